@@ -1,0 +1,76 @@
+//! `toolsplint check`.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::Result;
+
+use super::terminal::{self, BAD, GOOD};
+use crate::registry::{ConfigFile, Mistake, config, trust};
+use crate::store::{Home, shown};
+
+#[derive(clap::Args)]
+pub struct Check {
+    /// The file to check [default: your config.toml and this project's .toolsplint.toml]
+    file: Option<PathBuf>,
+    /// Print the JSON Schema of the configuration, for editors
+    #[arg(long, conflicts_with = "file")]
+    print_schema: bool,
+}
+
+impl Check {
+    pub fn run(self) -> Result<ExitCode> {
+        let mut out = terminal::out();
+        if self.print_schema {
+            writeln!(out, "{}", config::json_schema())?;
+            return Ok(ExitCode::SUCCESS);
+        }
+        let home = Home::locate()?;
+        let paths = self.file.map_or_else(|| present_files(&home), |file| Ok(vec![file]))?;
+        if paths.is_empty() {
+            writeln!(
+                out,
+                "There is no configuration, so the defaults apply. Yours would be {}",
+                shown(&home.config_file())
+            )?;
+        }
+        let mut is_clean = true;
+        for path in paths {
+            let (file, mistakes) = examine(&path);
+            mistakes.iter().try_for_each(|mistake| writeln!(out, "{BAD}error:{BAD:#} {mistake}"))?;
+            is_clean &= mistakes.is_empty();
+            if let Some(file) = file.filter(|_| mistakes.is_empty()) {
+                let waits = file.is_project() && !trust::is_trusted(&home, &file);
+                writeln!(
+                    out,
+                    "{GOOD}ok:{GOOD:#} {}{}",
+                    shown(&path),
+                    if waits { " (waiting for `toolsplint trust`)" } else { "" }
+                )?;
+            }
+        }
+        Ok(super::status(is_clean))
+    }
+}
+
+/// The configuration files that apply in the working folder.
+pub fn present_files(home: &Home) -> Result<Vec<PathBuf>> {
+    let user = Some(home.config_file()).filter(|path| path.exists());
+    Ok(user.into_iter().chain(ConfigFile::find_project(&super::working_folder()?)).collect())
+}
+
+/// The file, if it parses, and all that is wrong with it.
+pub fn examine(path: &Path) -> (Option<ConfigFile>, Vec<Mistake>) {
+    match ConfigFile::load(path) {
+        Ok(Some(file)) => {
+            let mistakes = file.mistakes();
+            (Some(file), mistakes)
+        }
+        Ok(None) => (
+            None,
+            vec![Mistake { file: path.to_owned(), line: None, message: format!("there is no file {}", shown(path)) }],
+        ),
+        Err(mistake) => (None, vec![mistake]),
+    }
+}

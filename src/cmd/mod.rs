@@ -1,0 +1,118 @@
+//! The command line: one file for each command. Only these print.
+
+mod check;
+mod hook;
+mod install;
+mod log;
+mod repair;
+mod terminal;
+mod tools;
+mod trust;
+
+use std::env;
+use std::fs::File;
+use std::io::{self, ErrorKind};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Parser, Subcommand};
+use simplelog::{LevelFilter, WriteLogger};
+
+use crate::harness::{self, Harness};
+use crate::registry::Registry;
+use crate::store::{Home, files};
+
+/// Repairs malformed LLM tool calls before your agent trips over them.
+#[derive(Parser)]
+#[command(name = "toolsplint", version, after_help = "Start with `toolsplint install`.")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Add toolsplint to a harness's settings
+    Install(install::Install),
+    /// Take toolsplint out of a harness's settings
+    Uninstall(install::Uninstall),
+    /// Answer one hook event on stdin (harnesses run this)
+    Hook(hook::Hook),
+    /// Repair one call, or a stream of them
+    Repair(repair::Repair),
+    /// Show what is known of each tool, and where it came from
+    Tools(tools::Tools),
+    /// Look for mistakes in the configuration
+    Check(check::Check),
+    /// Approve this project's .toolsplint.toml
+    Trust(trust::Trust),
+    /// Show the latest calls
+    Log(log::Log),
+}
+
+/// The whole of the `toolsplint` binary.
+pub fn run_command_line() -> ExitCode {
+    start_diagnostics();
+    // The hook runs before every tool call and must never fail, so it does without the parser.
+    if let Some(arguments) = hook::arguments() {
+        hook::run(&arguments);
+        return ExitCode::SUCCESS;
+    }
+    let command = Cli::parse().command;
+    let on_error = if matches!(command, Command::Repair(_)) { ExitCode::from(2) } else { ExitCode::FAILURE };
+    let result = match command {
+        Command::Install(command) => command.run(),
+        Command::Uninstall(command) => command.run(),
+        Command::Hook(command) => command.run(),
+        Command::Repair(command) => command.run(),
+        Command::Tools(command) => command.run(),
+        Command::Check(command) => command.run(),
+        Command::Trust(command) => command.run(),
+        Command::Log(command) => command.run(),
+    };
+    result.unwrap_or_else(|error| {
+        if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe) {
+            return ExitCode::SUCCESS;
+        }
+        terminal::error(&error);
+        on_error
+    })
+}
+
+/// `TOOLSPLINT_LOG` is a level, for `toolsplint.log` among our files, or the path of another file.
+fn start_diagnostics() {
+    let Some(value) = env::var_os("TOOLSPLINT_LOG").filter(|value| !value.is_empty()) else { return };
+    let level =
+        value.to_str().and_then(|value| if value == "1" { Some(LevelFilter::Debug) } else { value.parse().ok() });
+    let path = match (level, Home::locate()) {
+        (Some(_), Ok(home)) => home.data("toolsplint.log"),
+        (Some(_), Err(_)) => return,
+        (None, _) => value.into(),
+    };
+    // Other crates' messages could hold headers, and so credentials.
+    let config = simplelog::ConfigBuilder::new().set_time_format_rfc3339().add_filter_allow_str("toolsplint").build();
+    match files::open_private(&path, File::options().append(true)) {
+        Ok(file) => drop(WriteLogger::init(level.unwrap_or(LevelFilter::Debug), config, file)),
+        Err(error) => terminal::warn(&format!("cannot open the file that TOOLSPLINT_LOG names: {error}")),
+    }
+}
+
+fn harness_parser() -> impl TypedValueParser<Value = &'static dyn Harness> {
+    let mut names: Vec<_> = harness::ALL.iter().map(|harness| harness.name()).collect();
+    names.sort_unstable();
+    PossibleValuesParser::new(names).try_map(|name| harness::named(&name).ok_or("unknown harness"))
+}
+
+fn working_folder() -> Result<std::path::PathBuf> {
+    env::current_dir().context("cannot find the working folder")
+}
+
+/// The registry for the working folder.
+fn registry(home: &Home, harness: Option<&dyn Harness>) -> Result<Registry> {
+    Ok(Registry::load(home, harness.map(Harness::builtin), &working_folder()?))
+}
+
+fn status(is_success: bool) -> ExitCode {
+    if is_success { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}

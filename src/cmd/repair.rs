@@ -1,0 +1,205 @@
+//! `toolsplint repair`.
+
+use std::io::{self, BufRead, Read, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, anyhow, bail};
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use super::terminal;
+use crate::gate;
+use crate::harness::{self, Harness};
+use crate::registry::{self, LiveTools, Offer, Registry};
+use crate::repair::leak::{self, Leak};
+use crate::repair::{self, Check, Json, MAX_BYTES, Options, Outcome, Schema};
+use crate::store::{Home, files, shown};
+
+#[derive(clap::Args)]
+#[command(after_help = "Exits 0 for a valid or repaired call, 1 for an invalid one, and 2 on misuse.")]
+pub struct Repair {
+    /// The tool that was called
+    #[arg(long, value_name = "NAME", required_unless_present = "jsonl")]
+    tool_name: Option<String>,
+    /// The arguments as the model sent them [default: stdin]
+    #[arg(long, value_name = "JSON", allow_hyphen_values = true)]
+    input: Option<String>,
+    /// The tool's JSON Schema [default: the registry's]
+    #[arg(long, value_name = "FILE")]
+    schema_path: Option<PathBuf>,
+    /// Whose built-in tools to use
+    #[arg(long, value_parser = super::harness_parser())]
+    harness: Option<&'static dyn Harness>,
+    /// Read one case from each line of stdin, and answer each with a line
+    #[arg(long, conflicts_with_all = ["tool_name", "input", "schema_path"])]
+    jsonl: bool,
+}
+
+#[derive(Deserialize)]
+struct Case<'a> {
+    #[serde(borrow)]
+    tools: Option<Vec<CaseTool<'a>>>,
+    #[serde(borrow)]
+    call: Option<CaseCall<'a>>,
+    text: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct CaseTool<'a> {
+    name: String,
+    #[serde(borrow)]
+    schema: Option<&'a RawValue>,
+}
+
+#[derive(Deserialize)]
+struct CaseCall<'a> {
+    name: String,
+    #[serde(borrow)]
+    arguments: &'a RawValue,
+}
+
+#[derive(Default, Serialize)]
+struct Answer {
+    outcome: &'static str,
+    repaired: bool,
+    name: Option<String>,
+    output: Option<Json>,
+    repairs_applied: Vec<&'static str>,
+    telemetry: Option<String>,
+    note: Option<String>,
+    /// Every call found in a text, the first of which is also the answer's own.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    calls: Vec<Answer>,
+    /// Why a line could not be read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<String>,
+}
+
+impl Answer {
+    fn new(name: &str, outcome: Outcome) -> Self {
+        match outcome {
+            Outcome::Valid(input) => {
+                Self { outcome: "valid", name: Some(name.to_owned()), output: Some(input), ..Self::default() }
+            }
+            Outcome::Repaired(repaired) => Self {
+                outcome: "repaired",
+                repaired: true,
+                repairs_applied: repaired.rules(),
+                telemetry: Some(format!("tool_input_repaired:{}", repaired.name)),
+                note: Some(repaired.note()),
+                name: Some(repaired.name),
+                output: Some(repaired.input),
+                ..Self::default()
+            },
+            Outcome::Invalid(refusal) => Self {
+                outcome: "invalid",
+                telemetry: Some(format!("tool_input_invalid:{}", refusal.name)),
+                note: Some(refusal.note()),
+                name: Some(refusal.name),
+                ..Self::default()
+            },
+        }
+    }
+
+    fn of_text(leak: Option<Leak>) -> Self {
+        let of_call = |call: &repair::Repaired| Self::new("", Outcome::Repaired(call.clone()));
+        match leak {
+            Some(Leak::Calls(calls)) if !calls.is_empty() => {
+                Self { calls: calls.iter().map(of_call).collect(), ..of_call(&calls[0]) }
+            }
+            Some(Leak::Refused(refusal)) => Self::new("", Outcome::Invalid(*refusal)),
+            _ => Self { outcome: "valid", ..Self::default() },
+        }
+    }
+
+    fn print(&self) -> Result<()> {
+        Ok(io::stdout().write_all((serde_json::to_string(self)? + "\n").as_bytes())?)
+    }
+}
+
+impl Repair {
+    pub fn run(self) -> Result<ExitCode> {
+        let home = Home::locate()?;
+        let registry = super::registry(&home, self.harness.or_else(|| self.harness_with_the_tool(&home)))?;
+        registry.notices.iter().for_each(|notice| terminal::warn(notice));
+        let folder = super::working_folder()?;
+        let exists = gate::exists_in(&folder);
+        let options = registry.settings.options(&exists);
+        let Some(name) = &self.tool_name else { return answer_lines(&registry, options) };
+        let outcome = self.repair_one(name, &registry, options)?;
+        let is_invalid = matches!(outcome, Outcome::Invalid(_));
+        Answer::new(name, outcome).print()?;
+        Ok(super::status(!is_invalid))
+    }
+
+    fn harness_with_the_tool(&self, home: &Home) -> Option<&'static dyn Harness> {
+        let name = self.tool_name.as_deref().filter(|_| self.schema_path.is_none())?;
+        let has_it =
+            |harness: &&dyn Harness| super::registry(home, Some(*harness)).is_ok_and(|registry| registry.knows(name));
+        harness::ALL.iter().rev().copied().find(has_it)
+    }
+
+    fn repair_one(&self, name: &str, registry: &Registry, options: Options<'_>) -> Result<Outcome> {
+        let mut entry = registry.entry(name, None);
+        entry.mistakes.iter().for_each(|mistake| terminal::warn(&mistake.to_string()));
+        if let Some(path) = &self.schema_path {
+            let schema = registry::parse_json(&files::read_named(path)?)
+                .with_context(|| format!("{} is not JSON", shown(path)))?;
+            Schema::compile(&schema).map_err(|why| anyhow!("{} is not a usable JSON Schema: {why}", shown(path)))?;
+            (entry.tool.schema, entry.tool.check) = (Some(schema), Check::Schema);
+        }
+        let input = self.input.clone().map_or_else(read_stdin, Ok)?;
+        Ok(match self.schema_path {
+            Some(_) => repair::repair(&entry.tool, &input, options),
+            None => repair::repair_call(&Offer::of(registry), name, &input, options),
+        })
+    }
+}
+
+fn read_stdin() -> Result<String> {
+    let mut bytes = Vec::new();
+    io::stdin().take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    if bytes.len() > MAX_BYTES {
+        bail!("the input is over {} MB, the most that is checked", MAX_BYTES >> 20);
+    }
+    files::decode(bytes).map(files::without_bom).context("cannot read stdin")
+}
+
+fn answer_lines(registry: &Registry, options: Options<'_>) -> Result<ExitCode> {
+    // Arguments are escaped once more in a case, and its tools come on top.
+    const LONGEST_LINE: u64 = 3 * MAX_BYTES as u64;
+    let mut stdin = io::stdin().lock();
+    loop {
+        let mut line = Vec::new();
+        let length = stdin.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut line)?;
+        let line = match length as u64 {
+            0 => return Ok(ExitCode::SUCCESS),
+            LONGEST_LINE if !line.ends_with(b"\n") => {
+                stdin.skip_until(b'\n').map(|_| Err(anyhow!("it is over {} MB", LONGEST_LINE >> 20)))?
+            }
+            _ => files::decode(line).map(files::without_bom),
+        };
+        let answer = line.and_then(|line| answer_line(&line, registry, options)).unwrap_or_else(|error| {
+            let error = format!("cannot read the line: {error:#}");
+            Answer { outcome: "invalid", note: Some(repair::note(&error)), error: Some(error), ..Answer::default() }
+        });
+        answer.print()?;
+    }
+}
+
+fn answer_line(line: &str, registry: &Registry, options: Options<'_>) -> Result<Answer> {
+    let case: Case<'_> = serde_json::from_str(line)?;
+    let schema_of = |tool: &CaseTool<'_>| tool.schema.and_then(|schema| repair::syntax::strict(schema.get()).ok());
+    let live: Option<LiveTools> =
+        case.tools.map(|tools| tools.iter().map(|tool| (tool.name.clone(), schema_of(tool))).collect());
+    let offer = Offer { registry, live: live.as_ref(), complete: live.is_some() };
+    match (case.call, case.text) {
+        (Some(call), None) => Ok(Answer::new(
+            &call.name,
+            repair::repair_call(&offer, &call.name, &harness::raw_arguments(call.arguments), options),
+        )),
+        (None, Some(text)) => Ok(Answer::of_text(leak::find(&text, &offer, options))),
+        _ => bail!("it needs either `call` or `text`"),
+    }
+}

@@ -1,0 +1,78 @@
+//! Messages for people, on stderr, and tables, on stdout.
+
+use std::io::{self, Write};
+
+use anstyle::{AnsiColor, Style};
+
+use crate::events::Skipped;
+use crate::repair::wording::{printable, shorten};
+
+pub const GOOD: Style = AnsiColor::Green.on_default();
+pub const ODD: Style = AnsiColor::Yellow.on_default();
+pub const BAD: Style = AnsiColor::Red.on_default();
+pub const BOLD: Style = Style::new().bold();
+
+/// Stdout, which drops colour for a pipe or `NO_COLOR`.
+pub fn out() -> impl Write {
+    anstream::stdout().lock()
+}
+
+/// A line on stderr. Nothing can be done if that is closed.
+pub fn say(text: &str) {
+    let _ = writeln!(io::stderr(), "{}", printable(text));
+}
+
+fn labelled(style: Style, label: &str, text: &str) {
+    let _ = writeln!(anstream::stderr(), "{style}{label}:{style:#} {}", printable(text));
+}
+
+pub fn warn(text: &str) {
+    labelled(ODD, "warning", text);
+}
+
+pub fn hint(text: &str) {
+    labelled(BOLD, "hint", text);
+}
+
+/// What follows `\nhint: ` in a message is shown as the next step.
+pub fn error(error: &anyhow::Error) {
+    let text = format!("{error:#}");
+    let (cause, next) = text.split_once("\nhint: ").map_or((text.as_str(), None), |(cause, next)| (cause, Some(next)));
+    labelled(BAD, "error", cause);
+    next.into_iter().for_each(hint);
+}
+
+pub fn warn_of(Skipped(lines): Skipped) {
+    if lines > 0 {
+        warn(&format!("skipped {} that could not be read: torn, or from a newer version", count(lines, "line")));
+    }
+}
+
+/// "1 call", "2 calls".
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// Prints rows under their headings. Columns of numbers are aligned right.
+pub fn table(out: &mut impl Write, headings: &[&str], rows: &[Vec<String>]) -> io::Result<()> {
+    let rows: Vec<Vec<String>> = rows.iter().map(|row| row.iter().map(|cell| shorten(cell, 200)).collect()).collect();
+    let column = |index: usize| rows.iter().filter_map(move |row| row.get(index));
+    let is_number = |cell: &String| cell.chars().all(|c| c.is_ascii_digit() || ".%-".contains(c));
+    let layout: Vec<(usize, bool)> = (0..headings.len())
+        .map(|index| {
+            let width = column(index).map(|cell| cell.chars().count()).chain([headings[index].len()]).max();
+            (
+                width.unwrap_or(0),
+                column(index).all(is_number) && column(index).any(|cell| cell.len() > 1 || cell.parse::<u8>().is_ok()),
+            )
+        })
+        .collect();
+    let line = |cells: &mut dyn Iterator<Item = &str>| {
+        let padded = cells
+            .zip(&layout)
+            .map(|(cell, &(width, right))| if right { format!("{cell:>width$}") } else { format!("{cell:width$}") });
+        padded.collect::<Vec<_>>().join("  ").trim_end().to_owned()
+    };
+    writeln!(out, "{BOLD}{}{BOLD:#}", line(&mut headings.iter().copied()))?;
+    rows.iter().try_for_each(|row| writeln!(out, "{}", line(&mut row.iter().map(String::as_str))))
+}

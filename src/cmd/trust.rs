@@ -1,0 +1,42 @@
+//! `toolsplint trust`.
+
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, bail};
+
+use super::{check, terminal};
+use crate::registry::{ConfigFile, PROJECT_FILE, trust};
+use crate::store::{Home, shown};
+
+#[derive(clap::Args)]
+pub struct Trust {
+    /// Keep trusting the file when it changes, for a project of your own
+    #[arg(long)]
+    always: bool,
+    /// Withdraw your approval
+    #[arg(long, conflicts_with = "always")]
+    revoke: bool,
+}
+
+impl Trust {
+    pub fn run(self) -> Result<ExitCode> {
+        let home = Home::locate()?;
+        let path = ConfigFile::find_project(&super::working_folder()?)
+            .with_context(|| format!("there is no {PROJECT_FILE} in this folder or above it"))?;
+        let name = shown(&path);
+        if self.revoke {
+            let was = if trust::revoke(&home, &path)? { "is no longer" } else { "was not" };
+            terminal::say(&format!("{name} {was} trusted."));
+            return Ok(ExitCode::SUCCESS);
+        }
+        let (file, mistakes) = check::examine(&path);
+        let Some(file) = file else { bail!("{}\nhint: fix it, then run `toolsplint trust` again", mistakes[0]) };
+        mistakes.iter().for_each(|mistake| terminal::warn(&mistake.to_string()));
+        trust::grant(&home, &file, self.always)?;
+        terminal::say(&format!(
+            "{name} is trusted {}.",
+            if self.always { "however it changes" } else { "until it changes" }
+        ));
+        Ok(ExitCode::SUCCESS)
+    }
+}

@@ -1,0 +1,57 @@
+//! What the targets in `fuzz/` run: each takes any bytes, and panics if a promise is broken.
+
+use crate::repair::leak::{self, Detector, Leak};
+use crate::repair::{self, Json, Options, Outcome, Tool, Toolbox, syntax};
+
+const SCHEMA: &str = r##"{"type":"object","required":["path"],"additionalProperties":false,"properties":{
+    "path":{"type":"string"},"content":{"type":"string"},"limit":{"type":["integer","null"]},
+    "mode":{"enum":["a_b","none"]},"tags":{"type":"array","items":{"type":"string"}},
+    "next":{"anyOf":[{"$ref":"#"},{"type":"array","items":{"$ref":"#"}},{"type":"boolean"}]}}}"##;
+
+struct Tools;
+
+impl Toolbox for Tools {
+    fn get(&self, name: &str) -> Option<Tool> {
+        (name == "read").then(|| Tool { schema: syntax::strict(SCHEMA).ok(), ..Tool::named(name) })
+    }
+
+    fn names(&self) -> Vec<String> {
+        vec!["read".to_owned()]
+    }
+}
+
+fn assert_is_settled(name: &str, input: &Json) {
+    let again = repair::repair_call(&Tools, name, &input.to_string(), Options::default());
+    assert_eq!(again, Outcome::Valid(input.clone()), "a repaired call needs no more repair");
+}
+
+/// The reader agrees with `serde_json` on JSON, and what the engine repairs is valid.
+pub fn reader(text: &str) {
+    match (syntax::strict(text), serde_json::from_str::<serde_json::Value>(text)) {
+        (Ok(ours), Ok(theirs)) => assert_eq!(ours.to_value(), theirs),
+        (Ok(_), Err(error)) => {
+            assert!(["number out of range", "recursion limit"].iter().any(|known| error.to_string().contains(known)))
+        }
+        (Err(why), theirs) => assert!(theirs.is_err(), "{why:?}"),
+    }
+    if let Outcome::Repaired(repaired) = repair::repair_call(&Tools, "read", text, Options::default()) {
+        assert_is_settled(&repaired.name, &repaired.input);
+    }
+}
+
+/// What is found in a text does not depend on where it is split, and no text is lost.
+pub fn leak(text: &str, step: usize) {
+    let whole = leak::find(text, &Tools, Options::default());
+    let (mut detector, mut released) = (Detector::default(), String::new());
+    for piece in text.chars().collect::<Vec<_>>().chunks(step.max(1)) {
+        released += &detector.push(&String::from_iter(piece), &Tools);
+    }
+    let (rest, streamed) = detector.finish(&Tools, Options::default());
+    assert_eq!(streamed, whole);
+    released += &rest;
+    match whole {
+        None => assert_eq!(released, text),
+        Some(Leak::Calls(calls)) => calls.iter().for_each(|call| assert_is_settled(&call.name, &call.input)),
+        Some(Leak::Refused(_)) => assert!(text.starts_with(&released)),
+    }
+}

@@ -1,0 +1,40 @@
+//! Repairs malformed LLM tool calls, for people who write their own agents.
+//!
+//! Open models often know what they want and spell it wrong: `null` for an optional field, a list sent as a string, a
+//! path written as a Markdown link. [`from_str`] reads such arguments into your type when they have one clear reading,
+//! and otherwise gives you a note that tells the model what to send instead. [`Executor`] does the same for a set of
+//! tools, names included.
+//!
+//! ```
+//! use toolsplint::FilePath;
+//!
+//! #[derive(serde::Deserialize, schemars::JsonSchema)]
+//! struct ReadMany {
+//!     paths: Vec<FilePath>,
+//! }
+//!
+//! let call = toolsplint::from_str::<ReadMany>(r#"{"paths": "[notes.md](http://notes.md)"}"#)?;
+//! assert_eq!(call.value.paths, [FilePath::from("notes.md")]);
+//! assert!(call.note.is_some());
+//! # Ok::<(), toolsplint::RetryNote>(())
+//! ```
+
+mod cmd;
+mod events;
+mod gate;
+mod harness;
+mod hook;
+mod registry;
+mod repair;
+mod setup;
+mod store;
+mod typed;
+
+#[cfg(fuzzing)]
+#[doc(hidden)]
+pub mod fuzzing;
+
+/// The entry point of the binary, and no part of the API.
+#[doc(hidden)]
+pub use cmd::run_command_line;
+pub use typed::{Executor, FilePath, Noted, RetryNote, from_str};

@@ -1,0 +1,5 @@
+//! The `toolsplint` command.
+
+fn main() -> std::process::ExitCode {
+    toolsplint::run_command_line()
+}

@@ -1,0 +1,147 @@
+//! The format of `config.toml`, `.toolsplint.toml` and the built-in `tools.toml` files.
+//!
+//! The comments on fields become the descriptions that editors show.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::repair::json::Json;
+use crate::repair::{self, SchemaFree, wording};
+
+pub const VERSION: u32 = 1;
+
+/// The configuration of toolsplint.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(title = "toolsplint configuration")]
+pub struct Config {
+    /// The version of this format. It is 1 if left out.
+    #[serde(rename = "version")]
+    _version: Option<Version>,
+    /// What is done about a malformed call. The default is "repair".
+    pub mode: Option<Mode>,
+    /// How far to go when a tool has no schema. The default is "careful".
+    pub schema_free: Option<SchemaFree>,
+    /// Show the user no line for each repair.
+    pub quiet: Option<bool>,
+    /// Names of repairs to leave out.
+    #[serde(default)]
+    pub disable: Vec<RuleName>,
+    /// What is known of each tool, by name or by a glob such as "mcp__github__*".
+    #[serde(default)]
+    pub tools: BTreeMap<String, ToolConfig>,
+}
+
+/// What is known of a tool. A nested field is named with dots, leaving out list positions: "edits.path".
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ToolConfig {
+    /// The JSON Schema of the arguments.
+    #[schemars(with = "Option<serde_json::Map<String, serde_json::Value>>")]
+    pub schema: Option<Json>,
+    /// A JSON file that holds the schema, relative to this file.
+    pub schema_file: Option<PathBuf>,
+    /// Fields that hold file paths.
+    #[serde(default)]
+    pub paths: Vec<String>,
+    /// Other names for a field, applied when the field itself is absent.
+    #[serde(default)]
+    pub aliases: BTreeMap<String, Vec<String>>,
+    /// Fields where the schema says number, but the tool means integer.
+    #[serde(default)]
+    pub integers: Vec<String>,
+    /// Undeclared keys that are safe to drop.
+    #[serde(default)]
+    pub ignore: Vec<String>,
+    /// Groups of fields that go together, with the default that each gets when another is sent without it.
+    #[serde(default)]
+    #[schemars(with = "Vec<serde_json::Map<String, serde_json::Value>>")]
+    pub together: Vec<BTreeMap<String, Json>>,
+    /// Names of repairs to leave out for this tool.
+    #[serde(default)]
+    pub disable: Vec<RuleName>,
+    /// What becomes of a call that cannot be repaired. The default is "deny" for your own schemas, else "note".
+    pub on_invalid: Option<OnInvalid>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Mode {
+    /// Repair the call and let it run.
+    #[default]
+    Repair,
+    /// Refuse the call, showing the model the corrected one.
+    Suggest,
+    /// Only record what would have been done.
+    Observe,
+    /// Do nothing.
+    Off,
+}
+
+impl Mode {
+    /// Whether calls are changed or stopped.
+    pub fn acts(self) -> bool {
+        matches!(self, Self::Repair | Self::Suggest)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum OnInvalid {
+    /// Stop the call, and tell the model why.
+    Deny,
+    /// Let the call go on as sent, and tell the model what is wrong.
+    #[default]
+    Note,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, JsonSchema)]
+#[serde(try_from = "u32")]
+#[schemars(with = "u32")]
+pub struct Version;
+
+impl TryFrom<u32> for Version {
+    type Error = String;
+
+    fn try_from(version: u32) -> Result<Self, String> {
+        let newer = || format!("this toolsplint reads version {VERSION}, not {version}: upgrade it");
+        (version == VERSION).then_some(Self).ok_or_else(newer)
+    }
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize)]
+#[serde(try_from = "String")]
+pub struct RuleName(pub String);
+
+impl TryFrom<String> for RuleName {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<Self, String> {
+        if repair::rule_names().any(|known| known == name) {
+            return Ok(Self(name));
+        }
+        Err(match wording::nearest(&name, repair::rule_names()) {
+            Some(nearest) => format!("unknown repair `{name}`; did you mean `{nearest}`?"),
+            None => format!("unknown repair `{name}`; docs/repairs.md lists them"),
+        })
+    }
+}
+
+impl JsonSchema for RuleName {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "RuleName".into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        schemars::json_schema!({ "type": "string", "enum": repair::rule_names().collect::<Vec<_>>() })
+    }
+}
+
+/// The JSON Schema of the configuration, for editors.
+pub fn json_schema() -> String {
+    let schema = schemars::generate::SchemaSettings::draft07().into_generator().into_root_schema_for::<Config>();
+    format!("{:#}", schema.to_value())
+}

@@ -1,0 +1,154 @@
+//! One configuration file, and the mistakes in it.
+
+use std::fmt::{self, Display, Formatter};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, bail};
+use toml::de::{DeTable, DeValue};
+
+use super::config::{Config, ToolConfig};
+use crate::repair::json::Json;
+use crate::repair::{Schema, syntax, wording};
+use crate::store::{files, shown};
+
+pub const PROJECT_FILE: &str = ".toolsplint.toml";
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Mistake {
+    pub file: PathBuf,
+    pub line: Option<usize>,
+    pub message: String,
+}
+
+impl Display for Mistake {
+    fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        let message = wording::shorten(&self.message, 400);
+        match self.line {
+            Some(line) => write!(out, "{}:{line}: {message}", shown(&self.file)),
+            None => out.write_str(&message),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct ConfigFile {
+    pub path: PathBuf,
+    pub text: String,
+    pub config: Config,
+}
+
+impl ConfigFile {
+    /// Reads and parses a file, if there is one. What only a tool's first call needs is left to [`Self::mistakes`].
+    pub fn load(path: &Path) -> Result<Option<Self>, Mistake> {
+        let mistake = |line, message| Mistake { file: path.to_owned(), line, message };
+        let Some(text) = files::read(path).map_err(|error| mistake(None, format!("{error:#}")))? else {
+            return Ok(None);
+        };
+        match toml::from_str(&text) {
+            Ok(config) => Ok(Some(Self { path: path.to_owned(), text, config })),
+            Err(error) => {
+                let line = files::line_at(&text, error.span().map_or(0, |span| span.start));
+                Err(mistake(Some(line), with_suggestion(error.message().trim())))
+            }
+        }
+    }
+
+    /// The project file nearest above `folder`.
+    pub fn find_project(folder: &Path) -> Option<PathBuf> {
+        folder.ancestors().map(|folder| folder.join(PROJECT_FILE)).find(|path| path.exists())
+    }
+
+    pub fn is_project(&self) -> bool {
+        self.path.ends_with(PROJECT_FILE)
+    }
+
+    pub fn folder(&self) -> &Path {
+        self.path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+    }
+
+    /// The schema that this file gives under `[tools.KEY]`.
+    pub fn schema(&self, key: &str, tool: &ToolConfig) -> Result<Option<Json>, Mistake> {
+        let mistake = |name: &str, message: String| self.mistake(&["tools", key, name], message);
+        let (name, schema) = match (&tool.schema, &tool.schema_file) {
+            (None, None) => return Ok(None),
+            (Some(_), Some(_)) => {
+                return Err(mistake("schema_file", "give `schema` or `schema_file`, not both".into()));
+            }
+            (Some(schema), None) => ("schema", Ok(schema.clone())),
+            (None, Some(file)) => ("schema_file", self.read_schema(file)),
+        };
+        let schema = schema.map_err(|error| mistake(name, format!("{error:#}")))?;
+        let unusable = |why| mistake(name, format!("the schema of `{key}` cannot be used: {why}"));
+        Schema::compile(&schema).map_err(unusable)?;
+        Ok(Some(schema))
+    }
+
+    fn read_schema(&self, file: &Path) -> anyhow::Result<Json> {
+        let path = self.folder().join(file);
+        let real = path.canonicalize().with_context(|| format!("cannot read {}", shown(&path)))?;
+        if self.is_project() && !real.starts_with(self.folder().canonicalize()?) {
+            bail!("{} is outside the project", shown(&path));
+        }
+        parse_json(&files::read(&real)?.unwrap_or_default()).with_context(|| format!("{} is not JSON", shown(&path)))
+    }
+
+    /// Everything that is wrong with a file that parses.
+    pub fn mistakes(&self) -> Vec<Mistake> {
+        self.config.tools.iter().flat_map(|(key, tool)| self.tool_mistakes(key, tool)).collect()
+    }
+
+    fn tool_mistakes(&self, key: &str, tool: &ToolConfig) -> Vec<Mistake> {
+        let schema = match self.schema(key, tool) {
+            Ok(schema) => schema,
+            Err(mistake) => return vec![mistake],
+        };
+        let Some(declared) = schema.as_ref().and_then(|schema| schema.get("properties")?.as_object()) else {
+            return Vec::new();
+        };
+        let named = [
+            ("paths", tool.paths.iter().collect::<Vec<_>>()),
+            ("integers", tool.integers.iter().collect()),
+            ("aliases", tool.aliases.keys().collect()),
+            ("together", tool.together.iter().flat_map(|group| group.keys()).collect()),
+        ];
+        let fields = named.iter().flat_map(|(hint, fields)| fields.iter().map(move |field| (*hint, field.as_str())));
+        let unknown = fields.filter(|(_, field)| !declared.contains_key(*field) && !field.contains('.'));
+        let mistakes = unknown.map(|(hint, field)| {
+            let nearest = wording::nearest(field, declared.keys().map(String::as_str));
+            let guess = nearest.map(|name| format!("; did you mean `{name}`?")).unwrap_or_default();
+            self.mistake(&["tools", key, hint], format!("the schema of `{key}` has no field `{field}`{guess}"))
+        });
+        mistakes.collect()
+    }
+
+    /// A mistake on the line of the key at the end of `keys`.
+    pub fn mistake(&self, keys: &[&str], message: String) -> Mistake {
+        let mut offset = 0;
+        let document = DeTable::parse(&self.text).ok();
+        let mut table = document.as_ref().map(|document| document.get_ref());
+        for name in keys {
+            let Some((key, value)) = table.and_then(|table| table.iter().find(|(key, _)| key.get_ref() == name)) else {
+                break;
+            };
+            offset = key.span().start;
+            table = if let DeValue::Table(inner) = value.get_ref() { Some(inner) } else { None };
+        }
+        Mistake { file: self.path.clone(), line: Some(files::line_at(&self.text, offset)), message }
+    }
+}
+
+/// Parses with our reader, which keeps key order, but explains a failure in `serde_json`'s words, which have a line.
+pub fn parse_json(text: &str) -> serde_json::Result<Json> {
+    syntax::strict(text).or_else(|_| serde_json::from_str(text))
+}
+
+/// Serde says "unknown field `x`, expected one of `a`, `b`".
+fn with_suggestion(message: &str) -> String {
+    let message = message.replacen("unknown field", "unknown key", 1).replacen("unknown variant", "unknown value", 1);
+    let suggestion =
+        message.split_once(", expected").filter(|_| message.starts_with("unknown")).and_then(|(unknown, expected)| {
+            let nearest = wording::nearest(unknown.split('`').nth(1)?, expected.split('`').skip(1).step_by(2))?;
+            Some(format!("{unknown}; did you mean `{nearest}`?"))
+        });
+    suggestion.unwrap_or(message)
+}

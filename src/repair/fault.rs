@@ -1,0 +1,72 @@
+//! Says what is wrong with a call that could not be repaired, field by field.
+
+use super::describe;
+use super::json::Json;
+use super::location::Location;
+use super::rules::keys::strays;
+use super::shape::Shape;
+use super::wording;
+
+/// No note lists more, so no more are looked for.
+const MOST: usize = 8;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Fault {
+    pub at: Location,
+    /// A clause for the note: what was wanted, and what came.
+    pub said: String,
+}
+
+pub fn faults(value: &Json, shape: &Shape<'_>) -> Vec<Fault> {
+    let mut found = Vec::new();
+    collect(value, shape, &Location::default(), &mut found);
+    found
+}
+
+fn collect(value: &Json, shape: &Shape<'_>, at: &Location, found: &mut Vec<Fault>) {
+    if found.len() >= MOST || shape.accepts(value) {
+        return;
+    }
+    let before = found.len();
+    match (value, likeliest(&shape.given(value), value)) {
+        (Json::Array(items), Some(shape)) => {
+            for (index, item) in items.iter().enumerate() {
+                collect(item, &shape.item(index), &at.index(index), found);
+            }
+        }
+        (Json::Object(members), Some(shape)) => {
+            let absent: Vec<&str> = shape.declared().into_iter().filter(|key| !members.contains_key(*key)).collect();
+            let mut add = |key: &str, what: String| {
+                found.push(Fault { at: at.key(key), said: format!("{} {what}", at.key(key).label()) });
+            };
+            let missing: Vec<&str> = absent.iter().copied().filter(|key| shape.requires(key)).collect();
+            missing.iter().for_each(|key| add(key, "is required and missing".to_owned()));
+            if shape.is_closed() || !missing.is_empty() {
+                for (key, _) in strays(&shape, members).take(MOST) {
+                    let guess = wording::nearest(key, absent.iter().copied());
+                    let guess = guess.map(|real| format!(" (did you mean {}?)", wording::name(real)));
+                    add(key, format!("is not a field{}", guess.unwrap_or_default()));
+                }
+            }
+            for (key, member) in members.iter().filter(|(key, _)| !shape.is_closed() || shape.declares(key)) {
+                collect(member, &shape.property(key), &at.key(key), found);
+            }
+        }
+        _ => {}
+    }
+    if found.len() == before {
+        let said = format!("{} must be {}, but was {}", at.label(), describe::wanted(shape), wording::value(value));
+        found.push(Fault { at: at.clone(), said });
+    }
+}
+
+/// The branch that `value` was most likely meant for: of its own kind, and with the fewest scalars that do not fit.
+fn likeliest<'s>(shape: &Shape<'s>, value: &Json) -> Option<Shape<'s>> {
+    let misfits = |branch: &Shape<'_>| {
+        let scalars = value.as_object().into_iter().flatten().filter(|(_, member)| !member.is_container());
+        let wrong = scalars.filter(|(key, member)| !branch.property(key).accepts(member)).take(MOST).count();
+        wrong + branch.required().filter(|key| value.get(key).is_none()).count()
+    };
+    let branches = shape.alternatives().into_iter().filter(|branch| branch.allows(value.kind()));
+    if shape.is_union() { branches.min_by_key(misfits) } else { branches.last() }
+}

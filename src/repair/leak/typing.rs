@@ -1,0 +1,81 @@
+//! Turns the raw text of leaked values into JSON arguments, and hands them to the engine.
+
+use std::collections::HashSet;
+
+use super::{Arguments, Call, Field, Leak, RULE};
+use crate::repair::json::{Json, Kind};
+use crate::repair::location::Location;
+use crate::repair::shape::Shape;
+use crate::repair::{
+    Cause, Change, Options, Outcome, Refusal, Repaired, Schema, Toolbox, find_tool, names, repair, syntax,
+};
+
+pub fn judge(calls: Vec<Call>, tools: &dyn Toolbox, options: Options<'_>) -> Leak {
+    let judged = calls.into_iter().map(|call| judge_one(call, tools, options)).collect::<Result<_, _>>();
+    judged.map_or_else(Leak::Refused, Leak::Calls)
+}
+
+fn judge_one(call: Call, tools: &dyn Toolbox, options: Options<'_>) -> Result<Repaired, Box<Refusal>> {
+    let broken = || Box::new(Refusal::new(&call.name, Cause::Markup { cut_off: false }));
+    let tool = Some(find_tool(tools, &call.name, "")?.tool).filter(|tool| tool.allows_rule(RULE)).ok_or_else(broken)?;
+    let arguments = match &call.arguments {
+        Arguments::Json(text) => text.clone(),
+        Arguments::Fields(fields) => {
+            let schema = tool.schema.as_ref().and_then(|document| Schema::compile(document).ok());
+            object(fields, schema.as_ref().map(Schema::shape).as_ref()).ok_or_else(broken)?
+        }
+    };
+    let said = "the call arrived as text and was run as a tool call".to_owned();
+    match repair(&tool, &arguments, options).after(&tool, vec![Change { rule: RULE, at: Location::default(), said }]) {
+        Outcome::Repaired(repaired) => Ok(repaired),
+        Outcome::Invalid(refusal) => Err(Box::new(refusal)),
+        Outcome::Valid(_) => Err(broken()),
+    }
+}
+
+/// The fields as JSON text; `None` if one is given twice, when a value may have held its own closing tag.
+pub fn object(fields: &[(String, Field)], shape: Option<&Shape<'_>>) -> Option<String> {
+    let mut seen = HashSet::new();
+    let members = fields.iter().map(|(key, field)| {
+        let value = typed(key, field, shape.map(|shape| within(shape, |shape| shape.property(key))).as_ref())?;
+        seen.insert(key).then(|| format!("{}:{value}", Json::from(key.as_str())))
+    });
+    Some(format!("{{{}}}", members.collect::<Option<Vec<_>>>()?.join(",")))
+}
+
+/// The shape of a child, seen through a union that only adds null.
+fn within<'s>(shape: &Shape<'s>, child: impl Fn(&Shape<'s>) -> Shape<'s>) -> Shape<'s> {
+    let containers = shape.alternatives().into_iter().filter(|one| one.allows(Kind::Object) || one.allows(Kind::Array));
+    child(&crate::repair::rules::only(containers).unwrap_or_else(|| shape.clone()))
+}
+
+fn typed(key: &str, field: &Field, shape: Option<&Shape<'_>>) -> Option<String> {
+    let as_text = |text: &str| Json::from(text).to_string();
+    let as_json = |text: &str| if syntax::strict(text).is_ok() { text.trim().to_owned() } else { as_text(text) };
+    let wants = |kind: Kind| shape.is_some_and(|shape| shape.alternatives().iter().any(|one| one.wants(kind)));
+    Some(match field {
+        Field::Text(text) => as_text(text),
+        Field::Json(text) => as_json(text),
+        Field::Untyped(text) if wants(Kind::Null) && names::is_null_word(text) && !names::is_content(key) => {
+            "null".to_owned()
+        }
+        Field::Untyped(text) if wants(Kind::String) => as_text(text),
+        Field::Untyped(text) => {
+            let is_unknown = shape.is_none_or(|shape| shape.allows(Kind::String));
+            if is_unknown && (names::is_content(key) || names::is_path(key) || text.starts_with('"')) {
+                as_text(text)
+            } else {
+                as_json(text)
+            }
+        }
+        Field::Nested(children)
+            if children.iter().all(|(tag, _)| tag == "item") && !shape.is_some_and(|shape| shape.declares("item")) =>
+        {
+            let items = children.iter().enumerate().map(|(index, (_, child))| {
+                typed(key, child, shape.map(|shape| within(shape, |shape| shape.item(index))).as_ref())
+            });
+            format!("[{}]", items.collect::<Option<Vec<_>>>()?.join(","))
+        }
+        Field::Nested(children) => object(children, shape)?,
+    })
+}

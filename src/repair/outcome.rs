@@ -1,0 +1,184 @@
+//! What the engine makes of a call, and the notes that tell the model.
+
+use super::fault::Fault;
+use super::json::Json;
+use super::session::Change;
+use super::syntax::{MAX_DEPTH, Unreadable};
+use super::wording;
+
+const NOTE_PREFIX: &str = "Note from toolsplint:";
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    /// The call goes on as it was sent. These are its arguments.
+    Valid(Json),
+    Repaired(Repaired),
+    Invalid(Refusal),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Repaired {
+    pub name: String,
+    pub input: Json,
+    pub changes: Vec<Change>,
+    /// Some change was made without a schema, and may have undone what the model meant.
+    pub tentative: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Refusal {
+    pub name: String,
+    pub cause: Cause,
+    /// The tool's shape in one line.
+    pub outline: Option<String>,
+    /// A minimal valid call.
+    pub example: Option<Json>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Cause {
+    UnknownTool {
+        nearest: Option<String>,
+    },
+    Syntax(Unreadable),
+    Schema(Vec<Fault>),
+    /// The call came as text, and its markup is broken or cut off.
+    Markup {
+        cut_off: bool,
+    },
+    TooLarge,
+    TooMuchEffort,
+}
+
+/// A note that says `text`.
+pub fn note(text: &str) -> String {
+    format!("{NOTE_PREFIX} {text}")
+}
+
+fn your_call(name: &str) -> String {
+    if name.is_empty() { "your call".to_owned() } else { format!("your call to {}", wording::name(name)) }
+}
+
+impl Repaired {
+    /// The names of the rules that were applied, each once.
+    pub fn rules(&self) -> Vec<&'static str> {
+        self.changes.iter().map(|change| change.rule).collect::<indexmap::IndexSet<_>>().into_iter().collect()
+    }
+
+    /// What was read as what.
+    pub fn summary(&self) -> String {
+        let clauses: indexmap::IndexSet<&str> = self.changes.iter().map(|change| change.said.as_str()).collect();
+        wording::some_of(clauses.into_iter().map(str::to_owned), 4, "; ")
+    }
+
+    pub fn note(&self) -> String {
+        let advice = match self.tentative {
+            true => "If you meant it as sent, send the same call again and it will go through unchanged.",
+            false => "Send it that way next time.",
+        };
+        note(&format!("in {}, {}. {advice}", your_call(&self.name), self.summary()))
+    }
+
+    /// The note for a call that goes on as it was sent.
+    pub fn advice(&self) -> String {
+        note(&format!(
+            "your call to {} went on as sent. In a valid copy of it, {}.",
+            wording::name(&self.name),
+            self.summary()
+        ))
+    }
+
+    /// The note for a call that is held back, so that the model sends the corrected one itself.
+    pub fn suggestion(&self) -> String {
+        let input = self.input.to_string();
+        let corrected = match input.len() {
+            ..=2000 => format!("with these arguments: {input}"),
+            _ => "with those changes.".to_owned(),
+        };
+        let name = wording::name(&self.name);
+        let unless = if self.tentative { " If you meant it as sent, send the same call again." } else { "" };
+        note(&format!(
+            "your call was not run. In a valid copy of it, {}. Call {name} again {corrected}{unless}",
+            self.summary()
+        ))
+    }
+}
+
+impl Cause {
+    /// A stable word for the kind of cause, which holds nothing of the call.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::UnknownTool { .. } => "unknown_tool",
+            Self::Syntax(Unreadable::CutOff) | Self::Markup { cut_off: true } => "cut_off",
+            Self::Syntax(Unreadable::TooDeep) => "too_deep",
+            Self::Syntax(Unreadable::LoneSurrogate) => "not_unicode",
+            Self::Syntax(_) => "broken_json",
+            Self::Schema(_) => "schema",
+            Self::Markup { .. } => "broken_markup",
+            Self::TooLarge => "too_large",
+            Self::TooMuchEffort => "too_much_effort",
+        }
+    }
+}
+
+impl Refusal {
+    pub fn new(name: &str, cause: Cause) -> Self {
+        Self { name: name.to_owned(), cause, outline: None, example: None }
+    }
+
+    /// Whether the engine gave up on the call, which may well be valid, rather than found fault with it.
+    pub fn is_unjudged(&self) -> bool {
+        use Unreadable::{LoneSurrogate, TooDeep};
+        matches!(self.cause, Cause::TooLarge | Cause::TooMuchEffort | Cause::Syntax(TooDeep | LoneSurrogate))
+    }
+
+    /// What is wrong, as a sentence without its full stop.
+    pub fn summary(&self) -> String {
+        let name = wording::name(&self.name);
+        let call = your_call(&self.name);
+        match &self.cause {
+            Cause::UnknownTool { .. } if self.name.trim().is_empty() => "your call names no tool".to_owned(),
+            Cause::UnknownTool { .. } => format!("there is no tool named {name}"),
+            Cause::Syntax(Unreadable::CutOff) | Cause::Markup { cut_off: true } => {
+                format!("{call} was cut off before its end")
+            }
+            Cause::Syntax(unreadable) => format!("{call} {}", unreadable_because(unreadable)),
+            Cause::Schema(faults) => {
+                let faults = wording::some_of(faults.iter().map(|fault| fault.said.clone()), 8, "; ");
+                format!("{call} is not valid: {faults}")
+            }
+            Cause::Markup { .. } => format!("{call} arrived as text, with markup that cannot be read"),
+            Cause::TooLarge => format!("{call} is over {} MB, too large to check", super::MAX_BYTES >> 20),
+            Cause::TooMuchEffort => format!("{call} is too involved to check within the effort allowed"),
+        }
+    }
+
+    pub fn note(&self) -> String {
+        let advice = match (&self.cause, &self.outline) {
+            (Cause::UnknownTool { nearest: Some(nearest) }, _) => format!("Did you mean {}?", wording::name(nearest)),
+            (Cause::UnknownTool { .. }, _) => "Use the exact name of one of your tools.".to_owned(),
+            (Cause::Syntax(Unreadable::CutOff) | Cause::Markup { cut_off: true }, _) => {
+                "Send the whole call again, or split long content over several smaller calls.".to_owned()
+            }
+            (Cause::Markup { .. }, _) => "Send it again as a real tool call.".to_owned(),
+            _ if self.is_unjudged() => "Send a smaller or plainer call.".to_owned(),
+            (_, Some(outline)) => format!("It takes {outline}."),
+            (_, None) => "Send one JSON object.".to_owned(),
+        };
+        note(&format!("{}. {advice}", self.summary()))
+    }
+}
+
+fn unreadable_because(unreadable: &Unreadable) -> String {
+    match unreadable {
+        Unreadable::CutOff => "was cut off before its end".to_owned(),
+        Unreadable::TooDeep => format!("is nested more than {MAX_DEPTH} levels deep, too deep to check"),
+        Unreadable::LoneSurrogate => "holds half of a UTF-16 surrogate pair, which is not text".to_owned(),
+        Unreadable::AmbiguousEscapes => {
+            "has backslashes that could be escapes or text: write each literal one as \\\\".to_owned()
+        }
+        Unreadable::RepeatedKey(key) => format!("gives {} twice, with different values", wording::name(key)),
+        Unreadable::SeveralCalls => "holds several different objects: make one call for each".to_owned(),
+        Unreadable::Unexpected(expected, found) => format!("is not JSON: expected {expected} at `{found}`"),
+    }
+}

@@ -1,0 +1,87 @@
+//! Scalars of the wrong type or spelling.
+
+use super::{Fix, Site, only};
+use crate::repair::json::{Json, Kind};
+use crate::repair::shape::Shape;
+use crate::repair::syntax::{self, Slip};
+use crate::repair::{names, polish, template, wording};
+
+/// The text without the white space, quotes or template tokens around it.
+fn bare(value: &Json) -> Option<&str> {
+    let text = template::strip_ends(value.as_str()?)?.trim();
+    Some(template::unquote(text).unwrap_or(text))
+}
+
+pub fn number_from_text(site: &Site<'_>, value: &Json) -> Option<Fix> {
+    let digits = bare(value).filter(|text| syntax::is_number(text))?;
+    let number = Json::Number(digits.to_owned());
+    let fits = site.wants_instead(Kind::Number, value) || site.shape.members().is_some_and(|all| all.contains(&number));
+    // The validator sees a float, in which the fraction of a long number is lost.
+    (fits && !(polish::has_fraction(digits) && site.shape.wants_integer()))
+        .then(|| site.fix(Some(number), "was text and was read as a number"))?
+}
+
+pub fn boolean_from_text(site: &Site<'_>, value: &Json) -> Option<Fix> {
+    let text = bare(value).filter(|_| site.wants_instead(Kind::Boolean, value))?;
+    let flag = [true, false].into_iter().find(|flag| text.eq_ignore_ascii_case(&flag.to_string()))?;
+    site.fix(Some(Json::Bool(flag)), &format!("was text and was read as the boolean {flag}"))
+}
+
+pub fn text_from_scalar(site: &Site<'_>, value: &Json) -> Option<Fix> {
+    let has_spelling = match value {
+        Json::Number(_) => true,
+        // `false` for a path means "none", and whether Python's `True` was read as `true` is no longer known.
+        Json::Bool(_) => !site.is_path() && !site.session.changes.iter().any(|change| change.rule == Slip::PYTHON.rule),
+        _ => false,
+    };
+    (has_spelling && site.wants_instead(Kind::String, value)).then(|| {
+        site.fix(
+            Some(value.to_string().into()),
+            &format!("was read as the text {}", wording::quote(&value.to_string())),
+        )
+    })?
+}
+
+pub fn content_as_json(site: &Site<'_>, value: &Json) -> Option<Fix> {
+    let file = site.place.file.filter(|_| names::is_file_content(site.field()))?.to_lowercase();
+    let is_json_file = [".json", ".jsonc", ".ipynb"].iter().any(|extension| file.ends_with(extension));
+    let is_the_file = match value {
+        // Elsewhere a list may be lines, `{}` a filler, and `{"text": …}` a wrapper around the real content.
+        Json::Array(_) => is_json_file,
+        Json::Object(members) => {
+            let wraps = |key: &String| names::is_wrapper(key) || names::is_file_content(key);
+            is_json_file || !(members.is_empty() || members.keys().any(wraps))
+        }
+        _ => false,
+    };
+    (is_the_file && site.wants_instead(Kind::String, value))
+        .then(|| site.fix(Some(site.session.spelling(value).into()), "was JSON and was read as the file's text"))?
+}
+
+pub fn enum_spelling(site: &Site<'_>, value: &Json) -> Option<Fix> {
+    let member = member_spelled(site.shape, bare(value)?).filter(|member| *member != value)?;
+    // "None" where both null and "none" are allowed could be either.
+    let may_be_null = value.as_str().is_some_and(names::is_null_word) && site.shape.accepts(&Json::Null);
+    (!may_be_null).then(|| site.fix(Some(member.clone()), &format!("was read as {}", wording::value(member))))?
+}
+
+/// The one member of the enum that is `text` but for case and separators.
+pub fn member_spelled<'s>(shape: &Shape<'s>, text: &str) -> Option<&'s Json> {
+    let members = shape.members()?;
+    let by = |spell: fn(&str) -> String| {
+        let wanted = spell(text);
+        only(members.iter().filter(|member| member.as_str().is_some_and(|member| spell(member) == wanted)))
+    };
+    by(str::to_owned).or_else(|| by(skeleton))
+}
+
+/// Lower case, without the separators between words. One at an end or between digits means something: `-date`, `1-2`.
+fn skeleton(text: &str) -> String {
+    let chars: Vec<char> = text.to_lowercase().chars().collect();
+    let kept = chars.iter().enumerate().filter(|&(at, c)| {
+        let neighbours = at.checked_sub(1).and_then(|before| Some((chars[before], *chars.get(at + 1)?)));
+        let joins_words = neighbours.is_some_and(|(a, b)| !(a.is_ascii_digit() && b.is_ascii_digit()));
+        !(matches!(c, '_' | '-' | ' ') && joins_words)
+    });
+    kept.map(|(_, c)| c).collect()
+}

@@ -1,0 +1,183 @@
+//! What a schema wants at one place in a call, seen through `$ref`, `allOf` and unions.
+//!
+//! A shape only describes. Whether a value is valid is always the validator's word, in [`Shape::accepts`].
+
+use std::ptr;
+
+use indexmap::IndexSet;
+
+use super::json::{Json, Kind, Object};
+use super::schema::Schema;
+
+/// Unions that multiply out to more than this are not looked into.
+const MAX_ALTERNATIVES: usize = 256;
+
+#[derive(Clone)]
+pub struct Shape<'s> {
+    schema: &'s Schema<'s>,
+    /// The subschemas that a value here must satisfy.
+    tests: Vec<&'s Json>,
+    /// The same, with all that they refer to.
+    parts: Vec<&'s Json>,
+    /// The unions among the parts of which no branch has been chosen.
+    unions: Vec<&'s [Json]>,
+}
+
+impl<'s> Shape<'s> {
+    pub(super) fn of(schema: &'s Schema<'s>, tests: impl IntoIterator<Item = &'s Json>) -> Self {
+        let empty = Self { schema, tests: Vec::new(), parts: Vec::new(), unions: Vec::new() };
+        tests.into_iter().fold(empty, Self::and)
+    }
+
+    fn and(mut self, test: &'s Json) -> Self {
+        self.tests.push(test);
+        let mut pending = vec![test];
+        while let Some(part) = pending.pop() {
+            if self.parts.iter().any(|known| ptr::eq(*known, part)) {
+                continue;
+            }
+            self.parts.push(part);
+            self.unions.extend(["anyOf", "oneOf"].into_iter().filter_map(|key| part.get(key)?.as_array()));
+            pending.extend(part.list("allOf").iter().rev());
+            pending.extend(part.text("$ref").and_then(|reference| self.schema.resolve(reference)));
+        }
+        self
+    }
+
+    pub fn accepts(&self, value: &Json) -> bool {
+        self.tests.is_empty() || {
+            let value = value.to_value();
+            self.tests.iter().all(|test| self.schema.accepts(test, &value))
+        }
+    }
+
+    pub fn is_union(&self) -> bool {
+        !self.unions.is_empty()
+    }
+
+    /// One shape for each way through the unions here, none of which is a union itself.
+    pub fn alternatives(&self) -> Vec<Self> {
+        let (mut pending, mut settled) = (vec![self.clone()], Vec::new());
+        while let Some(mut shape) = pending.pop() {
+            match shape.unions.pop() {
+                Some(branches) => pending.extend(branches.iter().rev().map(|branch| shape.clone().and(branch))),
+                None => settled.push(shape),
+            }
+            if pending.len() + settled.len() > MAX_ALTERNATIVES {
+                return Vec::new();
+            }
+        }
+        settled
+    }
+
+    /// This shape with the `then`, `else` and `dependentSchemas` that `value` brings into force.
+    pub fn given(&self, value: &Json) -> Self {
+        let mut shape = self.clone();
+        for part in &self.parts {
+            let holds = part.get("if").map(|condition| self.schema.accepts(condition, &value.to_value()));
+            let branch = holds.and_then(|holds| part.get(if holds { "then" } else { "else" }));
+            let dependents = part.get("dependentSchemas").and_then(Json::as_object).into_iter().flatten();
+            let dependents = dependents.filter(|(key, _)| value.get(key).is_some()).map(|(_, dependent)| dependent);
+            shape = branch.into_iter().chain(dependents).fold(shape, Self::and);
+        }
+        shape
+    }
+
+    /// The values of one keyword in all parts.
+    pub fn keyword(&self, name: &'static str) -> impl Iterator<Item = &'s Json> {
+        self.parts.iter().filter_map(move |part| part.get(name))
+    }
+
+    /// Whether some value of this kind could be valid.
+    pub fn allows(&self, kind: Kind) -> bool {
+        if self.is_union() {
+            return self.alternatives().iter().any(|shape| shape.allows(kind));
+        }
+        let names: &[&str] = match kind {
+            Kind::Null => &["null"],
+            Kind::Boolean => &["boolean"],
+            Kind::Number => &["number", "integer"],
+            Kind::String => &["string"],
+            Kind::Array => &["array"],
+            Kind::Object => &["object"],
+        };
+        !self.parts.contains(&&Json::Bool(false))
+            && self.keyword("type").all(|types| names.iter().any(|name| names_type(types, name)))
+            && self.members().is_none_or(|members| members.iter().any(|member| member.kind() == kind))
+    }
+
+    /// Whether the schema asks for this kind, rather than merely not ruling it out.
+    pub fn wants(&self, kind: Kind) -> bool {
+        (self.keyword("type").next().is_some() || self.members().is_some()) && self.allows(kind)
+    }
+
+    pub fn wants_integer(&self) -> bool {
+        self.keyword("type").any(|types| names_type(types, "integer") && !names_type(types, "number"))
+    }
+
+    pub fn is_path(&self) -> bool {
+        self.keyword("format").any(|format| format.as_str() == Some("path"))
+    }
+
+    /// The values of `const` or `enum`.
+    pub fn members(&self) -> Option<&'s [Json]> {
+        let constant = self.keyword("const").next().map(std::slice::from_ref);
+        constant.or_else(|| self.keyword("enum").find_map(Json::as_array))
+    }
+
+    pub fn declared(&self) -> IndexSet<&'s str> {
+        let properties = self.keyword("properties").filter_map(Json::as_object).flat_map(Object::keys);
+        properties.map(String::as_str).chain(self.required()).collect()
+    }
+
+    pub fn required(&self) -> impl Iterator<Item = &'s str> {
+        self.keyword("required").filter_map(Json::as_array).flatten().filter_map(Json::as_str)
+    }
+
+    pub fn requires(&self, key: &str) -> bool {
+        self.required().any(|required| required == key)
+    }
+
+    pub fn declares(&self, key: &str) -> bool {
+        self.requires(key) || self.parts.iter().any(|part| self.declarations(part, key).next().is_some())
+    }
+
+    /// Whether keys that are not declared are refused.
+    pub fn is_closed(&self) -> bool {
+        let mut rests = self.keyword("additionalProperties").chain(self.keyword("unevaluatedProperties"));
+        rests.any(|rest| *rest == Json::Bool(false))
+    }
+
+    fn declarations(&self, part: &'s Json, key: &str) -> impl Iterator<Item = &'s Json> {
+        let patterns = part.get("patternProperties").and_then(Json::as_object).into_iter().flatten();
+        let matching = patterns.filter(move |(pattern, _)| self.schema.patterns.matches(pattern, key));
+        let named = part.get("properties").and_then(|properties| properties.get(key));
+        named.into_iter().chain(matching.map(|(_, subschema)| subschema))
+    }
+
+    pub fn property(&self, key: &str) -> Self {
+        let subschemas = self.parts.iter().flat_map(|part| {
+            let mut declarations = self.declarations(part, key).peekable();
+            let rest = part.get("additionalProperties").filter(|_| declarations.peek().is_none());
+            declarations.chain(rest)
+        });
+        Self::of(self.schema, subschemas)
+    }
+
+    pub fn item(&self, index: usize) -> Self {
+        let subschemas = self.parts.iter().filter_map(|part| match part.get("items") {
+            Some(Json::Array(tuple)) => tuple.get(index).or_else(|| part.get("additionalItems")),
+            items => part.list("prefixItems").get(index).or(items),
+        });
+        Self::of(self.schema, subschemas)
+    }
+
+    /// Whether the two are made of the same subschemas.
+    pub fn is_same(&self, other: &Self) -> bool {
+        self.tests.iter().map(|test| ptr::from_ref(*test)).eq(other.tests.iter().map(|test| ptr::from_ref(*test)))
+    }
+}
+
+fn names_type(types: &Json, name: &str) -> bool {
+    types.as_array().unwrap_or(std::slice::from_ref(types)).iter().any(|named| named.as_str() == Some(name))
+}

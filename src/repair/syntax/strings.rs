@@ -1,0 +1,113 @@
+//! The bounds of a string, and the reading of its backslashes.
+
+use super::Unreadable;
+use crate::repair::names;
+
+pub const GEMMA_QUOTE: &str = "<|\"|>";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Quote {
+    Double,
+    Single,
+    /// Gemma's delimiter, between two of which nothing is an escape.
+    Token,
+}
+
+impl Quote {
+    pub fn at(text: &str) -> Option<Self> {
+        match text.as_bytes().first()? {
+            b'"' => Some(Self::Double),
+            b'\'' => Some(Self::Single),
+            _ => text.starts_with(GEMMA_QUOTE).then_some(Self::Token),
+        }
+    }
+
+    /// The body of the string that `text` starts with, and what follows it.
+    pub fn split(self, text: &str) -> Result<(&str, &str), Unreadable> {
+        if self == Self::Token {
+            return text[GEMMA_QUOTE.len()..].split_once(GEMMA_QUOTE).ok_or(Unreadable::CutOff);
+        }
+        let bytes = text.as_bytes();
+        let mut at = 1;
+        loop {
+            let next = bytes.get(at..).and_then(|rest| memchr::memchr2(bytes[0], b'\\', rest));
+            at += next.ok_or(Unreadable::CutOff)?;
+            if bytes[at] != b'\\' {
+                return Ok((&text[1..at], &text[at + 1..]));
+            }
+            at += 2;
+        }
+    }
+}
+
+/// The text that `body` spells; `None` if it has a backslash that starts no escape.
+pub fn unescape(body: &str, quote: Quote) -> Result<Option<String>, Unreadable> {
+    if quote == Quote::Token {
+        return Ok(Some(body.to_owned()));
+    }
+    let mut text = String::with_capacity(body.len());
+    let mut rest = body;
+    while let Some((plain, escape)) = rest.split_once('\\') {
+        text.push_str(plain);
+        let (c, length) = match escape.as_bytes().first() {
+            Some(&byte @ (b'"' | b'\\' | b'/')) => (char::from(byte), 1),
+            Some(b'\'') if quote == Quote::Single => ('\'', 1),
+            Some(b'n') => ('\n', 1),
+            Some(b't') => ('\t', 1),
+            Some(b'r') => ('\r', 1),
+            Some(b'b') => ('\u{8}', 1),
+            Some(b'f') => ('\u{c}', 1),
+            _ => match code_unit(escape) {
+                Some(unit) => code_point(unit, &escape[5..])?,
+                None => return Ok(None),
+            },
+        };
+        text.push(c);
+        rest = &escape[length..];
+    }
+    text.push_str(rest);
+    Ok(Some(text))
+}
+
+/// The value of `uXXXX`.
+fn code_unit(escape: &str) -> Option<u16> {
+    let hex = escape.strip_prefix('u')?.get(..4).filter(|hex| hex.bytes().all(|byte| byte.is_ascii_hexdigit()))?;
+    u16::from_str_radix(hex, 16).ok()
+}
+
+/// The character that starts with `unit`, and the length of its escapes after the first backslash.
+fn code_point(unit: u16, after: &str) -> Result<(char, usize), Unreadable> {
+    let low = after.strip_prefix('\\').and_then(code_unit);
+    match char::decode_utf16([unit].into_iter().chain(low)).next() {
+        Some(Ok(c)) => Ok((c, if c.len_utf16() == 2 { 11 } else { 5 })),
+        _ => Err(Unreadable::LoneSurrogate),
+    }
+}
+
+/// A path with a stray backslash was written unescaped, so `\t` and `\n` in it start the names of folders.
+pub fn as_path(body: &str) -> Option<String> {
+    let is_escape = |after: &str| after.starts_with(['"', '\'', '/']) || code_unit(after).is_some();
+    // A share's two leading backslashes are both real, and a doubled one elsewhere is one separator.
+    let (share, rest) = body.split_at(if body.starts_with("\\\\") { 2 } else { 0 });
+    let rest = if share.is_empty() { rest } else { rest.trim_start_matches('\\') }.replace("\\\\", "\\");
+    (!rest.split('\\').skip(1).any(is_escape)).then(|| format!("{share}{rest}"))
+}
+
+/// Other text keeps its stray backslashes only if it has no escape that could as well be one of them.
+pub fn as_text(body: &str, quote: Quote, field: &str) -> Option<String> {
+    let mut pieces = body.split('\\');
+    let mut text = pieces.next()?.to_owned();
+    for piece in pieces {
+        match piece.chars().next()? {
+            'n' | 't' | 'b' | 'r' | 'f' | '/' => return None,
+            'u' if code_unit(piece).is_some() => return None,
+            'x' | 'a' | 'v' | 'U' | 'N' | '0'..='7' if quote == Quote::Single => return None,
+            // In code, the backslash before an apostrophe may be part of the code.
+            '\'' if quote == Quote::Double && names::is_content(field) && field != "query" => return None,
+            '"' | '\'' => {}
+            _ => text.push('\\'),
+        }
+        text.push_str(piece);
+    }
+    Some(text)
+}

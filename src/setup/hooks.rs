@@ -1,0 +1,160 @@
+//! Edits the `hooks` of a settings file, and not a byte of the rest.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, bail};
+use jsonc_parser::ParseOptions;
+use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode};
+
+use crate::repair::{Json, syntax};
+use crate::store::files::BOM;
+
+const BARE_NAME: &str = "toolsplint";
+
+/// Comments and trailing commas, as editors allow in settings; nothing that a harness would choke on.
+const JSONC: ParseOptions = ParseOptions {
+    allow_comments: true,
+    allow_trailing_commas: true,
+    allow_loose_object_property_names: false,
+    allow_missing_commas: false,
+    allow_single_quoted_strings: false,
+    allow_hexadecimal_numbers: false,
+    allow_unary_plus_numbers: false,
+    allow_bare_decimal_point_numbers: false,
+    allow_non_finite_numbers: false,
+    allow_extended_string_escapes: false,
+};
+
+struct Settings {
+    bom: &'static str,
+    root: CstRootNode,
+}
+
+impl Settings {
+    fn parse(text: &str) -> Result<Self> {
+        let (bom, text) = text.strip_prefix(BOM).map_or(("", text), |text| (BOM, text));
+        let root = CstRootNode::parse(text, &JSONC)
+            .map_err(|error| anyhow!("line {}: {}", error.line_display(), error.kind()))?;
+        Ok(Self { bom, root })
+    }
+
+    fn hooks(&self) -> Option<CstObject> {
+        self.root.object_value()?.object_value("hooks")
+    }
+
+    /// Each event, with its list of groups.
+    fn events(&self) -> Vec<(String, CstArray)> {
+        let events = self.hooks().map(|hooks| hooks.properties()).unwrap_or_default();
+        events.iter().filter_map(|event| Some((event.decoded_name()?, event.array_value()?))).collect()
+    }
+
+    fn text(&self) -> String {
+        format!("{}{}", self.bom, self.root)
+    }
+}
+
+/// Every hook in a list of groups.
+fn hooks_in(groups: &CstArray) -> Vec<CstObject> {
+    let lists = groups.elements().into_iter().filter_map(|group| group.as_object()?.array_value("hooks"));
+    lists.flat_map(|list| list.elements()).filter_map(|hook| hook.as_object()).collect()
+}
+
+fn command_of(hook: &CstObject) -> Option<String> {
+    hook.get("command")?.value()?.as_string_lit()?.decoded_value().ok()
+}
+
+/// Whether a command runs our hook: from this binary, or from one that has since been moved.
+pub fn is_ours(command: &str, binary: &Path) -> bool {
+    match shlex::split(command).as_deref() {
+        Some([program, verb, ..]) if verb == "hook" => {
+            Path::new(program) == binary || Path::new(program).file_stem().is_some_and(|stem| stem == BARE_NAME)
+        }
+        _ => false,
+    }
+}
+
+fn ours_in(groups: &CstArray, binary: &Path) -> Vec<CstObject> {
+    hooks_in(groups)
+        .into_iter()
+        .filter(|hook| command_of(hook).is_some_and(|command| is_ours(&command, binary)))
+        .collect()
+}
+
+/// The commands of ours that `text` registers, each with its event.
+pub fn commands(text: &str, binary: &Path) -> Result<Vec<(String, String)>> {
+    let settings = Settings::parse(text)?;
+    let of_event = |(event, groups): (String, CstArray)| {
+        ours_in(&groups, binary).into_iter().filter_map(move |hook| Some((event.clone(), command_of(&hook)?)))
+    };
+    Ok(settings.events().into_iter().flat_map(of_event).collect())
+}
+
+/// `text` with the hooks of `template` after the user's own. One that is there already keeps its place, by which
+/// Codex knows it.
+pub fn add(text: &str, template: &str, binary: &Path) -> Result<String> {
+    let settings = Settings::parse(text)?;
+    let template = syntax::strict(template).ok().context("the built-in registration is not JSON")?;
+    let program = quoted(binary)?;
+    let root = settings.root.object_value_or_create().context("it does not hold a JSON object")?;
+    if root.properties().iter().filter(|member| member.decoded_name().as_deref() == Some("hooks")).count() > 1 {
+        bail!("it has the key \"hooks\" twice");
+    }
+    let hooks = root.object_value_or_create("hooks").context("its \"hooks\" is not an object")?;
+    for (event, wanted) in template.get("hooks").and_then(Json::as_object).into_iter().flatten() {
+        let groups =
+            hooks.array_value_or_create(event).with_context(|| format!("its \"hooks.{event}\" is not a list"))?;
+        let Some(group) = wanted.as_array().and_then(<[Json]>::first) else { continue };
+        let command = group.list("hooks").first().and_then(|hook| hook.text("command")).unwrap_or_default();
+        let command = command.replacen(BARE_NAME, &program, 1);
+        match ours_in(&groups, binary).first() {
+            Some(hook) if command_of(hook).as_ref() == Some(&command) => {}
+            Some(hook) => {
+                hook.get("command").into_iter().for_each(|old| old.set_value(CstInputValue::String(command.clone())))
+            }
+            None => drop(groups.append(input(group, &command))),
+        }
+    }
+    Ok(settings.text())
+}
+
+/// The binary's path as one word for a shell.
+pub fn quoted(binary: &Path) -> Result<String> {
+    let path = binary.to_str().context("the path of the toolsplint binary is not UTF-8")?;
+    Ok(shlex::try_quote(path)?.into_owned())
+}
+
+fn input(value: &Json, command: &str) -> CstInputValue {
+    match value {
+        Json::Null => CstInputValue::Null,
+        Json::Bool(flag) => CstInputValue::Bool(*flag),
+        Json::Number(digits) => CstInputValue::Number(digits.clone()),
+        Json::String(text) => {
+            CstInputValue::String(if text.starts_with(BARE_NAME) { command } else { text }.to_owned())
+        }
+        Json::Array(items) => CstInputValue::Array(items.iter().map(|item| input(item, command)).collect()),
+        Json::Object(members) => {
+            CstInputValue::Object(members.iter().map(|(key, value)| (key.clone(), input(value, command))).collect())
+        }
+    }
+}
+
+/// `text` without our hooks, and without the groups, events and `hooks` that this leaves empty.
+pub fn remove(text: &str, binary: &Path) -> Result<String> {
+    let settings = Settings::parse(text)?;
+    for hook in settings.events().iter().flat_map(|(_, groups)| ours_in(groups, binary)) {
+        let mut doomed = CstNode::from(hook);
+        // Upwards: the list of hooks, its key, the group, the list of groups, the event, the hooks, their key.
+        for parent in doomed.ancestors().collect::<Vec<_>>() {
+            let is_group = doomed.as_object_prop().is_some() && parent.parent().is_some_and(|list| list.is_array());
+            let is_top = parent.parent().is_none_or(|above| above.is_root());
+            let has_more = parent.children_exclude_trivia_and_tokens().len() > 1
+                || parent.children().iter().any(CstNode::is_comment);
+            if is_top || (has_more && !is_group && !parent.is_object_prop()) {
+                break;
+            }
+            doomed = parent.into();
+        }
+        doomed.remove();
+    }
+    Ok(settings.text())
+}

@@ -1,0 +1,56 @@
+//! Where toolsplint keeps its files, and how it reads and writes them.
+
+pub mod conversation;
+pub mod files;
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use directories::{BaseDirs, ProjectDirs};
+use sha2::{Digest, Sha256};
+
+#[derive(Clone, Debug)]
+pub struct Home {
+    config: PathBuf,
+    data: PathBuf,
+}
+
+impl Home {
+    pub fn locate() -> Result<Self> {
+        if let Some(folder) = folder_from_env("TOOLSPLINT_HOME") {
+            return Ok(Self { config: folder.clone(), data: folder });
+        }
+        let dirs = ProjectDirs::from("", "", "toolsplint").context("cannot find a home folder: set TOOLSPLINT_HOME")?;
+        Ok(Self { config: dirs.config_dir().to_owned(), data: dirs.data_local_dir().to_owned() })
+    }
+
+    pub fn config_file(&self) -> PathBuf {
+        self.config.join("config.toml")
+    }
+
+    /// A file or folder that only toolsplint writes.
+    pub fn data(&self, name: &str) -> PathBuf {
+        self.data.join(name)
+    }
+}
+
+pub fn user_home() -> Result<PathBuf> {
+    Ok(BaseDirs::new().context("cannot find your home folder: set HOME")?.home_dir().to_owned())
+}
+
+/// The folder that a variable names. An empty one is unset.
+pub fn folder_from_env(variable: &str) -> Option<PathBuf> {
+    env::var_os(variable).filter(|value| !value.is_empty()).map(PathBuf::from)
+}
+
+/// A digest that tells texts apart, and is safe as a file name.
+pub fn fingerprint(parts: &[&str]) -> String {
+    let digest = parts.iter().fold(Sha256::new(), |hash, part| hash.chain_update(part).chain_update([0])).finalize();
+    digest[..16].iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// A path as it can be shown in a terminal.
+pub fn shown(path: &Path) -> String {
+    crate::repair::wording::printable(&path.to_string_lossy())
+}
