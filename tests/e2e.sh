@@ -1,0 +1,31 @@
+#!/bin/sh
+# Runs the end-to-end tests: installs the pinned harnesses from npm, then runs the ignored tests in a network
+# namespace that has only loopback. Needs Linux, npm, unshare and ip. Arguments go to the test binary.
+set -eu
+cd "$(dirname "$0")/.."
+TOOLSPLINT_HARNESSES=${TOOLSPLINT_HARNESSES:-$PWD/target/harnesses}
+export TOOLSPLINT_HARNESSES
+
+fetch() {
+    [ -e "$TOOLSPLINT_HARNESSES/$1/$2.done" ] && return
+    npm install --silent --no-audit --no-fund --prefix "$TOOLSPLINT_HARNESSES/$1" "$3@$2"
+    touch "$TOOLSPLINT_HARNESSES/$1/$2.done"
+}
+
+fetch claude-code 2.1.358 @anthropic-ai/claude-code
+fetch codex 0.177.3 @openai/codex
+fetch mcp 2026.8.31 @modelcontextprotocol/server-filesystem
+
+# Qwen Code needs Node.js 22.
+if [ ! -e "$TOOLSPLINT_HARNESSES/node22/bin/node" ]; then
+    if node -e 'process.exit(parseInt(process.versions.node) >= 22 ? 0 : 1)'; then
+        mkdir -p "$TOOLSPLINT_HARNESSES/node22/bin"
+        ln -sf "$(command -v node)" "$TOOLSPLINT_HARNESSES/node22/bin/node"
+    else
+        micromamba create -qy -p "$TOOLSPLINT_HARNESSES/node22" -c conda-forge nodejs=22
+    fi
+fi
+
+cargo test --locked --no-run --test it
+[ "$(id -u)" = 0 ] && as_root= || as_root=--map-root-user
+exec unshare ${as_root:+"$as_root"} --net sh -c 'ip link set lo up && exec cargo test --offline --test it -- --ignored "$@"' sh "$@"

@@ -1,0 +1,68 @@
+//! What the docs show is what the binary does.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+
+use crate::support::{Sandbox, fixture};
+
+fn code(cell: &str) -> String {
+    let fence = if cell.starts_with("````") { "````" } else { "`" };
+    cell.strip_prefix(fence)
+        .and_then(|cell| cell.strip_suffix(fence))
+        .unwrap()
+        .trim()
+        .replace('⏎', "\n")
+        .replace('∅', "")
+}
+
+/// The catalogue's configuration, and the cells of the rows that have code in their second column.
+fn catalogue() -> (Sandbox, Vec<Vec<String>>) {
+    let page = fixture("docs/repairs.md");
+    let config = page.split("```toml\n").nth(1).unwrap().split("```").next().unwrap();
+    let rows = page
+        .lines()
+        .filter_map(|line| line.strip_prefix("| "))
+        .map(|row| row.split(" |").map(|cell| cell.trim().to_owned()).collect::<Vec<_>>());
+    (Sandbox::with_config(config), rows.filter(|row| row[1].starts_with('`')).collect())
+}
+
+#[test]
+fn the_catalogue_has_a_working_example_of_every_rule() {
+    let (sandbox, rows) = catalogue();
+    let mut shown = BTreeSet::new();
+    for row in rows.iter().filter(|row| row[0].starts_with('`')) {
+        let (rule, sent) = (code(&row[0]), code(&row[1]));
+        let case = match rule.as_str() {
+            "leaked_call" => json!({"text": sent}),
+            "tool_name" | "arguments_in_name" => json!({"call": {"name": sent, "arguments": "{}"}}),
+            _ => json!({"call": {"name": "edit", "arguments": sent}}),
+        };
+        let answer = sandbox.answers(&[case]).remove(0);
+        assert_eq!(answer["output"], serde_json::from_str::<Value>(&code(&row[2])).unwrap(), "{rule}: {answer}");
+        assert!(answer["repairs_applied"].as_array().unwrap().contains(&json!(rule)), "{rule}: {answer}");
+        shown.insert(rule);
+    }
+    let schema = sandbox.run(&["check", "--print-schema"]).json();
+    assert_eq!(shown, serde_json::from_value(schema["definitions"]["RuleName"]["enum"].clone()).unwrap());
+}
+
+#[test]
+fn what_the_catalogue_says_is_never_repaired_is_refused() {
+    let (sandbox, rows) = catalogue();
+    let refused = rows.iter().filter(|row| !row[0].starts_with('`'));
+    let cases: Vec<_> = refused.map(|row| json!({"call": {"name": "edit", "arguments": code(&row[1])}})).collect();
+    assert!(!cases.is_empty());
+    for (case, answer) in cases.iter().zip(sandbox.answers(&cases)) {
+        assert_eq!(answer["outcome"], "invalid", "{case}");
+    }
+}
+
+#[test]
+fn the_schema_of_the_configuration_is_current() {
+    let generated = Sandbox::new().run(&["check", "--print-schema"]).ok().out;
+    assert!(
+        generated == fixture("docs/config.schema.json"),
+        "run: cargo run -- check --print-schema > docs/config.schema.json"
+    );
+}

@@ -1,0 +1,94 @@
+//! `toolsplint install` and `uninstall`.
+
+use serde_json::{Value, json};
+
+use crate::support::{self, BINARY, Sandbox, assert_has, fixture, rewritten};
+
+const SETTINGS: &str = "home/.claude/settings.json";
+const THEIRS: &str = "\u{feff}{\r\n\t// mine\r\n\t\"z\": 1.50,\r\n\t\"hooks\": {\"PreToolUse\": [{\"hooks\": [{\"command\": \"guard\"}]}]}\r\n}";
+
+fn commands(settings: &str) -> Vec<String> {
+    let settings: Value = serde_json::from_str(&settings.replace('\u{feff}', "").replace("// mine", "")).unwrap();
+    let groups = settings["hooks"]["PreToolUse"].as_array().unwrap();
+    groups.iter().map(|group| group["hooks"][0]["command"].as_str().unwrap().to_owned()).collect()
+}
+
+#[test]
+fn install_appends_keeps_all_else_and_changes_nothing_the_second_time() {
+    let sandbox = Sandbox::new();
+    sandbox.write(SETTINGS, THEIRS);
+    sandbox.run(&["install", "claude-code"]).ok();
+    let installed = sandbox.read(SETTINGS);
+    assert_eq!(commands(&installed), ["guard".to_owned(), format!("{BINARY} hook claude-code")]);
+    assert!(installed.starts_with("\u{feff}{\r\n\t// mine\r\n\t\"z\": 1.50,\r\n"));
+    assert!(!installed.replace("\r\n", "").contains('\n'));
+    sandbox.run(&["install", "claude-code"]).ok();
+    assert_eq!(sandbox.read(SETTINGS), installed);
+}
+
+#[test]
+fn uninstall_gives_back_the_original_bytes_or_no_file() {
+    let sandbox = Sandbox::new();
+    for original in [THEIRS, "{}", "", "{\"hooks\": {}}\n"] {
+        sandbox.write(SETTINGS, original);
+        sandbox.run(&["install", "claude-code", "codex"]).ok();
+        sandbox.run(&["uninstall", "claude-code", "codex"]).ok();
+        assert_eq!((sandbox.read(SETTINGS).as_str(), sandbox.files("home")), (original, vec![SETTINGS.to_owned()]));
+    }
+}
+
+#[test]
+fn uninstall_keeps_what_the_user_has_changed_since() {
+    let sandbox = Sandbox::new();
+    sandbox.write(SETTINGS, THEIRS);
+    sandbox.run(&["install", "claude-code"]).ok();
+    sandbox.write(SETTINGS, sandbox.read(SETTINGS).replace("1.50", "2.50"));
+    sandbox.run(&["uninstall", "claude-code"]).ok();
+    let left = sandbox.read(SETTINGS);
+    assert_eq!(commands(&left), ["guard"]);
+    assert!(left.contains("2.50") && !left.contains("toolsplint") && left.matches("hooks").count() == 2, "{left}");
+}
+
+#[test]
+fn settings_that_cannot_be_edited_are_named_and_left_alone() {
+    for (text, cause) in
+        [("{\n\"a\": 1\n\"b\": 2}", "line 2"), ("[]", "JSON object"), ("{\"hooks\": []}", "not an object")]
+    {
+        let sandbox = Sandbox::new();
+        sandbox.write(SETTINGS, text);
+        let ran = sandbox.run(&["install", "claude-code"]);
+        assert_eq!((ran.code, sandbox.read(SETTINGS).as_str(), sandbox.files("home").len()), (1, text, 1));
+        assert_has(&ran.err, "settings.json was left alone");
+        assert_has(&ran.err, cause);
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_linked_file_stays_a_link_and_keeps_its_mode() {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+    let sandbox = Sandbox::new();
+    sandbox.write("dotfiles/settings.json", "{}");
+    sandbox.write("home/.claude/keep", "");
+    std::fs::set_permissions(sandbox.path("dotfiles/settings.json"), PermissionsExt::from_mode(0o640)).unwrap();
+    symlink("../../dotfiles/settings.json", sandbox.path(SETTINGS)).unwrap();
+    sandbox.run(&["install", "claude-code"]).ok();
+    assert!(sandbox.path(SETTINGS).is_symlink());
+    assert_has(sandbox.read("dotfiles/settings.json"), "hook claude-code");
+    assert_eq!(sandbox.path(SETTINGS).metadata().unwrap().permissions().mode() & 0o777, 0o640);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_binary_path_with_spaces_and_quotes_works_and_replaces_an_earlier_one() {
+    let sandbox = Sandbox::new();
+    let odd = sandbox.path("it's a \"$dir\"/toolsplint");
+    support::run(sandbox.command("install").arg("-D").arg(BINARY).arg(&odd), "").ok();
+    sandbox.run(&["install", "claude-code"]).ok();
+    support::run(sandbox.command(&odd).args(["install", "claude-code"]), "").ok();
+    let [command] = &commands(&sandbox.read(SETTINGS))[..] else { panic!("not one hook") };
+    assert_has(command, "$dir");
+    let reply =
+        support::run(sandbox.command("sh").args(["-c", command]), fixture("examples/mcp-null.json")).ok().json();
+    assert_eq!(rewritten(&reply), &json!({"path": "/p/notes.md"}));
+}

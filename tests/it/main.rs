@@ -1,0 +1,13 @@
+//! All integration tests, in one binary so that they are linked once.
+
+mod cases;
+mod docs;
+mod e2e;
+mod examples;
+mod hook;
+mod install;
+mod notes;
+mod properties;
+mod registry;
+mod repair;
+mod support;

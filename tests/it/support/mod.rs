@@ -1,0 +1,169 @@
+//! An empty home and project in which to run the binary.
+
+pub mod model;
+
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+pub const BINARY: &str = env!("CARGO_BIN_EXE_toolsplint");
+pub const NOTE: &str = "Note from toolsplint:";
+
+pub fn repository(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+pub fn fixture(path: &str) -> String {
+    fs::read_to_string(repository(path)).unwrap()
+}
+
+pub fn lines(text: &str) -> Vec<Value> {
+    text.lines().map(|line| serde_json::from_str(line).unwrap_or_else(|_| panic!("not JSON: {line}"))).collect()
+}
+
+#[track_caller]
+pub fn assert_has(text: impl ToString, part: &str) {
+    let text = text.to_string();
+    assert!(text.contains(part), "{part:?} is not in:\n{text}");
+}
+
+pub struct Ran {
+    pub code: i32,
+    pub out: String,
+    pub err: String,
+}
+
+impl Ran {
+    #[track_caller]
+    pub fn ok(self) -> Self {
+        assert_eq!(self.code, 0, "{}{}", self.out, self.err);
+        self
+    }
+
+    /// Null for no output.
+    pub fn json(&self) -> Value {
+        if self.out.is_empty() { Value::Null } else { serde_json::from_str(&self.out).unwrap() }
+    }
+}
+
+pub fn run(command: &mut Command, stdin: impl AsRef<[u8]>) -> Ran {
+    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let (mut pipe, bytes) = (child.stdin.take().unwrap(), stdin.as_ref().to_owned());
+    let feeder = std::thread::spawn(move || pipe.write_all(&bytes));
+    let output = child.wait_with_output().unwrap();
+    // A command may end without reading.
+    let _ = feeder.join().unwrap();
+    let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+    Ran { code: output.status.code().unwrap_or(-1), out: text(&output.stdout), err: text(&output.stderr) }
+}
+
+pub struct Sandbox {
+    root: TempDir,
+}
+
+impl Sandbox {
+    pub fn new() -> Self {
+        Self::within(&std::env::temp_dir())
+    }
+
+    pub fn within(folder: &Path) -> Self {
+        let sandbox = Self { root: TempDir::new_in(folder.canonicalize().unwrap()).unwrap() };
+        ["home", "project"].iter().for_each(|name| fs::create_dir(sandbox.path(name)).unwrap());
+        sandbox
+    }
+
+    pub fn with_config(config: &str) -> Self {
+        let sandbox = Self::new();
+        sandbox.write("ours/config.toml", config);
+        sandbox
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.root.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, text: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), text).unwrap();
+    }
+
+    #[track_caller]
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap_or_else(|error| panic!("{name}: {error}"))
+    }
+
+    /// Every file below a folder.
+    pub fn files(&self, name: &str) -> Vec<String> {
+        let entries = fs::read_dir(self.path(name)).into_iter().flatten().flatten();
+        let names = entries.map(|entry| format!("{name}/{}", entry.file_name().to_string_lossy()));
+        names.flat_map(|name| if self.path(&name).is_dir() { self.files(&name) } else { vec![name] }).collect()
+    }
+
+    pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.env_clear().current_dir(self.path("project"));
+        command.env("HOME", self.path("home")).env("TOOLSPLINT_HOME", self.path("ours")).env("PATH", "/usr/bin:/bin");
+        command
+    }
+
+    pub fn run(&self, arguments: &[&str]) -> Ran {
+        self.feed(arguments, "")
+    }
+
+    pub fn feed(&self, arguments: &[&str], stdin: impl AsRef<[u8]>) -> Ran {
+        run(self.command(BINARY).args(arguments), stdin)
+    }
+
+    /// The hook's reply to a payload.
+    pub fn hook(&self, payload: &Value) -> Value {
+        self.feed(&["hook"], payload.to_string()).ok().json()
+    }
+
+    /// The answers of `repair --jsonl`.
+    pub fn answers(&self, cases: &[Value]) -> Vec<Value> {
+        let answers = lines(
+            &self
+                .feed(&["repair", "--jsonl"], String::from_iter(cases.iter().map(|case| format!("{case}\n"))))
+                .ok()
+                .out,
+        );
+        assert_eq!(answers.len(), cases.len());
+        answers
+    }
+
+    pub fn events(&self) -> Vec<Value> {
+        lines(&self.run(&["log", "--json", "-n", "100000"]).ok().out)
+    }
+}
+
+/// Claude Code's payload for a call that is about to run.
+pub fn before(tool: &str, input: Value) -> Value {
+    json!({"hook_event_name": "PreToolUse", "session_id": "s", "model": "deepseek", "tool_name": tool, "tool_input": input, "tool_use_id": "1"})
+}
+
+pub fn merged(mut payload: Value, more: Value) -> Value {
+    payload.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+    payload
+}
+
+pub fn in_codex(payload: Value) -> Value {
+    merged(payload, json!({"turn_id": "t"}))
+}
+
+pub fn rewritten(reply: &Value) -> &Value {
+    &reply["hookSpecificOutput"]["updatedInput"]
+}
+
+/// The note of a reply that denies the call.
+pub fn denial(reply: &Value) -> Option<&str> {
+    let specific = &reply["hookSpecificOutput"];
+    specific["permissionDecisionReason"].as_str().filter(|_| specific["permissionDecision"] == "deny")
+}
+
+pub fn context(reply: &Value) -> &str {
+    reply["hookSpecificOutput"]["additionalContext"].as_str().unwrap_or_default()
+}
