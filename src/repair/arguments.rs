@@ -1,5 +1,6 @@
 //! The stages that a call's arguments pass: syntax, hints, shape, paths and paired defaults.
 
+use super::custom::{self, UserRule};
 use super::fault::{self, Fault};
 use super::json::{Json, Kind};
 use super::location::Location;
@@ -12,14 +13,14 @@ use super::syntax::{self, Slip, Unreadable};
 use super::tool::{Check, Options, SchemaFree, Tool};
 use super::{MAX_BYTES, describe, hints, polish, schema_free, wording};
 
-/// Judges the raw `arguments` of a call to `tool`.
-pub fn repair(tool: &Tool, arguments: &str, options: Options<'_>) -> Outcome {
+/// Judges the raw `arguments` of a call to `tool`, with these of the user's `rules`.
+pub fn repair_with(tool: &Tool, rules: &[&UserRule], arguments: &str, options: Options<'_>) -> Outcome {
     let schema = tool.schema.as_ref().filter(|_| tool.check != Check::Done).and_then(|document| {
         Schema::compile(document).inspect_err(|why| log::warn!("the schema of {} is unusable: {why}", tool.name)).ok()
     });
     let shape = schema.as_ref().map(Schema::shape);
     let mut session = Session::new(tool, options, arguments.len());
-    match run(&mut session, arguments, shape.as_ref()) {
+    match run(&mut session, rules.to_vec(), arguments, shape.as_ref()) {
         Ok((input, _)) if session.changes.is_empty() => Outcome::Valid(input),
         Ok((input, tentative)) => {
             Outcome::Repaired(Repaired { name: tool.name.clone(), input, changes: session.changes, tentative })
@@ -33,7 +34,12 @@ pub fn repair(tool: &Tool, arguments: &str, options: Options<'_>) -> Outcome {
 }
 
 /// The arguments as they should be, and whether any change was made on a field's name alone.
-fn run(session: &mut Session<'_>, arguments: &str, shape: Option<&Shape<'_>>) -> Result<(Json, bool), Cause> {
+fn run(
+    session: &mut Session<'_>,
+    mut rules: Vec<&UserRule>,
+    arguments: &str,
+    shape: Option<&Shape<'_>>,
+) -> Result<(Json, bool), Cause> {
     if arguments.len() > MAX_BYTES {
         return Err(Cause::TooLarge);
     }
@@ -43,6 +49,7 @@ fn run(session: &mut Session<'_>, arguments: &str, shape: Option<&Shape<'_>>) ->
     let mut value =
         if hands_off { syntax::strict(arguments).map_err(Cause::Syntax)? } else { read(session, arguments, shape)? };
     hints::rename_and_drop(session, &mut value, shape, &root);
+    custom::apply(session, &mut rules, &mut value);
 
     let before = session.changes.len();
     let mut as_sent = None;
@@ -50,9 +57,10 @@ fn run(session: &mut Session<'_>, arguments: &str, shape: Option<&Shape<'_>>) ->
         Some(shape) if !shape.accepts(&value) => {
             as_sent = Some(value.clone());
             mend(session, &mut value, shape, Place::required(&root));
-            // The aliases may have been inside an envelope, or a string.
+            // The fields that hints and rules name may have been inside an envelope, or a string.
             let mended = session.changes.len();
             hints::rename_and_drop(session, &mut value, Some(shape), &root);
+            custom::apply(session, &mut rules, &mut value);
             if session.changes.len() > mended {
                 mend(session, &mut value, shape, Place::required(&root));
             }
@@ -135,10 +143,16 @@ fn leftover(session: &Session<'_>, value: &Json, at: &Location) -> Option<Fault>
             fault("must be an integer")
         }
         Json::String(path)
-            if !session.changes.is_empty() && path.contains(char::is_control) && tool.is_path(at, false) =>
+            if path.contains(char::is_control) && tool.is_path(at, false) && is_unescaped(session, path) =>
         {
             fault("must be a path with each backslash written as \\\\")
         }
         _ => None,
     }
+}
+
+/// Whether a call that is being repaired shows signs of a Windows path that was never escaped.
+fn is_unescaped(session: &Session<'_>, path: &str) -> bool {
+    let is_windows = path.contains('\\') || path.as_bytes().get(1) == Some(&b':');
+    session.changes.iter().any(|change| is_windows || change.rule == Slip::BACKSLASH.rule)
 }

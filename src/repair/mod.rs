@@ -3,6 +3,7 @@
 //! A call passes name, syntax, shape, then paths and paired defaults. It is repaired wholly or not at all.
 
 mod arguments;
+mod custom;
 mod describe;
 mod fault;
 mod hints;
@@ -24,9 +25,9 @@ mod tool;
 mod tool_name;
 pub mod wording;
 
-pub use arguments::repair;
+pub use custom::{UserEdit, UserRule, repair};
 pub use json::Json;
-pub use outcome::{Cause, Outcome, Refusal, Repaired, note};
+pub use outcome::{Cause, NOTE_PREFIX, Outcome, Refusal, Repaired, note};
 pub use schema::Schema;
 pub use session::Change;
 pub use tool::{Check, Options, SchemaFree, Tool};
@@ -110,7 +111,7 @@ impl Outcome {
 /// The name of every repair.
 pub fn rule_names() -> impl Iterator<Item = &'static str> {
     let shape = rules::ABSENCE.iter().chain(rules::TYPED).map(|rule| rule.name);
-    let others = [polish::WHOLE_FLOAT, hints::IGNORED_KEY, hints::PAIRED_DEFAULT, leak::RULE];
+    let others = [polish::WHOLE_FLOAT, hints::IGNORED_KEY, hints::PAIRED_DEFAULT, leak::RULE, custom::RULE];
     let names = [tool_name::RULE, tool_name::STUCK_ARGUMENTS];
     names.into_iter().chain(Slip::ALL.iter().map(|slip| slip.rule)).chain(shape).chain(others)
 }
@@ -118,4 +119,8 @@ pub fn rule_names() -> impl Iterator<Item = &'static str> {
 /// Whether a rule changes a path, which other guards must then be able to see.
 pub fn is_path_rule(rule: &str) -> bool {
     rules::paths::CLEANERS.iter().any(|(name, _)| *name == rule)
+}
+
+pub fn is_name_rule(rule: &str) -> bool {
+    [tool_name::RULE, tool_name::STUCK_ARGUMENTS].contains(&rule)
 }

@@ -41,6 +41,8 @@ const DATA: &[&str] =
     &["data", "fields", "values", "value", "record", "document", "payload", "set", "update", "metadata", "properties"];
 
 const ARGV: &[&str] = &["command", "cmd", "argv", "args", "arguments", "flags", "prefixrule", "entrypoint"];
+const SINGLE_WORDS: &[&str] =
+    &["ids", "urls", "uris", "emails", "domains", "hosts", "packages", "usernames", "assignees", "reviewers", "scopes"];
 const PAGING: &[&str] = &[
     "limit",
     "offset",
@@ -172,6 +174,11 @@ pub fn is_data(name: &str) -> bool {
 
 pub fn is_argv(name: &str) -> bool {
     among(ARGV, name) || ends_among(&["args", "argv", "command"], name)
+}
+
+/// Whether the items of such a list have no spaces in them.
+pub fn holds_single_words(name: &str) -> bool {
+    ends_among(SINGLE_WORDS, name)
 }
 
 pub fn is_paging(name: &str) -> bool {

@@ -6,7 +6,7 @@ use super::session::Change;
 use super::syntax::{MAX_DEPTH, Unreadable};
 use super::wording;
 
-const NOTE_PREFIX: &str = "Note from toolsplint:";
+pub const NOTE_PREFIX: &str = "Note from toolsplint:";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Outcome {
@@ -53,6 +53,24 @@ pub enum Cause {
 /// A note that says `text`.
 pub fn note(text: &str) -> String {
     format!("{NOTE_PREFIX} {text}")
+}
+
+impl Outcome {
+    /// The arguments that the model meant, if they are known.
+    pub fn input(&self) -> Option<&Json> {
+        match self {
+            Self::Valid(input) | Self::Repaired(Repaired { input, .. }) => Some(input),
+            Self::Invalid(_) => None,
+        }
+    }
+
+    /// The tool that the model meant by `sent`.
+    pub fn name<'a>(&'a self, sent: &'a str) -> &'a str {
+        match self {
+            Self::Valid(_) => sent,
+            Self::Repaired(Repaired { name, .. }) | Self::Invalid(Refusal { name, .. }) => name,
+        }
+    }
 }
 
 fn your_call(name: &str) -> String {

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::custom::UserRule;
 use super::json::{Json, Object};
 use super::location::Location;
 use super::names;
@@ -38,6 +39,7 @@ pub struct Hints {
     pub ignore: Vec<String>,
     pub together: Vec<Object>,
     pub disable: Vec<String>,
+    pub rules: Vec<UserRule>,
 }
 
 /// How far to go when a tool has no schema.
@@ -58,13 +60,15 @@ pub struct Options<'a> {
     pub schema_free: SchemaFree,
     /// The model has sent the call again after a schema-free repair, so its nulls and strings are meant.
     pub meant_as_sent: bool,
+    /// Another door has repaired the call, so the user's rules must not be applied a second time.
+    pub judged_before: bool,
     /// Whether a file of this name exists, in which case the decoration is part of its name.
     pub exists: &'a dyn Fn(&str) -> bool,
 }
 
 impl Default for Options<'_> {
     fn default() -> Self {
-        Self { schema_free: SchemaFree::default(), meant_as_sent: false, exists: &|_| false }
+        Self { schema_free: SchemaFree::default(), meant_as_sent: false, judged_before: false, exists: &|_| false }
     }
 }
 

@@ -165,10 +165,7 @@ fn read(grammar: &Grammar, text: &str, tools: &dyn Toolbox) -> Attempt {
         if rest.trim().is_empty() && !calls.is_empty() && !(ends_in_opener && opened.ends_with('>')) {
             return Attempt::Calls(calls);
         }
-        cursor = Cursor {
-            ran_out: grammar.wrappers.iter().any(|wrapper| wrapper.starts_with(rest.trim_start())),
-            ..Cursor::new(rest)
-        };
+        cursor.tool = None;
         match ((grammar.read)(&mut cursor, tools), cursor.tool.map(str::to_owned)) {
             (Some(more), _) => calls.extend(more),
             (None, name) if cursor.ran_out => return Attempt::Unfinished(name.or(calls.pop().map(|call| call.name))),

@@ -22,6 +22,9 @@ const CUES: &[&str] = &[
     "do not ",
     "don't ",
     "never ",
+    "not run",
+    "will not ",
+    "won't ",
 ];
 
 #[derive(Default)]
@@ -87,7 +90,7 @@ impl Prose {
         self.fence.is_some() || self.line.backtick_runs % 2 == 1
     }
 
-    /// Whether what comes next is quoted, indented as code, or announced as an example.
+    /// Whether what comes next is quoted, part of a sentence, indented as code, or announced as an example.
     pub fn introduces_example(&self) -> bool {
         let recent = self.recent.iter().collect::<String>().to_lowercase();
         let before = recent.trim_end();
@@ -95,6 +98,8 @@ impl Prose {
         (self.begun && self.line.indent >= 4)
             || matches!(self.line.lead, Some(('>', _)))
             || recent.ends_with(['"', '\'', '“', '('])
+            || (recent.ends_with(' ')
+                && recent.trim_end_matches(' ').ends_with(|c: char| c.is_alphanumeric() || ",:".contains(c)))
             || CUES.iter().any(|cue| paragraph.contains(cue))
     }
 

@@ -109,7 +109,7 @@ fn is_one_text(site: &Site<'_>, text: &str) -> bool {
     let is_lopsided =
         [('[', ']'), ('{', '}')].iter().any(|&(open, close)| text.contains(close) && !text.contains(open));
     let words = text.split_whitespace();
-    let is_several = if names::is_argv(site.field()) {
+    let is_several = if names::is_argv(site.field()) || names::holds_single_words(site.field()) {
         words.count() > 1
     } else {
         site.is_path() && words.filter(|word| word.contains(['/', '.', '*'])).count() > 1

@@ -98,7 +98,13 @@ pub fn key_contained(site: &Site<'_>, value: &Json) -> Option<Fix> {
             && wanted
                 .strip_suffix(sent.as_slice())
                 .is_some_and(|extra| !extra.iter().any(|word| names::is_loaded_word(word)));
-        is_plural || is_short_for || extra_words(&sent, &wanted).is_some_and(|extra| extra.iter().all(is_filler))
+        // A `content_file` is a file, and `content` is not.
+        let changes_kind =
+            [&sent, &wanted].iter().filter(|words| words.last().is_some_and(|word| word == "file")).count() == 1
+                && !(names::is_path(key) && names::is_path(real));
+        is_plural
+            || is_short_for
+            || (!changes_kind && extra_words(&sent, &wanted).is_some_and(|extra| extra.iter().all(is_filler)))
     };
     rename(site.shape, members, site.place.at, |key, _, real| {
         let overlaps = |other: &&str| *other != real && extra_words(&names::words(key), &names::words(other)).is_some();

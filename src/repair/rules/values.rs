@@ -72,7 +72,11 @@ pub fn member_spelled<'s>(shape: &Shape<'s>, text: &str) -> Option<&'s Json> {
         let wanted = spell(text);
         only(members.iter().filter(|member| member.as_str().is_some_and(|member| spell(member) == wanted)))
     };
-    by(str::to_owned).or_else(|| by(skeleton))
+    // The case of a lone letter in a unit or an option is its meaning: `1M` and `1m`, `-D` and `-d`.
+    let is_symbol = text.len() > 1
+        && text.chars().filter(|c| c.is_alphabetic()).count() == 1
+        && !text.starts_with(char::is_alphabetic);
+    by(str::to_owned).or_else(|| by(skeleton).filter(|_| !is_symbol))
 }
 
 /// Lower case, without the separators between words. One at an end or between digits means something: `-date`, `1-2`.

@@ -77,7 +77,11 @@ pub type IsPath<'a> = &'a dyn Fn(&str) -> bool;
 pub fn strict(text: &str) -> Result<Json, Unreadable> {
     let mut reader = Reader::strict(text);
     let value = reader.value("")?;
-    if reader.rest().trim_ascii().is_empty() { Ok(value) } else { Err(reader.unexpected("the end")) }
+    if reader.rest().trim_start_matches([' ', '\n', '\r', '\t']).is_empty() {
+        Ok(value)
+    } else {
+        Err(reader.unexpected("the end"))
+    }
 }
 
 /// Reads one value with all that may surround it: a fence, copies of itself, spare closers, a remark.

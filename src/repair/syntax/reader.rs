@@ -126,8 +126,11 @@ impl<'a> Reader<'a> {
         self.rest = &self.rest[1..];
         let mut closed = self.eat(closer);
         while !closed {
+            let start = self.rest;
             entry(self)?;
-            let comma = self.eat(',');
+            // After Gemma's closing delimiter, a key can only start the next entry.
+            let is_delimited = self.keywords && start[..start.len() - self.rest.len()].ends_with(strings::GEMMA_QUOTE);
+            let comma = self.eat(',') || (is_delimited && self.rest.starts_with(char::is_alphabetic));
             closed = self.eat(closer);
             match (comma, closed) {
                 (true, true) => self.forgive(Slip::TRAILING_COMMA)?,
