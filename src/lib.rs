@@ -20,10 +20,13 @@
 //! ```
 
 mod cmd;
+mod contract;
 mod events;
 mod gate;
 mod harness;
 mod hook;
+mod http;
+mod learn;
 mod registry;
 mod repair;
 mod setup;

@@ -7,13 +7,18 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use super::terminal::{self, BAD, GOOD};
-use crate::registry::{ConfigFile, Mistake, config, trust};
+use crate::contract::strict;
+use crate::registry::{ConfigFile, Mistake, Source, config, trust};
+use crate::repair::wording::printable;
 use crate::store::{Home, shown};
 
 #[derive(clap::Args)]
 pub struct Check {
     /// The file to check [default: your config.toml and this project's .toolsplint.toml]
     file: Option<PathBuf>,
+    /// Also list what DeepSeek's strict mode would refuse in your schemas and the learned ones
+    #[arg(long)]
+    strict: bool,
     /// Print the JSON Schema of the configuration, for editors
     #[arg(long, conflicts_with = "file")]
     print_schema: bool,
@@ -27,6 +32,8 @@ impl Check {
             return Ok(ExitCode::SUCCESS);
         }
         let home = Home::locate()?;
+        let with_learned = self.strict && self.file.is_none();
+        let mut schemas = Vec::new();
         let paths = self.file.map_or_else(|| present_files(&home), |file| Ok(vec![file]))?;
         if paths.is_empty() {
             writeln!(
@@ -40,6 +47,11 @@ impl Check {
             let (file, mistakes) = examine(&path);
             mistakes.iter().try_for_each(|mistake| writeln!(out, "{BAD}error:{BAD:#} {mistake}"))?;
             is_clean &= mistakes.is_empty();
+            let tools = file
+                .iter()
+                .filter(|_| self.strict)
+                .flat_map(|file| file.config.tools.iter().map(move |tool| (file, tool)));
+            schemas.extend(tools.filter_map(|(file, (key, tool))| Some((key.clone(), file.schema(key, tool).ok()??))));
             if let Some(file) = file.filter(|_| mistakes.is_empty()) {
                 let waits = file.is_project() && !trust::is_trusted(&home, &file);
                 writeln!(
@@ -48,6 +60,18 @@ impl Check {
                     shown(&path),
                     if waits { " (waiting for `toolsplint trust`)" } else { "" }
                 )?;
+            }
+        }
+        if with_learned {
+            let registry = super::registry(&home, None)?;
+            let entries = registry.names().into_iter().map(|name| registry.entry(&name, None));
+            let learned = entries.filter(|entry| matches!(entry.schema_source(), Some(Source::Learned(_))));
+            schemas.extend(learned.filter_map(|entry| Some((entry.tool.name, entry.tool.schema?))));
+        }
+        for (tool, schema) in &schemas {
+            for objection in strict::objections(schema) {
+                is_clean = false;
+                writeln!(out, "{BAD}strict:{BAD:#} {}", printable(&format!("{tool}: {objection}")))?;
             }
         }
         Ok(super::status(is_clean))

@@ -8,11 +8,10 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, anyhow, bail};
 
 use super::terminal;
-use crate::events::{self, Event, Verdict};
 use crate::harness::{self, Harness, Payload, Reply};
 use crate::hook;
 use crate::repair::{Json, MAX_BYTES, wording};
-use crate::store::{Home, files};
+use crate::store::Home;
 
 /// Only for `--help`: [`arguments`] takes every other use before the parser sees it.
 #[derive(clap::Args)]
@@ -38,11 +37,10 @@ pub fn arguments() -> Option<Vec<OsString>> {
 
 pub fn run(arguments: &[OsString]) {
     panic::set_hook(Box::new(|panic| log::error!("{panic}")));
-    let reply = guarded(|| respond(arguments)).unwrap_or_else(|error| {
-        report(arguments.first().and_then(|name| harness::named(name.to_str()?)), &error);
-        None
-    });
-    if let Some(reply) = reply.filter(|reply| !reply.is_empty()) {
+    let mut bytes = Vec::with_capacity(8 << 10);
+    let reply = guarded(|| read_stdin(&mut bytes).and_then(|()| respond(arguments, &bytes)))
+        .or_else(|error| guarded(|| Ok(give_up(arguments, &Payload::salvage(&bytes), &error, false))));
+    if let Some(reply) = reply.ok().flatten().filter(|reply| !reply.is_empty()) {
         // With stdout closed there is nobody to tell.
         let _ = io::stdout().write_all(format!("{reply}\n").as_bytes());
     }
@@ -53,22 +51,16 @@ fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
         .unwrap_or_else(|_| Err(anyhow!("toolsplint has a bug (set TOOLSPLINT_LOG=debug to see where)")))
 }
 
-fn respond(arguments: &[OsString]) -> Result<Option<Json>> {
-    let text = read_stdin()?;
-    let payload: Payload<'_> = serde_json::from_str(&text).map_err(|error| match error.is_eof() {
-        true if text.trim().is_empty() => anyhow!("stdin was empty"),
-        true => anyhow!("the payload is cut off"),
-        false => anyhow!("the payload is not a hook event (line {}, column {})", error.line(), error.column()),
-    })?;
+fn respond(arguments: &[OsString], bytes: &[u8]) -> Result<Option<Json>> {
+    let payload = Payload::parse(bytes)?;
     let named = named_harness(arguments);
-    let recognised = || harness::ALL.iter().copied().find(|harness| harness.recognises(&payload));
     let harness =
-        named.as_ref().ok().copied().flatten().or_else(recognised).context("the payload is not a hook event")?;
+        harness::sender(named.as_ref().ok().copied().flatten(), &payload).context("the payload is not a hook event")?;
     let Some(event) = harness.event(&payload) else { return Ok(None) };
-    let answer = || named.and_then(|_| Ok(hook::answer(&Home::locate()?, harness, &payload, &event)));
-    let reply = guarded(answer)
-        .unwrap_or_else(|error| Reply { messages: vec![report(Some(harness), &error)], ..Reply::default() });
-    Ok(Some(harness.reply(&event, &reply)))
+    Ok(match guarded(|| named.and_then(|_| Ok(hook::answer(&Home::locate()?, harness, &payload, &event)))) {
+        Ok(reply) => Some(harness.reply(&payload, &reply)),
+        Err(error) => give_up(arguments, &payload, &error, true),
+    })
 }
 
 fn named_harness(arguments: &[OsString]) -> Result<Option<&'static dyn Harness>> {
@@ -81,31 +73,37 @@ fn named_harness(arguments: &[OsString]) -> Result<Option<&'static dyn Harness>>
     }
 }
 
-fn read_stdin() -> Result<String> {
+fn read_stdin(bytes: &mut Vec<u8>) -> Result<()> {
     let mut stdin = io::stdin().lock();
     if stdin.is_terminal() {
         bail!(
             "`toolsplint hook` reads an event from a harness on stdin; try `toolsplint hook < examples/auto-link.json`"
         );
     }
-    let mut bytes = Vec::with_capacity(8 << 10);
-    stdin.by_ref().take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes).context("cannot read stdin")?;
+    stdin.by_ref().take(MAX_BYTES as u64 + 1).read_to_end(bytes).context("cannot read stdin")?;
     if bytes.len() > MAX_BYTES {
         // A harness that finds the pipe closed may count that as a failed hook.
         io::copy(&mut stdin, &mut io::sink()).context("cannot read stdin")?;
         bail!("the payload is over {} MB", MAX_BYTES >> 20);
     }
-    String::from_utf8(bytes).map(files::without_bom).map_err(|_| anyhow!("the payload is not UTF-8"))
+    Ok(())
 }
 
-/// Tells stderr and the logs why a call went unchecked, and returns the same for the user.
-fn report(harness: Option<&dyn Harness>, error: &anyhow::Error) -> String {
-    let message = format!("the call goes on unchecked: {error:#}");
+/// Tells stderr and the logs why a call could not be checked, and denies it if it is under contract. Otherwise a
+/// reply is sent only for a payload that `is_whole`, since nothing says what else would read it.
+fn give_up(arguments: &[OsString], payload: &Payload<'_>, error: &anyhow::Error, is_whole: bool) -> Option<Json> {
+    let (cause, home) = (format!("{error:#}"), Home::locate().ok());
+    let harness = harness::sender(arguments.first().and_then(|name| harness::named(name.to_str()?)), payload);
+    let denial =
+        home.as_ref().zip(harness).and_then(|(home, harness)| hook::deny_unjudged(home, harness, payload, &cause));
+    let message = format!(
+        "the call {}: {cause}",
+        if denial.is_some() { "is denied, since it cannot be checked" } else { "goes on unchecked" }
+    );
     log::warn!("{message}");
     terminal::say(&format!("toolsplint: {message}"));
-    if let Ok(home) = Home::locate() {
-        let event = Event::new(harness.map_or("unknown", Harness::name), None, "", Verdict::Unjudged);
-        events::append(&home, &Event { cause: Some(format!("{error:#}")), ..event });
-    }
-    message
+    home.inspect(|home| hook::record_unjudged(home, harness, payload, cause, denial.is_some()));
+    let is_wanted = is_whole || denial.is_some();
+    let reply = Reply { action: denial.unwrap_or_default(), messages: vec![message], ..Reply::default() };
+    harness.filter(|_| is_wanted).map(|harness| harness.reply(payload, &reply))
 }

@@ -1,66 +1,143 @@
 //! `toolsplint install` and `toolsplint uninstall`.
 
+use std::env;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 
-use super::terminal;
-use crate::harness::{Harness, Scope};
-use crate::setup::{Edit, Piece};
-use crate::store::{shown, user_home};
-
-#[derive(clap::Args)]
-pub struct Install {
-    #[command(flatten)]
-    target: Target,
-}
+use super::learn::Learn;
+use super::terminal::{self, count};
+use crate::harness::settings::Places;
+use crate::harness::{self, Harness};
+use crate::repair::wording::printable;
+use crate::setup::{self, Edit, Piece};
+use crate::store::shown;
 
 #[derive(clap::Args)]
-pub struct Uninstall {
-    #[command(flatten)]
-    target: Target,
-}
-
-#[derive(clap::Args)]
-struct Target {
-    #[arg(value_name = "HARNESS", required = true, value_parser = super::harness_parser())]
+pub struct Target {
+    /// The harnesses [default: all that are present]
+    #[arg(value_name = "HARNESS", value_parser = super::harness_parser())]
     harnesses: Vec<&'static dyn Harness>,
     /// Use this project's settings, not your own
     #[arg(long)]
     project: bool,
-}
-
-impl Install {
-    pub fn run(self) -> Result<ExitCode> {
-        for harness in &self.target.harnesses {
-            self.target.edit(*harness, Piece::install)?;
-            harness.after_install().iter().for_each(|line| terminal::say(&format!("  {line}")));
-        }
-        Ok(ExitCode::SUCCESS)
-    }
-}
-
-impl Uninstall {
-    pub fn run(self) -> Result<ExitCode> {
-        self.target.harnesses.iter().try_for_each(|harness| self.target.edit(*harness, Piece::uninstall))?;
-        Ok(ExitCode::SUCCESS)
-    }
+    /// Show the changes as a diff, and make none
+    #[arg(long)]
+    dry_run: bool,
 }
 
 impl Target {
-    fn edit(&self, harness: &dyn Harness, plan: fn(&Piece, &Path) -> Result<Edit>) -> Result<()> {
-        let scope = if self.project { Scope::Project(super::working_folder()?) } else { Scope::User(user_home()?) };
-        for piece in harness.pieces(&scope) {
-            let edit = plan(&piece, &binary()?)?;
-            edit.apply()?;
-            let verb = if edit.changes_anything() { "updated" } else { "nothing to change in" };
-            terminal::say(&format!("{}: {verb} {}", harness.title(), shown(&edit.path)));
+    pub fn install(self) -> Result<ExitCode> {
+        let places = Places::new(&super::working_folder()?)?;
+        let harnesses = self.chosen(|harness| is_present(harness, &places));
+        if harnesses.is_empty() {
+            bail!("found no agent harness on this machine\nhint: name one, as in `toolsplint install claude-code`");
         }
+        let (mut is_clean, mut servers) = (true, 0);
+        for harness in harnesses {
+            match self.edit(harness, &places, Piece::install, ["installed in", "already installed in"]) {
+                Ok(()) if self.dry_run => {}
+                Ok(()) => {
+                    harness.about().advice.iter().for_each(|line| terminal::say(&format!("  {line}")));
+                    servers += harness.servers(&places).iter().flatten().filter(|server| !server.from_project).count();
+                }
+                Err(error) => {
+                    is_clean = false;
+                    terminal::error(&error);
+                }
+            }
+        }
+        if servers > 0
+            && terminal::confirm(&format!(
+                "Start your {} briefly, to learn their tools' schemas?",
+                count(servers, "MCP server")
+            ))
+        {
+            Learn::default().run()?;
+        } else if is_clean && !self.dry_run {
+            terminal::say(
+                "Next: `toolsplint learn` gets the schemas of your MCP tools, and `toolsplint doctor` checks the set-up.",
+            );
+        }
+        Ok(super::status(is_clean))
+    }
+
+    pub fn uninstall(self) -> Result<ExitCode> {
+        let places = Places::new(&super::working_folder()?)?;
+        let harnesses =
+            self.chosen(|harness| harness.pieces(&places, self.project).iter().any(|piece| piece.path.exists()));
+        if harnesses.is_empty() {
+            terminal::say("toolsplint is not installed in any harness here.");
+        }
+        let results = harnesses
+            .into_iter()
+            .map(|harness| self.edit(harness, &places, Piece::uninstall, ["removed from", "not installed in"]));
+        Ok(super::status(results.filter_map(Result::err).map(|error| terminal::error(&error)).count() == 0))
+    }
+
+    fn chosen(&self, by_default: impl Fn(&dyn Harness) -> bool) -> Vec<&'static dyn Harness> {
+        let found = || harness::ALL.iter().rev().copied().filter(|harness| by_default(*harness)).collect();
+        if self.harnesses.is_empty() { found() } else { self.harnesses.clone() }
+    }
+
+    /// Plans every file before it touches one. `verbs` say that something changed, and that nothing did.
+    fn edit(
+        &self,
+        harness: &dyn Harness,
+        places: &Places,
+        plan: fn(&Piece, &Path) -> Result<Edit>,
+        verbs: [&str; 2],
+    ) -> Result<()> {
+        let binary = binary()?;
+        let edits: Vec<Edit> =
+            harness.pieces(places, self.project).iter().map(|piece| plan(piece, &binary)).collect::<Result<_>>()?;
+        let is_change = edits.iter().any(Edit::changes_anything);
+        if self.dry_run && is_change {
+            return edits.iter().filter(|edit| edit.changes_anything()).try_for_each(print_diff);
+        }
+        let kept = if self.project { places.project.clone() } else { harness.folder(places) };
+        for edit in edits.iter().filter(|_| !self.dry_run) {
+            edit.apply()?;
+            setup::remove_empty_folders(&edit.path, &kept);
+        }
+        terminal::say(&format!(
+            "{}: {} {}",
+            harness.about().title,
+            verbs[usize::from(!is_change)],
+            shown(&edits[0].path)
+        ));
         Ok(())
     }
 }
 
+fn print_diff(edit: &Edit) -> Result<()> {
+    let [(old_name, old), (new_name, new)] = [&edit.before, &edit.after].map(|text| match text {
+        Some(text) => (shown(&edit.path), text.as_str()),
+        None => ("/dev/null".to_owned(), ""),
+    });
+    // No context: the lines around ours may hold a key.
+    let diff = similar::TextDiff::from_lines(old, new)
+        .unified_diff()
+        .context_radius(0)
+        .header(&old_name, &new_name)
+        .to_string();
+    Ok(diff.lines().try_for_each(|line| writeln!(terminal::out(), "{}", printable(&line.replace('\t', "    "))))?)
+}
+
 pub fn binary() -> Result<PathBuf> {
-    std::env::current_exe().context("cannot find the path of this binary")
+    env::current_exe().context("cannot find the path of this binary")
+}
+
+pub fn find_program(name: &str) -> Option<PathBuf> {
+    let names = if cfg!(windows) { vec![format!("{name}.exe"), format!("{name}.cmd")] } else { vec![name.to_owned()] };
+    env::split_paths(&env::var_os("PATH")?)
+        .find_map(|folder| names.iter().map(|name| folder.join(name)).find(|path| path.is_file()))
+}
+
+pub fn is_present(harness: &dyn Harness, places: &Places) -> bool {
+    harness.folder(places).is_dir()
+        || find_program(harness.about().program).is_some()
+        || harness.servers(places).iter().any(|server| !server.as_ref().is_ok_and(|server| server.from_project))
 }

@@ -5,7 +5,6 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use jiff::tz::TimeZone;
 
 use super::terminal;
 use crate::events::{self, Done, Event, Verdict, word};
@@ -24,7 +23,7 @@ pub struct Log {
 impl Log {
     pub fn run(self) -> Result<ExitCode> {
         let mut latest = VecDeque::new();
-        terminal::warn_of(events::read(&Home::locate()?, |event| {
+        terminal::warn_of(events::Log::calls(&Home::locate()?).read(|event| {
             latest.push_back(event);
             if latest.len() > self.last {
                 latest.pop_front();
@@ -38,15 +37,14 @@ impl Log {
         } else if latest.is_empty() {
             terminal::say("No calls are recorded yet. Run `toolsplint install`, then use your agent.");
         } else {
-            let zone = TimeZone::system();
-            let rows: Vec<_> = latest.iter().map(|event| row(event, &zone)).collect();
+            let rows: Vec<_> = latest.iter().map(row).collect();
             terminal::table(&mut out, &["TIME", "HARNESS", "MODEL", "TOOL", "OUTCOME"], &rows)?;
         }
         Ok(ExitCode::SUCCESS)
     }
 }
 
-fn row(event: &Event, zone: &TimeZone) -> Vec<String> {
+fn row(event: &Event) -> Vec<String> {
     let outcome = match (event.outcome, event.action) {
         (Verdict::Repaired, Done::Passed | Done::Noted) => "repairable".to_owned(),
         (outcome, Done::Denied) => format!("{}, denied", word(outcome)),
@@ -54,7 +52,7 @@ fn row(event: &Event, zone: &TimeZone) -> Vec<String> {
     };
     let details: Vec<&str> = event.repairs.iter().chain(&event.cause).map(String::as_str).collect();
     vec![
-        event.time.to_zoned(zone.clone()).strftime("%m-%d %H:%M").to_string(),
+        terminal::time(event.time),
         event.harness.clone(),
         event.model.clone().unwrap_or_else(|| "-".to_owned()),
         event.tool.clone(),

@@ -1,8 +1,11 @@
 //! The command line: one file for each command. Only these print.
 
 mod check;
+mod doctor;
 mod hook;
 mod install;
+mod journal;
+mod learn;
 mod log;
 mod repair;
 mod terminal;
@@ -11,12 +14,12 @@ mod trust;
 
 use std::env;
 use std::fs::File;
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, Write};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use simplelog::{LevelFilter, WriteLogger};
 
 use crate::harness::{self, Harness};
@@ -33,10 +36,14 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Add toolsplint to a harness's settings
-    Install(install::Install),
-    /// Take toolsplint out of a harness's settings
-    Uninstall(install::Uninstall),
+    /// Add toolsplint to your agent harnesses
+    Install(install::Target),
+    /// Take toolsplint out of them again
+    Uninstall(install::Target),
+    /// Check that everything is set up and working
+    Doctor(doctor::Doctor),
+    /// Ask your MCP servers for their tools' schemas
+    Learn(learn::Learn),
     /// Answer one hook event on stdin (harnesses run this)
     Hook(hook::Hook),
     /// Repair one call, or a stream of them
@@ -49,6 +56,10 @@ enum Command {
     Trust(trust::Trust),
     /// Show the latest calls
     Log(log::Log),
+    /// Show the calls that have side effects, and how they ended
+    Journal(journal::Journal),
+    /// Print the completion script for a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 /// The whole of the `toolsplint` binary.
@@ -62,8 +73,12 @@ pub fn run_command_line() -> ExitCode {
     let command = Cli::parse().command;
     let on_error = if matches!(command, Command::Repair(_)) { ExitCode::from(2) } else { ExitCode::FAILURE };
     let result = match command {
-        Command::Install(command) => command.run(),
-        Command::Uninstall(command) => command.run(),
+        Command::Install(target) => target.install(),
+        Command::Uninstall(target) => target.uninstall(),
+        Command::Doctor(command) => command.run(),
+        Command::Learn(command) => command.run(),
+        Command::Journal(command) => command.run(),
+        Command::Completions { shell } => completions(shell),
         Command::Hook(command) => command.run(),
         Command::Repair(command) => command.run(),
         Command::Tools(command) => command.run(),
@@ -96,6 +111,13 @@ fn start_diagnostics() {
         Ok(file) => drop(WriteLogger::init(level.unwrap_or(LevelFilter::Debug), config, file)),
         Err(error) => terminal::warn(&format!("cannot open the file that TOOLSPLINT_LOG names: {error}")),
     }
+}
+
+fn completions(shell: clap_complete::Shell) -> Result<ExitCode> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "toolsplint", &mut script);
+    io::stdout().write_all(&script)?;
+    Ok(ExitCode::SUCCESS)
 }
 
 fn harness_parser() -> impl TypedValueParser<Value = &'static dyn Harness> {

@@ -28,9 +28,12 @@ pub struct Repair {
     /// The tool's JSON Schema [default: the registry's]
     #[arg(long, value_name = "FILE")]
     schema_path: Option<PathBuf>,
-    /// Whose built-in tools to use
+    /// The harness, for its built-in tools and your [[rules]]
     #[arg(long, value_parser = super::harness_parser())]
     harness: Option<&'static dyn Harness>,
+    /// The model that made the call, for your [[rules]]
+    #[arg(long, value_name = "NAME")]
+    model: Option<String>,
     /// Read one case from each line of stdin, and answer each with a line
     #[arg(long, conflicts_with_all = ["tool_name", "input", "schema_path"])]
     jsonl: bool,
@@ -121,7 +124,8 @@ impl Answer {
 impl Repair {
     pub fn run(self) -> Result<ExitCode> {
         let home = Home::locate()?;
-        let registry = super::registry(&home, self.harness.or_else(|| self.harness_with_the_tool(&home)))?;
+        let mut registry = super::registry(&home, self.harness.or_else(|| self.harness_with_the_tool()))?;
+        registry.model.clone_from(&self.model);
         registry.notices.iter().for_each(|notice| terminal::warn(notice));
         let folder = super::working_folder()?;
         let exists = gate::exists_in(&folder);
@@ -133,10 +137,9 @@ impl Repair {
         Ok(super::status(!is_invalid))
     }
 
-    fn harness_with_the_tool(&self, home: &Home) -> Option<&'static dyn Harness> {
+    fn harness_with_the_tool(&self) -> Option<&'static dyn Harness> {
         let name = self.tool_name.as_deref().filter(|_| self.schema_path.is_none())?;
-        let has_it =
-            |harness: &&dyn Harness| super::registry(home, Some(*harness)).is_ok_and(|registry| registry.knows(name));
+        let has_it = |harness: &&dyn Harness| harness.builtin().get(name).is_some();
         harness::ALL.iter().rev().copied().find(has_it)
     }
 
@@ -190,7 +193,7 @@ fn answer_lines(registry: &Registry, options: Options<'_>) -> Result<ExitCode> {
 
 fn answer_line(line: &str, registry: &Registry, options: Options<'_>) -> Result<Answer> {
     let case: Case<'_> = serde_json::from_str(line)?;
-    let schema_of = |tool: &CaseTool<'_>| tool.schema.and_then(|schema| repair::syntax::strict(schema.get()).ok());
+    let schema_of = |tool: &CaseTool<'_>| tool.schema.map(|schema| schema.get().to_owned());
     let live: Option<LiveTools> =
         case.tools.map(|tools| tools.iter().map(|tool| (tool.name.clone(), schema_of(tool))).collect());
     let offer = Offer { registry, live: live.as_ref(), complete: live.is_some() };

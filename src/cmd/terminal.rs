@@ -1,8 +1,12 @@
 //! Messages for people, on stderr, and tables, on stdout.
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 
 use anstyle::{AnsiColor, Style};
+
+use indicatif::{ProgressBar, ProgressStyle};
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
 
 use crate::events::Skipped;
 use crate::repair::wording::{printable, shorten};
@@ -75,4 +79,27 @@ pub fn table(out: &mut impl Write, headings: &[&str], rows: &[Vec<String>]) -> i
     };
     writeln!(out, "{BOLD}{}{BOLD:#}", line(&mut headings.iter().copied()))?;
     rows.iter().try_for_each(|row| writeln!(out, "{}", line(&mut row.iter().map(String::as_str))))
+}
+
+/// A time in the user's zone, to the minute.
+pub fn time(time: Timestamp) -> String {
+    time.to_zoned(TimeZone::system()).strftime("%m-%d %H:%M").to_string()
+}
+
+/// A bar on stderr, hidden unless that is a terminal.
+pub fn progress(length: u64, what: &'static str) -> ProgressBar {
+    let style =
+        ProgressStyle::with_template("{msg} [{bar:30}] {pos}/{len}").unwrap_or_else(|_| ProgressStyle::default_bar());
+    let bar = ProgressBar::new(length).with_style(style.progress_chars("=> ")).with_message(what);
+    bar.tick();
+    bar
+}
+
+/// Asks a question at a terminal. Anywhere else, the answer is no.
+pub fn confirm(question: &str) -> bool {
+    let mut answer = String::new();
+    io::stdin().is_terminal()
+        && io::stderr().is_terminal()
+        && write!(io::stderr(), "{question} [y/N] ").and_then(|()| io::stdin().read_line(&mut answer)).is_ok()
+        && answer.trim_start().starts_with(['y', 'Y'])
 }

@@ -90,6 +90,11 @@ fn show(out: &mut impl Write, entry: &Entry) -> Result<()> {
         ("together", together.to_string()),
         ("disable", serde_json::to_string(&hints.disable)?),
         ("on_invalid", word(entry.on_invalid())),
+        ("allowed", (!entry.contract.is_forbidden).to_string()),
+        ("deny", serde_json::to_string(&entry.contract.deny)?),
+        ("check", serde_json::to_string(&Vec::from_iter(entry.contract.checks.iter().map(|check| &check.argv)))?),
+        ("side_effect", entry.contract.side_effect.to_string()),
+        ("idempotency_key", serde_json::to_string(&entry.contract.idempotency_key)?),
     ];
     writeln!(out, "{BOLD}{}{BOLD:#}", wording::printable(&entry.tool.name))?;
     for (key, value) in parts {

@@ -1,30 +1,69 @@
 //! The agent harnesses: for each, its payloads, its replies and its settings files.
 
+mod buddy;
 mod claude_code;
 mod codex;
+mod copilot;
+mod gemini;
+mod opencode;
+mod qwen_code;
+pub mod settings;
+pub mod transcript;
 mod wire;
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
+
+use anyhow::Result;
 
 pub use wire::{Payload, raw_arguments};
 
-use crate::gate::Action;
+use crate::gate::{Action, Sent};
 use crate::registry::Builtin;
-use crate::repair::Json;
+use crate::repair::{Json, Repaired};
 use crate::setup::Piece;
+use settings::{Places, Server};
 
 /// In the order in which they are asked to recognise a payload, so the one with the plainest comes last.
-pub const ALL: &[&dyn Harness] = &[&codex::Codex, &claude_code::ClaudeCode];
+pub const ALL: &[&dyn Harness] = &[
+    &buddy::WORKBUDDY,
+    &buddy::CODEBUDDY,
+    &gemini::Gemini,
+    &copilot::Copilot,
+    &qwen_code::QwenCode,
+    &opencode::OpenCode,
+    &codex::Codex,
+    &claude_code::ClaudeCode,
+];
+
+/// The plain facts about a harness.
+pub struct About {
+    /// The name on our command line.
+    pub name: &'static str,
+    /// The name that its makers give it.
+    pub title: &'static str,
+    /// Its own command.
+    pub program: &'static str,
+    /// Its `tools.toml`.
+    pub tools: &'static str,
+    /// Its folder of settings under the user's home, and the variable that moves it.
+    pub folder: (&'static str, Option<&'static str>),
+    pub rewrites: Rewrites,
+    /// What the user has to do or know after `install`.
+    pub advice: &'static [&'static str],
+}
+
+/// What a hook can do to a call.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Rewrites {
+    WithNote,
+    /// A note has to wait for the call's result.
+    NoteLater,
+    Never,
+}
 
 pub trait Harness: Sync {
-    /// The name on the command line.
-    fn name(&self) -> &'static str;
-
-    /// The name that its makers give it.
-    fn title(&self) -> &'static str;
-
-    /// Its `tools.toml`.
-    fn tools(&self) -> &'static str;
+    fn about(&self) -> &About;
 
     /// Whether a payload has this harness's marks.
     fn recognises(&self, payload: &Payload<'_>) -> bool;
@@ -38,21 +77,46 @@ pub trait Harness: Sync {
     }
 
     /// The reply in the harness's own form.
-    fn reply(&self, event: &HookEvent<'_>, reply: &Reply) -> Json;
+    fn reply(&self, payload: &Payload<'_>, reply: &Reply) -> Json {
+        wire::reply(payload, reply, |input| vec![("updatedInput", input.clone())])
+    }
 
-    /// Its folder of settings under `home`.
-    fn folder(&self, home: &Path) -> PathBuf;
+    /// What `install` puts in place, for the user or else for the project. The first piece registers the hook.
+    fn pieces(&self, places: &Places, for_project: bool) -> Vec<Piece>;
 
-    /// What `install` puts in place.
-    fn pieces(&self, scope: &Scope) -> Vec<Piece>;
+    /// Whether one of the user's own hooks runs beside ours before `tool`, and so never sees our repair.
+    fn has_other_guard(&self, _places: &Places, _tool: &str) -> bool {
+        false
+    }
 
-    /// What the user still has to do or know after `install`.
-    fn after_install(&self) -> &'static [&'static str] {
-        &[]
+    fn servers(&self, places: &Places) -> Vec<Result<Server>>;
+
+    /// What a tool of an MCP server is called here.
+    fn mcp_name(&self, server: &str, tool: &str) -> String {
+        format!("mcp__{}__{}", settings::sanitised(server, "-"), settings::sanitised(tool, "-"))
+    }
+
+    /// What keeps an installed hook from running, each with its fix. `version` is the harness's, if it is known.
+    fn obstacles(&self, _places: &Places, _hooks: &Path, _version: Option<&str>) -> Vec<(String, String)> {
+        Vec::new()
+    }
+
+    fn name(&self) -> &'static str {
+        self.about().name
     }
 
     fn builtin(&self) -> Builtin {
-        Builtin { harness: self.name(), toml: self.tools() }
+        Builtin { harness: self.name(), toml: self.about().tools }
+    }
+
+    fn folder(&self, places: &Places) -> PathBuf {
+        let (folder, variable) = self.about().folder;
+        variable.and_then(crate::store::folder_from_env).unwrap_or_else(|| places.home.join(folder))
+    }
+
+    /// The user's folder of settings, or the project's of the same name.
+    fn folder_for(&self, places: &Places, for_project: bool) -> PathBuf {
+        if for_project { places.project.join(self.about().folder.0) } else { self.folder(places) }
     }
 }
 
@@ -60,45 +124,65 @@ pub fn named(name: &str) -> Option<&'static dyn Harness> {
     ALL.iter().copied().find(|harness| harness.name() == name)
 }
 
-/// Whose settings are meant.
-pub enum Scope {
-    /// The user's, under this home folder.
-    User(PathBuf),
-    Project(PathBuf),
-}
-
-impl Scope {
-    /// The harness's folder here; in a project it has the name `dot_folder`.
-    fn folder(&self, harness: &dyn Harness, dot_folder: &str) -> PathBuf {
-        match self {
-            Self::User(home) => harness.folder(home),
-            Self::Project(root) => root.join(dot_folder),
+/// The harness that sent a payload. Copilot runs Claude Code's project hooks, with keys of its own in the calls.
+pub fn sender(named: Option<&'static dyn Harness>, payload: &Payload<'_>) -> Option<&'static dyn Harness> {
+    match named {
+        Some(harness) if harness.name() == "claude-code" && copilot::Copilot.recognises(payload) => {
+            Some(&copilot::Copilot)
         }
+        Some(harness) => Some(harness),
+        None => ALL.iter().copied().find(|harness| harness.recognises(payload)),
     }
 }
 
 pub struct Call<'p> {
-    pub name: &'p str,
+    pub id: &'p str,
+    pub name: Cow<'p, str>,
     /// The raw text of the arguments.
-    pub arguments: std::borrow::Cow<'p, str>,
+    pub arguments: Cow<'p, str>,
+}
+
+impl Call<'_> {
+    pub fn sent(&self) -> Sent<'_> {
+        Sent { name: &self.name, arguments: &self.arguments }
+    }
+}
+
+pub enum Ending {
+    Succeeded,
+    /// The tool ran, and gave this error.
+    Failed(String),
+    /// The harness would not run it, and gave this error.
+    Rejected(String),
+    /// It is over, and any result has been reported already.
+    Over,
 }
 
 pub enum HookEvent<'p> {
     /// A tool is about to run.
     Before(Call<'p>),
+    After(Vec<(Call<'p>, Ending)>),
+    /// The model has ended its turn with this text.
+    Stop(&'p str),
+    /// Our plugin module holds a call that the harness has not yet seen.
+    PluginCall(Call<'p>),
+    /// Our plugin module holds the end of a response that is only this text.
+    PluginText(&'p str),
 }
 
 #[derive(Default)]
 pub struct Reply {
     pub action: Action,
+    /// For the plugin: the calls to make in place of what the model sent, each with its id.
+    pub calls: Vec<(String, Repaired)>,
     /// Lines for the user, which the model does not see.
     pub messages: Vec<String>,
 }
 
 impl Reply {
     /// All that the user is to be shown.
-    fn message(&self) -> Option<String> {
+    fn message(&self) -> Option<Json> {
         let lines: Vec<String> = self.messages.iter().map(|line| format!("toolsplint: {line}")).collect();
-        (!lines.is_empty()).then(|| lines.join("\n"))
+        (!lines.is_empty()).then(|| lines.join("\n").into())
     }
 }

@@ -3,30 +3,90 @@
 use std::borrow::Cow;
 use std::path::PathBuf;
 
+use anyhow::{Context, Result, anyhow};
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
-use super::{Call, HookEvent, Reply};
+use super::{Call, Ending, HookEvent, Reply};
 use crate::gate::Action;
-use crate::repair::Json;
+use crate::repair::{Json, syntax};
+use crate::store::files::BOM;
+
+/// A result is only looked into if it is short enough to be an error.
+const LONGEST_ERROR: usize = 64 << 10;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Payload<'p> {
     pub hook_event_name: Option<String>,
-    pub session_id: Option<String>,
-    pub agent_id: Option<String>,
+    #[serde(alias = "sessionId")]
+    session_id: Option<String>,
+    agent_id: Option<String>,
     pub turn_id: Option<String>,
+    prompt_id: Option<String>,
+    pub timestamp: Option<IgnoredAny>,
     pub transcript_path: Option<PathBuf>,
     pub cwd: Option<PathBuf>,
     #[serde(borrow)]
     model: Option<&'p RawValue>,
-    tool_name: Option<String>,
-    #[serde(borrow)]
+    #[serde(alias = "toolName")]
+    pub tool_name: Option<String>,
+    #[serde(borrow, alias = "toolArgs", deserialize_with = "present")]
     tool_input: Option<&'p RawValue>,
+    tool_use_id: Option<String>,
+    #[serde(borrow, alias = "toolResult")]
+    pub tool_response: Option<&'p RawValue>,
+    #[serde(borrow)]
+    error: Option<&'p RawValue>,
+    is_interrupt: Option<bool>,
+    #[serde(borrow)]
+    tool_calls: Vec<Payload<'p>>,
+    last_assistant_message: Option<String>,
+    /// From our plugin: the names of the tools that the model may call.
+    pub offered: Vec<String>,
+}
+
+/// Tells a null from an absent field.
+fn present<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<&'de RawValue>, D::Error> {
+    Deserialize::deserialize(deserializer).map(Some)
 }
 
 impl<'p> Payload<'p> {
+    pub fn parse(bytes: &'p [u8]) -> Result<Self> {
+        let text = str::from_utf8(bytes).ok().context("the payload is not UTF-8")?.trim_start_matches(BOM);
+        // Serde's own message may quote a value.
+        serde_json::from_str(text).map_err(|error| match error.is_eof() {
+            true if text.trim().is_empty() => anyhow!("stdin was empty"),
+            true => anyhow!("the payload is cut off"),
+            false => anyhow!("the payload is not a hook event (line {}, column {})", error.line(), error.column()),
+        })
+    }
+
+    /// What can be made out at the start of a payload that cannot be read whole.
+    pub fn salvage(bytes: &[u8]) -> Self {
+        let head = String::from_utf8_lossy(&bytes[..bytes.len().min(LONGEST_ERROR)]);
+        let field = |key: &str| {
+            let after = head.split_once(&format!("\"{key}\""))?.1.trim_start().strip_prefix(':')?;
+            serde_json::Deserializer::from_str(after).into_iter::<String>().next()?.ok()
+        };
+        Self {
+            hook_event_name: field("hook_event_name"),
+            turn_id: field("turn_id"),
+            transcript_path: field("transcript_path").map(PathBuf::from),
+            cwd: field("cwd").map(PathBuf::from),
+            tool_name: field("tool_name").or_else(|| field("toolName")),
+            ..Self::default()
+        }
+    }
+
+    pub fn is_before(&self) -> bool {
+        match self.hook_event_name.as_deref() {
+            Some(name) => matches!(name, "PreToolUse" | "BeforeTool"),
+            None => self.tool_name.is_some() && self.tool_response.is_none(),
+        }
+    }
+
     pub fn model(&self) -> Option<String> {
         serde_json::from_str(self.model?.get()).ok()
     }
@@ -36,40 +96,103 @@ impl<'p> Payload<'p> {
         [&self.session_id, &self.agent_id].map(|id| id.as_deref().unwrap_or_default()).join("/")
     }
 
-    pub(super) fn event(&'p self) -> Option<HookEvent<'p>> {
-        match self.hook_event_name.as_deref()? {
-            "PreToolUse" => Some(HookEvent::Before(self.call()?)),
-            _ => None,
-        }
+    /// The id of the user's turn, where the harness gives one.
+    pub fn turn(&self) -> &str {
+        self.turn_id.as_deref().or(self.prompt_id.as_deref()).unwrap_or_default()
     }
 
-    fn call(&'p self) -> Option<Call<'p>> {
-        Some(Call { name: self.tool_name.as_deref()?, arguments: raw_arguments(self.tool_input?) })
+    pub(super) fn transcript_is_under(&self, folder: &str) -> bool {
+        self.transcript_path.as_ref().is_some_and(|path| path.iter().any(|part| part == folder))
+    }
+
+    pub(super) fn event(&'p self) -> Option<HookEvent<'p>> {
+        let text = self.last_assistant_message.as_deref();
+        Some(match self.hook_event_name.as_deref() {
+            _ if self.is_before() => HookEvent::Before(self.call()?),
+            Some("PostToolUse" | "AfterTool") | None => {
+                HookEvent::After(vec![(self.call()?, self.reported_error().map_or(Ending::Succeeded, Ending::Failed))])
+            }
+            Some("PostToolUseFailure") => {
+                let interrupted = if self.is_interrupt == Some(true) { "interrupted: " } else { "" };
+                let error = self.error.map(raw_arguments).unwrap_or_default();
+                HookEvent::After(vec![(self.call()?, Ending::Failed(format!("{interrupted}{error}")))])
+            }
+            Some("PostToolBatch") => {
+                let ended = |one: &'p Self| Some((one.call()?, one.rejection().map_or(Ending::Over, Ending::Rejected)));
+                HookEvent::After(self.tool_calls.iter().filter_map(ended).collect())
+            }
+            Some("Stop") => HookEvent::Stop(text.unwrap_or_default()),
+            Some("PluginStep") => self.call().map(HookEvent::PluginCall).or(text.map(HookEvent::PluginText))?,
+            Some(_) => return None,
+        })
+    }
+
+    pub(super) fn call(&'p self) -> Option<Call<'p>> {
+        let mut arguments = raw_arguments(self.tool_input?);
+        // Claude Code wraps what it could not parse.
+        if arguments.trim_start_matches(['{', ' ', '\n', '\r']).starts_with("\"__unparsedToolInput\"") {
+            let wrapper = syntax::strict(&arguments).ok()?;
+            arguments = wrapper.get("__unparsedToolInput")?.text("raw")?.to_owned().into();
+        }
+        Some(Call {
+            id: self.tool_use_id.as_deref().unwrap_or_default(),
+            name: self.tool_name.as_deref()?.into(),
+            arguments,
+        })
+    }
+
+    fn response(&self) -> Option<Json> {
+        syntax::strict(Some(self.tool_response?.get()).filter(|text| text.len() <= LONGEST_ERROR)?).ok()
+    }
+
+    /// The error in a result, from harnesses that have no event for failures.
+    fn reported_error(&self) -> Option<String> {
+        let response = self.response()?;
+        let is_error = response.get("isError") == Some(&Json::Bool(true))
+            || response.get("error").is_some_and(|error| !error.is_empty())
+            || response.text("resultType") == Some("failure");
+        is_error.then(|| response.to_string())
+    }
+
+    /// The error of a call that the harness refused to start.
+    fn rejection(&self) -> Option<String> {
+        let response = self.response()?;
+        let claude_code = response.as_str().filter(|text| text.starts_with("<tool_use_error>"));
+        let qwen_code = || response.text("error").filter(|_| response.text("execution_status") == Some("not_started"));
+        claude_code.or_else(qwen_code).map(str::to_owned)
     }
 }
 
-/// Arguments that the harness could not parse come as a string.
+/// Arguments that the harness did not parse come as a string.
 pub fn raw_arguments(input: &RawValue) -> Cow<'_, str> {
     let unparsed = input.get().starts_with('"').then(|| serde_json::from_str(input.get()).ok()).flatten();
     unparsed.map_or(Cow::Borrowed(input.get()), Cow::Owned)
 }
 
-/// The reply. `rewrite` gives the fields that make this harness run other arguments.
-pub fn reply(event: &HookEvent<'_>, reply: &Reply, rewrite: fn(&Json) -> Vec<(&'static str, Json)>) -> Json {
-    let name = match event {
-        HookEvent::Before(_) => "PreToolUse",
-    };
-    let context = |note: &str| ("additionalContext", Json::from(note));
-    let specific = match &reply.action {
+pub type Fields = Vec<(&'static str, Json)>;
+
+/// The fields that carry an action. `rewrite` gives those that make this harness run other arguments.
+pub fn fields(action: &Action, rewrite: fn(&Json) -> Fields) -> Fields {
+    let context = |note: &String| ("additionalContext", Json::from(note.as_str()));
+    match action {
         Action::Pass => Vec::new(),
-        Action::Rewrite(repaired) => rewrite(&repaired.input).into_iter().chain([context(&repaired.note())]).collect(),
+        Action::Rewrite { input, note } => rewrite(input).into_iter().chain(note.iter().map(context)).collect(),
         Action::Note(note) => vec![context(note)],
         Action::Deny(note) => {
             vec![("permissionDecision", "deny".into()), ("permissionDecisionReason", note.as_str().into())]
         }
+    }
+}
+
+pub fn reply(payload: &Payload<'_>, reply: &Reply, rewrite: fn(&Json) -> Fields) -> Json {
+    let event = payload.hook_event_name.as_deref().unwrap_or("PreToolUse");
+    let outer = match (&reply.action, event) {
+        (Action::Pass, _) => Vec::new(),
+        (Action::Deny(note), "Stop") => vec![("decision", "block".into()), ("reason", note.as_str().into())],
+        (action, _) => {
+            let specific = [("hookEventName", event.into())].into_iter().chain(fields(action, rewrite));
+            vec![("hookSpecificOutput", Json::object(specific))]
+        }
     };
-    let specific =
-        (!specific.is_empty()).then(|| Json::object([("hookEventName", name.into())].into_iter().chain(specific)));
-    let fields = [("hookSpecificOutput", specific), ("systemMessage", reply.message().map(Json::from))];
-    Json::object(fields.into_iter().filter_map(|(key, value)| Some((key, value?))))
+    Json::object(outer.into_iter().chain(reply.message().map(|message| ("systemMessage", message))))
 }

@@ -8,6 +8,7 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::policy::{Deny, Retry, Rule};
 use crate::repair::json::Json;
 use crate::repair::{self, SchemaFree, wording};
 
@@ -25,6 +26,21 @@ pub struct Config {
     pub mode: Option<Mode>,
     /// How far to go when a tool has no schema. The default is "careful".
     pub schema_free: Option<SchemaFree>,
+    /// What is done about a call that arrives as text. The default is "retry".
+    pub leaked_calls: Option<LeakedCalls>,
+    /// A turn must not end without a call to one of these tools.
+    #[serde(default)]
+    pub require_tool: Vec<String>,
+    /// Globs of the tools that may be called. Any other is denied.
+    pub allow_tools: Option<Vec<String>>,
+    /// Keep raw arguments and model output in the log. A project cannot turn this on.
+    pub capture: Option<bool>,
+    /// Keep the log of calls. The default is true.
+    pub events: Option<bool>,
+    #[serde(default)]
+    pub retry: Retry,
+    #[serde(default)]
+    pub rules: Vec<Rule>,
     /// Show the user no line for each repair.
     pub quiet: Option<bool>,
     /// Names of repairs to leave out.
@@ -65,6 +81,31 @@ pub struct ToolConfig {
     pub disable: Vec<RuleName>,
     /// What becomes of a call that cannot be repaired. The default is "deny" for your own schemas, else "note".
     pub on_invalid: Option<OnInvalid>,
+    /// Values that a call must not have.
+    #[serde(default)]
+    pub deny: Vec<Deny>,
+    /// A program and its arguments. It gets the call on stdin, and denies it by exiting non-zero.
+    #[serde(default)]
+    pub check: Vec<String>,
+    /// How many seconds `check` may take. The default is 5.
+    pub check_timeout: Option<u16>,
+    /// Keep a journal of its calls, and stop duplicates.
+    #[serde(default)]
+    pub side_effect: bool,
+    /// A field to fill with a key that stays the same across retries. It implies `side_effect`.
+    pub idempotency_key: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum LeakedCalls {
+    /// Ask the model to make the call properly.
+    #[default]
+    Retry,
+    /// Turn the text into a call.
+    Recover,
+    /// Leave it as text.
+    Off,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]

@@ -1,10 +1,12 @@
 //! All that the layers say of one tool, merged.
 
 use std::fmt::{self, Display, Formatter};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use super::config::{OnInvalid, ToolConfig};
 use super::file::Mistake;
+use super::policy::Deny;
 use crate::repair::json::Json;
 use crate::repair::{Check, Tool};
 use crate::store::shown;
@@ -12,6 +14,8 @@ use crate::store::shown;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Source {
     Builtin(&'static str),
+    /// From the MCP server of this name.
+    Learned(String),
     /// From the request, or the conversation's transcript.
     Live,
     User(PathBuf),
@@ -30,6 +34,7 @@ impl Display for Source {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
         match self {
             Self::Builtin(harness) => write!(out, "built in ({harness})"),
+            Self::Learned(server) => write!(out, "learned from {server}"),
             Self::Live => out.write_str("live"),
             Self::User(path) | Self::Project(path) => out.write_str(&shown(path)),
             Self::Untrusted(path) => write!(out, "{} (not trusted)", shown(path)),
@@ -37,9 +42,36 @@ impl Display for Source {
     }
 }
 
+/// What the user demands of a tool's calls. Layers only add to it.
+#[derive(Clone, Debug, Default)]
+pub struct Contract {
+    /// Some `allow_tools` leaves it out.
+    pub is_forbidden: bool,
+    pub deny: Vec<Deny>,
+    pub checks: Vec<CheckProgram>,
+    pub side_effect: bool,
+    pub idempotency_key: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct CheckProgram {
+    pub argv: Vec<String>,
+    /// The folder of the file that names it.
+    pub folder: PathBuf,
+    pub timeout: Duration,
+}
+
+impl Contract {
+    /// Whether a call that cannot be judged must be denied.
+    pub fn binds(&self) -> bool {
+        self.is_forbidden || self.side_effect || !self.deny.is_empty() || !self.checks.is_empty()
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Entry {
     pub tool: Tool,
+    pub contract: Contract,
     on_invalid: Option<OnInvalid>,
     /// Each configuration key that a layer set, in the order of the layers.
     pub sources: Vec<(&'static str, Source)>,
@@ -66,9 +98,9 @@ impl Entry {
         self.sources.iter().any(|(_, source)| matches!(source, Source::Untrusted(_)))
     }
 
-    /// For a call that the harness has validated: only a schema of the user's own has anything to add.
+    /// For a call that the harness has validated: only the user's own schema or rules call for another look.
     pub fn already_validated(&mut self) {
-        if !self.schema_source().is_some_and(Source::is_users) {
+        if !self.schema_source().is_some_and(Source::is_users) && self.tool.hints.rules.is_empty() {
             self.tool.check = Check::Done;
         }
     }
@@ -80,7 +112,33 @@ impl Entry {
         self.sources.insert(0, ("schema", source.clone()));
     }
 
-    /// Adds all but the schema. Lists grow, and a single value is replaced.
+    pub(super) fn add_contract(&mut self, config: &ToolConfig, source: &Source, folder: &Path) {
+        let contract = &mut self.contract;
+        contract.deny.extend(config.deny.iter().cloned());
+        if !config.check.is_empty() {
+            let timeout = Duration::from_secs(config.check_timeout.unwrap_or(5).into());
+            contract.checks.push(CheckProgram { argv: config.check.clone(), folder: folder.to_owned(), timeout });
+        }
+        contract.side_effect |= config.side_effect || config.idempotency_key.is_some();
+        contract.idempotency_key = contract.idempotency_key.take().or(config.idempotency_key.clone());
+        let set = [
+            ("deny", !config.deny.is_empty()),
+            ("check", !config.check.is_empty()),
+            ("side_effect", config.side_effect),
+            ("idempotency_key", config.idempotency_key.is_some()),
+        ];
+        self.sources.extend(set.into_iter().filter(|(_, is_set)| *is_set).map(|(key, _)| (key, source.clone())));
+    }
+
+    /// The key is ours to fill in, so a call without it is not at fault.
+    pub(super) fn excuse_idempotency_key(&mut self) {
+        let required = self.tool.schema.as_mut().and_then(|schema| schema.as_object_mut()?.get_mut("required"));
+        if let (Some(Json::Array(required)), Some(key)) = (required, &self.contract.idempotency_key) {
+            required.retain(|name| name.as_str() != Some(key));
+        }
+    }
+
+    /// Adds all but the schema and the contract. Lists grow, and a single value is replaced.
     pub(super) fn add(&mut self, config: &ToolConfig, source: &Source) {
         let Self { tool: Tool { hints, .. }, sources, .. } = self;
         let mut note = |key, is_set: bool| sources.extend(is_set.then(|| (key, source.clone())));

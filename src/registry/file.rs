@@ -94,7 +94,25 @@ impl ConfigFile {
 
     /// Everything that is wrong with a file that parses.
     pub fn mistakes(&self) -> Vec<Mistake> {
-        self.config.tools.iter().flat_map(|(key, tool)| self.tool_mistakes(key, tool)).collect()
+        let mut mistakes = Vec::new();
+        for (key, tool) in &self.config.tools {
+            mistakes.extend(self.tool_mistakes(key, tool));
+            let broken = tool.deny.iter().enumerate().filter_map(|(index, rule)| Some((index, rule.tests().err()?)));
+            mistakes.extend(broken.map(|(index, why)| self.mistake(&["tools", key, "deny", &index.to_string()], why)));
+            let program =
+                tool.check.first().filter(|program| program.contains('/')).map(|program| self.folder().join(program));
+            if let Some(missing) = program.filter(|program| !program.exists()) {
+                mistakes
+                    .push(self.mistake(&["tools", key, "check"], format!("there is no program {}", shown(&missing))));
+            }
+        }
+        let broken =
+            self.config.rules.iter().enumerate().filter_map(|(index, rule)| Some((index, rule.compiled().err()?)));
+        mistakes.extend(broken.map(|(index, why)| self.mistake(&["rules", &index.to_string()], why)));
+        if self.is_project() && self.config.capture == Some(true) {
+            mistakes.push(self.mistake(&["capture"], "only your own config.toml can turn on `capture`".to_owned()));
+        }
+        mistakes
     }
 
     fn tool_mistakes(&self, key: &str, tool: &ToolConfig) -> Vec<Mistake> {
@@ -109,10 +127,11 @@ impl ConfigFile {
             ("paths", tool.paths.iter().collect::<Vec<_>>()),
             ("integers", tool.integers.iter().collect()),
             ("aliases", tool.aliases.keys().collect()),
+            ("deny", tool.deny.iter().map(|rule| &rule.field).collect()),
             ("together", tool.together.iter().flat_map(|group| group.keys()).collect()),
         ];
         let fields = named.iter().flat_map(|(hint, fields)| fields.iter().map(move |field| (*hint, field.as_str())));
-        let unknown = fields.filter(|(_, field)| !declared.contains_key(*field) && !field.contains('.'));
+        let unknown = fields.filter(|(_, field)| !declared.contains_key(*field) && !field.contains(['.', '[']));
         let mistakes = unknown.map(|(hint, field)| {
             let nearest = wording::nearest(field, declared.keys().map(String::as_str));
             let guess = nearest.map(|name| format!("; did you mean `{name}`?")).unwrap_or_default();
@@ -121,17 +140,22 @@ impl ConfigFile {
         mistakes.collect()
     }
 
-    /// A mistake on the line of the key at the end of `keys`.
+    /// A mistake on the line of the key or list position at the end of `keys`.
     pub fn mistake(&self, keys: &[&str], message: String) -> Mistake {
-        let mut offset = 0;
-        let document = DeTable::parse(&self.text).ok();
-        let mut table = document.as_ref().map(|document| document.get_ref());
+        let document = DeTable::parse(&self.text).map(|table| DeValue::Table(table.into_inner())).ok();
+        let (mut offset, mut value) = (0, document.as_ref());
         for name in keys {
-            let Some((key, value)) = table.and_then(|table| table.iter().find(|(key, _)| key.get_ref() == name)) else {
-                break;
+            let found = match value {
+                Some(DeValue::Table(table)) => {
+                    table.iter().find(|(key, _)| key.get_ref() == name).map(|(key, value)| (key.span(), value))
+                }
+                Some(DeValue::Array(items)) => {
+                    name.parse().ok().and_then(|index: usize| items.get(index)).map(|item| (item.span(), item))
+                }
+                _ => None,
             };
-            offset = key.span().start;
-            table = if let DeValue::Table(inner) = value.get_ref() { Some(inner) } else { None };
+            let Some((span, inner)) = found else { break };
+            (offset, value) = (span.start, Some(inner.get_ref()));
         }
         Mistake { file: self.path.clone(), line: Some(files::line_at(&self.text, offset)), message }
     }

@@ -1,11 +1,14 @@
-//! Layers of configuration, merged into what is known of one tool: built in, then the user's, then the project's.
+//! Layers of configuration, merged into what is known of one tool: built in, learned, the user's, the project's.
 
 mod builtin;
 pub mod config;
 mod entry;
 mod file;
 pub mod glob;
+pub mod learned;
 mod offer;
+mod policy;
+mod settings;
 pub mod trust;
 
 use std::collections::BTreeSet;
@@ -17,12 +20,14 @@ use serde::de::value::{Error as ValueError, StrDeserializer};
 
 pub use builtin::Builtin;
 use config::{Config, Mode, ToolConfig};
-pub use entry::{Entry, Source};
+pub use entry::{CheckProgram, Contract, Entry, Source};
 pub use file::{ConfigFile, Mistake, PROJECT_FILE, parse_json};
+use learned::Shelf;
 pub use offer::{LiveTools, Offer};
+pub use settings::Settings;
 
 use crate::repair::json::Json;
-use crate::repair::{Options, SchemaFree, wording};
+use crate::repair::wording;
 use crate::store::{Home, shown};
 
 #[derive(Debug)]
@@ -30,33 +35,25 @@ pub struct Registry {
     pub settings: Settings,
     /// What the user should be told: a file that is broken, or waiting for trust.
     pub notices: Vec<String>,
+    /// The model that makes the calls, which the user's rules may ask for.
+    pub model: Option<String>,
     builtin: Option<Builtin>,
+    shelves: Vec<Shelf>,
     layers: Vec<(Source, ConfigFile)>,
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct Settings {
-    pub mode: Mode,
-    pub schema_free: SchemaFree,
-    pub quiet: bool,
-}
-
-impl Settings {
-    pub fn options<'a>(&self, exists: &'a dyn Fn(&str) -> bool) -> Options<'a> {
-        Options { schema_free: self.schema_free, meant_as_sent: false, exists }
-    }
-
-    fn add(&mut self, config: &Config) {
-        self.mode = config.mode.unwrap_or(self.mode);
-        self.schema_free = config.schema_free.unwrap_or(self.schema_free);
-        self.quiet = config.quiet.unwrap_or(self.quiet);
-    }
 }
 
 impl Registry {
     /// The registry for calls made in `folder`. It never fails: what is broken is left out, with a notice.
     pub fn load(home: &Home, builtin: Option<Builtin>, folder: &Path) -> Self {
-        let mut registry = Self { settings: Settings::default(), notices: Vec::new(), builtin, layers: Vec::new() };
+        let shelves = Shelf::for_harness(home, builtin.map(|builtin| builtin.harness));
+        let mut registry = Self {
+            settings: Settings::default(),
+            notices: Vec::new(),
+            model: None,
+            builtin,
+            shelves,
+            layers: Vec::new(),
+        };
         let user = ConfigFile::load(&home.config_file());
         if let Ok(Some(file)) = &user {
             registry.add(Source::User(file.path.clone()), file.clone());
@@ -70,7 +67,7 @@ impl Registry {
         registry.apply_mode_variable();
         // The broken file may have turned off the very repair that we would make.
         if let (Err(mistake), false) = (user, registry.settings.mode == Mode::Off) {
-            registry.settings.mode = Mode::Observe;
+            (registry.settings.mode, registry.settings.users_mode) = (Mode::Observe, Mode::Observe);
             registry.notices.push(format!("{mistake} (calls are only observed until this is fixed)"));
         }
         registry
@@ -78,7 +75,7 @@ impl Registry {
 
     fn add(&mut self, source: Source, file: ConfigFile) {
         if source.is_users() {
-            self.settings.add(&file.config);
+            self.settings.add(&file.config, &source);
         } else {
             let path = shown(&file.path);
             self.notices.push(format!(
@@ -97,6 +94,7 @@ impl Registry {
             ));
             Mode::Observe
         });
+        self.settings.users_mode = self.settings.mode;
     }
 
     /// The files that were read, and how far each is trusted.
@@ -105,47 +103,91 @@ impl Registry {
     }
 
     /// What is known of the tool, given its live schema if there is one.
-    pub fn entry(&self, name: &str, live: Option<&Json>) -> Entry {
+    pub fn entry(&self, name: &str, live: Option<Json>) -> Entry {
         let mut entry = Entry::new(name);
         if let Some((builtin, mut config)) = self.builtin.and_then(|builtin| Some((builtin, builtin.get(name)?))) {
             let source = Source::Builtin(builtin.harness);
             config.schema.take().into_iter().for_each(|schema| entry.set_schema(schema, &source));
             entry.add(&config, &source);
         }
-        if let Some(schema) = live {
-            entry.set_schema(schema.clone(), &Source::Live);
+        let learned = || {
+            self.shelves
+                .iter()
+                .find_map(|shelf| shelf.get(name))
+                .map(|(schema, server)| (schema, Source::Learned(server)))
+        };
+        if let Some((schema, source)) = live.map(|schema| (schema, Source::Live)).or_else(learned) {
+            entry.set_schema(schema, &source);
         }
         for (source, file) in &self.layers {
-            let is_trusted = source.is_users();
-            if !is_trusted && entry.tool.schema.is_some() {
-                continue;
-            }
-            if is_trusted {
-                entry.add(&ToolConfig { disable: file.config.disable.clone(), ..ToolConfig::default() }, source);
-            }
-            for (key, config) in matching(&file.config, name) {
-                match file.schema(key, config) {
-                    Ok(schema) => schema.into_iter().for_each(|schema| entry.set_schema(schema, source)),
-                    Err(mistake) => entry.mistakes.push(mistake),
+            if source.is_users() {
+                self.add_approved(&mut entry, source, file);
+            } else if entry.tool.schema.is_none() {
+                for (key, config) in matching(&file.config, name) {
+                    add_schema(&mut entry, source, file.schema(key, config));
+                    entry.add(&ToolConfig { paths: config.paths.clone(), ..ToolConfig::default() }, source);
                 }
-                let only_paths = ToolConfig { paths: config.paths.clone(), ..ToolConfig::default() };
-                entry.add(if is_trusted { config } else { &only_paths }, source);
             }
         }
+        entry.excuse_idempotency_key();
         entry
+    }
+
+    fn add_approved(&self, entry: &mut Entry, source: &Source, file: &ConfigFile) {
+        let (name, is_enforced) = (entry.tool.name.clone(), self.settings.enforces(source));
+        entry.add(&ToolConfig { disable: file.config.disable.clone(), ..ToolConfig::default() }, source);
+        for (key, config) in matching(&file.config, &name) {
+            add_schema(entry, source, file.schema(key, config));
+            entry.add(config, source);
+            if is_enforced {
+                entry.add_contract(config, source, file.folder());
+            }
+        }
+        let is_allowed =
+            file.config.allow_tools.as_ref().is_none_or(|globs| globs.iter().any(|glob| glob::matches(glob, &name)));
+        if is_enforced && !is_allowed {
+            entry.contract.is_forbidden = true;
+            entry.sources.push(("allowed", source.clone()));
+        }
+        let harness = self.builtin.map(|builtin| builtin.harness);
+        for (index, rule) in file.config.rules.iter().enumerate() {
+            match rule.applies(self.model.as_deref(), &name, harness).then(|| rule.compiled()) {
+                Some(Ok(rule)) => entry.tool.hints.rules.push(rule),
+                Some(Err(why)) => entry.mistakes.push(file.mistake(&["rules", &index.to_string()], why)),
+                None => {}
+            }
+        }
+    }
+
+    /// Whether any tool is under a contract.
+    pub fn has_contracts(&self) -> bool {
+        let mut enforced = self.layers.iter().filter(|(source, _)| self.settings.enforces(source));
+        let restricts = |globs: &Vec<String>| !globs.iter().any(|glob| glob == "*");
+        let binds = |tool: &ToolConfig| {
+            tool.side_effect || tool.idempotency_key.is_some() || !tool.deny.is_empty() || !tool.check.is_empty()
+        };
+        enforced.any(|(_, file)| {
+            file.config.allow_tools.as_ref().is_some_and(restricts) || file.config.tools.values().any(binds)
+        })
     }
 
     /// Whether a tool of exactly this name is known to exist.
     pub fn knows(&self, name: &str) -> bool {
         self.builtin.is_some_and(|builtin| builtin.names().any(|known| known == name))
             || self.configured().any(|key| key == name)
+            || self.shelves.iter().any(|shelf| shelf.get(name).is_some())
     }
 
     /// The names of all tools that are known to exist.
     pub fn names(&self) -> Vec<String> {
         let builtin = self.builtin.iter().flat_map(Builtin::names).map(str::to_owned);
         let configured = self.configured().filter(|key| !glob::is_glob(key)).cloned();
-        builtin.chain(configured).collect::<BTreeSet<_>>().into_iter().collect()
+        builtin
+            .chain(configured)
+            .chain(self.shelves.iter().flat_map(Shelf::names))
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+            .collect()
     }
 
     /// The keys under `[tools]`. Those of an untrusted file are left out, or it could turn one tool's name into another's.
@@ -160,4 +202,11 @@ fn matching<'c>(config: &'c Config, name: &str) -> Vec<(&'c String, &'c ToolConf
     let mut tables: Vec<_> = config.tools.iter().filter(|(key, _)| fits(key)).collect();
     tables.sort_by_key(|(key, _)| (!glob::is_glob(key), key.len()));
     tables
+}
+
+fn add_schema(entry: &mut Entry, source: &Source, schema: Result<Option<Json>, Mistake>) {
+    match schema {
+        Ok(schema) => schema.into_iter().for_each(|schema| entry.set_schema(schema, source)),
+        Err(mistake) => entry.mistakes.push(mistake),
+    }
 }

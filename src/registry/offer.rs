@@ -3,18 +3,17 @@
 use indexmap::IndexMap;
 
 use super::{Entry, Registry};
-use crate::repair::json::Json;
-use crate::repair::{Tool, Toolbox};
+use crate::repair::{Tool, Toolbox, syntax};
 
-/// Tools by name, each with its schema if that is known.
-pub type LiveTools = IndexMap<String, Option<Json>>;
+/// Tools by name, each with the text of its schema if that is known. Only a tool that is called has it parsed.
+pub type LiveTools = IndexMap<String, Option<String>>;
 
 #[derive(Clone, Copy)]
 pub struct Offer<'a> {
     pub registry: &'a Registry,
-    /// The tools that the model was shown. Without them, the registry's stand in.
+    /// The tools that the model was shown.
     pub live: Option<&'a LiveTools>,
-    /// No other tool can be called, so any other name is a fault.
+    /// No other tool can be called, so any other name is a fault. Otherwise the registry's tools count too.
     pub complete: bool,
 }
 
@@ -25,7 +24,7 @@ impl<'a> Offer<'a> {
     }
 
     pub fn entry(&self, name: &str) -> Entry {
-        self.registry.entry(name, self.live.and_then(|live| live.get(name)?.as_ref()))
+        self.registry.entry(name, self.live.and_then(|live| syntax::strict(live.get(name)?.as_ref()?).ok()))
     }
 }
 
@@ -36,7 +35,11 @@ impl Toolbox for Offer<'_> {
     }
 
     fn names(&self) -> Vec<String> {
-        self.live.map_or_else(|| self.registry.names(), |live| live.keys().cloned().collect())
+        let mut names = if self.complete { Vec::new() } else { self.registry.names() };
+        names.extend(self.live.into_iter().flat_map(LiveTools::keys).cloned());
+        names.sort();
+        names.dedup();
+        names
     }
 
     fn unlisted(&self, name: &str) -> Option<Tool> {

@@ -42,10 +42,10 @@ impl Settings {
         self.root.object_value()?.object_value("hooks")
     }
 
-    /// Each event, with its list of groups.
-    fn events(&self) -> Vec<(String, CstArray)> {
+    /// Each event's list of groups.
+    fn events(&self) -> Vec<CstArray> {
         let events = self.hooks().map(|hooks| hooks.properties()).unwrap_or_default();
-        events.iter().filter_map(|event| Some((event.decoded_name()?, event.array_value()?))).collect()
+        events.iter().filter_map(|event| event.array_value()).collect()
     }
 
     fn text(&self) -> String {
@@ -80,13 +80,22 @@ fn ours_in(groups: &CstArray, binary: &Path) -> Vec<CstObject> {
         .collect()
 }
 
-/// The commands of ours that `text` registers, each with its event.
-pub fn commands(text: &str, binary: &Path) -> Result<Vec<(String, String)>> {
+/// The commands of ours that `text` registers.
+pub fn commands(text: &str, binary: &Path) -> Result<Vec<String>> {
     let settings = Settings::parse(text)?;
-    let of_event = |(event, groups): (String, CstArray)| {
-        ours_in(&groups, binary).into_iter().filter_map(move |hook| Some((event.clone(), command_of(&hook)?)))
-    };
-    Ok(settings.events().into_iter().flat_map(of_event).collect())
+    Ok(settings
+        .events()
+        .iter()
+        .flat_map(|groups| ours_in(groups, binary))
+        .filter_map(|hook| command_of(&hook))
+        .collect())
+}
+
+/// The value of a settings file, which may have comments.
+pub fn parse_jsonc(text: &str) -> Result<Json> {
+    // A harness's own state can be megabytes of plain JSON.
+    syntax::strict(text)
+        .or_else(|_| Ok(Settings::parse(text)?.root.to_serde_value().map(Json::from).unwrap_or_default()))
 }
 
 /// `text` with the hooks of `template` after the user's own. One that is there already keeps its place, by which
@@ -141,7 +150,7 @@ fn input(value: &Json, command: &str) -> CstInputValue {
 /// `text` without our hooks, and without the groups, events and `hooks` that this leaves empty.
 pub fn remove(text: &str, binary: &Path) -> Result<String> {
     let settings = Settings::parse(text)?;
-    for hook in settings.events().iter().flat_map(|(_, groups)| ours_in(groups, binary)) {
+    for hook in settings.events().iter().flat_map(|groups| ours_in(groups, binary)) {
         let mut doomed = CstNode::from(hook);
         // Upwards: the list of hooks, its key, the group, the list of groups, the event, the hooks, their key.
         for parent in doomed.ancestors().collect::<Vec<_>>() {

@@ -7,6 +7,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
+pub use hooks::{is_ours, parse_jsonc};
+
+use crate::repair::Json;
 use crate::store::{files, shown};
 
 const BACKUP_SUFFIX: &str = ".toolsplint-backup";
@@ -16,6 +19,10 @@ pub struct Piece {
     pub path: PathBuf,
     /// The file under `hooks/`, which calls the binary by its bare name.
     template: &'static str,
+    /// The file is the user's, and only gains the template's hooks. Otherwise all of it is ours.
+    is_shared: bool,
+    /// What the harness writes beside the file, and is to go with it.
+    leavings: Vec<PathBuf>,
 }
 
 /// What is to become of a file. `None` stands for no file.
@@ -24,6 +31,7 @@ pub struct Edit {
     pub before: Option<String>,
     pub after: Option<String>,
     backup: Backup,
+    leavings: Vec<PathBuf>,
 }
 
 enum Backup {
@@ -35,31 +43,51 @@ enum Backup {
 impl Piece {
     /// A settings file of the user's, which gains the hooks of `template`.
     pub fn hooks(path: PathBuf, template: &'static str) -> Self {
-        Self { path, template }
+        Self { path, template, is_shared: true, leavings: Vec::new() }
+    }
+
+    /// A file of our own.
+    pub fn file(path: PathBuf, template: &'static str) -> Self {
+        Self { is_shared: false, ..Self::hooks(path, template) }
+    }
+
+    pub fn leaving(self, names: &[&str], folder: &Path) -> Self {
+        Self { leavings: names.iter().map(|name| folder.join(name)).collect(), ..self }
     }
 
     pub fn install(&self, binary: &Path) -> Result<Edit> {
         let before = files::read_exact(&self.path)?;
         let text = before.as_deref().unwrap_or_default();
-        let after = hooks::add(text, self.template, binary).with_context(|| self.left_alone())?;
+        let after =
+            if self.is_shared { hooks::add(text, self.template, binary) } else { stamped(self.template, binary) };
+        let after = Some(after.with_context(|| self.left_alone())?);
         // A backup is of the file as it was without us.
-        let is_first = before.is_some() && hooks::commands(text, binary)?.is_empty();
-        Ok(Edit {
-            path: self.path.clone(),
-            before,
-            after: Some(after),
-            backup: if is_first { Backup::Make } else { Backup::Leave },
-        })
+        let is_first = self.is_shared && before.is_some() && hooks::commands(text, binary)?.is_empty();
+        let backup = if is_first { Backup::Make } else { Backup::Leave };
+        Ok(Edit { path: self.path.clone(), before, after, backup, leavings: Vec::new() })
     }
 
     pub fn uninstall(&self, binary: &Path) -> Result<Edit> {
         let before = files::read_exact(&self.path)?;
-        let after = before
-            .as_deref()
-            .map(|text| self.without_us(text, binary))
-            .transpose()
-            .with_context(|| self.left_alone())?;
-        Ok(Edit { path: self.path.clone(), before, after: after.flatten(), backup: Backup::Remove })
+        let after = before.as_deref().filter(|_| self.is_shared).map(|text| self.without_us(text, binary));
+        let after = after.transpose().with_context(|| self.left_alone())?.flatten();
+        Ok(Edit { path: self.path.clone(), before, after, backup: Backup::Remove, leavings: self.leavings.clone() })
+    }
+
+    /// The command by which the file runs our hook, if it does.
+    pub fn command(&self, binary: &Path) -> Result<Option<String>> {
+        let Some(text) = files::read(&self.path)? else { return Ok(None) };
+        if self.is_shared {
+            return Ok(hooks::commands(&text, binary)
+                .with_context(|| format!("cannot read {}", shown(&self.path)))?
+                .into_iter()
+                .next());
+        }
+        let string_after = |mark: &str| {
+            serde_json::Deserializer::from_str(text.split_once(mark)?.1).into_iter::<String>().next()?.ok()
+        };
+        let of_module = || Some(format!("{} hook", shlex::try_quote(&string_after("const BINARY =")?).ok()?));
+        Ok(string_after("\"bash\":").or_else(of_module).filter(|command| is_ours(command, binary)))
     }
 
     fn without_us(&self, text: &str, binary: &Path) -> Result<Option<String>> {
@@ -94,6 +122,11 @@ impl Edit {
             Some(after) => files::write(&self.path, after)?,
             None => fs::remove_file(&self.path).with_context(|| format!("cannot remove {}", shown(&self.path)))?,
         }
+        for path in self.leavings.iter().filter(|path| path.exists()) {
+            fs::remove_dir_all(path)
+                .or_else(|_| fs::remove_file(path))
+                .with_context(|| format!("cannot remove {}", shown(path)))?;
+        }
         if matches!(self.backup, Backup::Remove) && backup.exists() {
             fs::remove_file(&backup).with_context(|| format!("cannot remove {}", shown(&backup)))?;
         }
@@ -105,4 +138,18 @@ fn backup_of(path: &Path) -> PathBuf {
     let mut name = path.as_os_str().to_owned();
     name.push(BACKUP_SUFFIX);
     name.into()
+}
+
+/// A file of our own, with the binary's path in place of its bare name: in a module's constant, or in a command.
+fn stamped(template: &str, binary: &Path) -> Result<String> {
+    let (word, path) = (Json::from(hooks::quoted(binary)?).to_string(), Json::from(binary.to_string_lossy().as_ref()));
+    let in_module = template.replace("const BINARY = \"toolsplint\"", &format!("const BINARY = {path}"));
+    Ok(in_module.replace("\"bash\": \"toolsplint hook", &format!("\"bash\": {} hook", &word[..word.len() - 1])))
+}
+
+/// Removes the folders above `path` that are empty, as far up as `kept`.
+pub fn remove_empty_folders(path: &Path, kept: &Path) {
+    let above = path.ancestors().skip(1).take_while(|folder| folder.starts_with(kept) && *folder != kept);
+    // It fails for a folder that is not empty, which is the test.
+    above.for_each(|folder| drop(fs::remove_dir(folder)));
 }

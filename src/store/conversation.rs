@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::{Home, files, fingerprint};
 
 const VERSION: u32 = 1;
+const MOST_REMEMBERED: usize = 64;
 const KEPT_FOR: Duration = Duration::from_secs(7 * 24 * 3600);
 
 /// Calls are remembered by fingerprint, never by value.
@@ -21,15 +22,70 @@ pub struct Memory {
     pub told: Vec<String>,
     /// The latest call, if it was repaired without a schema.
     pub tentative: Option<String>,
+    /// The plugin module is running.
+    pub has_plugin: bool,
+    /// Calls that the plugin has repaired, counted and explained, and the hook is about to see.
+    pub repaired: Vec<String>,
+    /// Calls that have been counted and explained, and whose result is still to come.
+    pub explained: Vec<String>,
+    /// Notes that wait for a call's result, in a harness that takes none before.
+    pub notes: Vec<(String, String)>,
+    bad_calls: Vec<(String, u32)>,
+    /// How often in a row the model has been asked for a call that came as text.
+    pub leak_retries: u8,
+    /// The turn that the next two are about.
+    pub turn: String,
+    pub required_called: Vec<String>,
+    pub required_retries: u8,
+}
+
+impl Memory {
+    /// Forgets the turn before, which may have been interrupted and so never ended.
+    pub fn enter_turn(&mut self, turn: &str) {
+        if self.turn != turn {
+            self.end_turn();
+            turn.clone_into(&mut self.turn);
+        }
+    }
+
+    pub fn end_turn(&mut self) {
+        (self.leak_retries, self.required_retries) = (0, 0);
+        self.required_called.clear();
+    }
+
+    /// Counts one more sending of a bad call.
+    pub fn count_bad(&mut self, mark: &str) -> u32 {
+        let earlier = self.bad_calls.iter().position(|(known, _)| known == mark);
+        let times = 1 + earlier.map_or(0, |index| self.bad_calls.remove(index).1);
+        remember(&mut self.bad_calls, (mark.to_owned(), times));
+        times
+    }
+}
+
+/// Adds to a list of bounded length.
+pub fn remember<T>(list: &mut Vec<T>, item: T) {
+    list.drain(..list.len().saturating_sub(MOST_REMEMBERED - 1));
+    list.push(item);
+}
+
+/// Takes a mark out of a list; true if it was there.
+pub fn forget(list: &mut Vec<String>, mark: &str) -> bool {
+    list.iter().position(|known| known == mark).map(|index| list.remove(index)).is_some()
 }
 
 pub struct Conversation {
+    id: String,
     file: PathBuf,
 }
 
 impl Conversation {
     pub fn new(home: &Home, id: &str) -> Self {
-        Self { file: home.data("conversations").join(fingerprint(&[id]) + ".json") }
+        let id = fingerprint(&[id]);
+        Self { file: home.data("conversations").join(format!("{id}.json")), id }
+    }
+
+    pub fn id(&self) -> &str {
+        &self.id
     }
 
     /// Runs `change` on the memory under a lock. No file is made for as long as there is nothing to remember, so
@@ -67,8 +123,14 @@ impl Conversation {
     pub fn news(&self, messages: Vec<String>) -> Vec<String> {
         let is_new = |message: &String| {
             let mark = fingerprint(&[message]);
-            self.update(|memory| !memory.told.contains(&mark) && (memory.told.push(mark.clone()), true).1)
-                .unwrap_or(true)
+            self.update(|memory| {
+                let is_new = !memory.told.contains(&mark);
+                if is_new {
+                    remember(&mut memory.told, mark.clone());
+                }
+                is_new
+            })
+            .unwrap_or(true)
         };
         messages.into_iter().filter(is_new).collect()
     }

@@ -77,6 +77,14 @@ pub fn write_like(path: &Path, text: &str, model: &Path) -> Result<()> {
     attempt().with_context(|| format!("cannot write {}", shown(path)))
 }
 
+/// Replaces a file that can be made again, without waiting for the disk.
+pub fn write_scratch(path: &Path, text: &str) -> Result<()> {
+    let temporary = path.with_extension(std::process::id().to_string());
+    let file = open_private(&temporary, File::options().write(true).truncate(true));
+    let written = file.and_then(|mut file| file.write_all(text.as_bytes())).and_then(|()| fs::rename(&temporary, path));
+    written.with_context(|| format!("cannot write {}", shown(path)))
+}
+
 /// Where a chain of links ends, whether or not a file is there yet.
 fn link_target(path: &Path) -> PathBuf {
     let next = |link: &PathBuf| Some(link.parent()?.join(fs::read_link(link).ok()?));

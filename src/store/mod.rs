@@ -54,3 +54,11 @@ pub fn fingerprint(parts: &[&str]) -> String {
 pub fn shown(path: &Path) -> String {
     crate::repair::wording::printable(&path.to_string_lossy())
 }
+
+/// Letters and digits that no other call will have.
+pub fn random_id(length: usize) -> String {
+    // The hasher's keys come from the operating system, where `fastrand`'s own seed is only the time.
+    let seed = std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), std::process::id());
+    let mut random = fastrand::Rng::with_seed(seed);
+    std::iter::repeat_with(|| random.alphanumeric()).take(length).collect()
+}

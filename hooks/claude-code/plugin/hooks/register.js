@@ -1,0 +1,147 @@
+// Shows each tool call to the toolsplint binary before Claude Code validates it, and passes on what comes back.
+// All judgement is the binary's. If it is missing, slow or broken, the model's own chunks go through.
+
+const BINARY = "toolsplint";
+const TIMEOUT_MS = 3000;
+const MOST_NOTES = 256;
+
+/**
+ * @typedef {{kind: "tool", index: number, id: string, name: string}} ToolChunk
+ * @typedef {ToolChunk | {kind: "input", index: number, json: string} | {kind: "text" | "thinking", index: number,
+ *   text: string} | {kind: "stop", stopReason: string | null} | {kind: "engine"}} Chunk
+ * @typedef {{model: string, agentId?: string}} Step
+ * @typedef {{id: string, name: string, input: string, note: string}} Call
+ * @typedef {{calls?: Call[], message?: string}} Answer
+ * @typedef {object} Engine
+ * @property {{run(argv: string[], init: {stdin: string, timeoutMs: number}): Promise<{stdout: string}>}} process
+ * @property {{id(): Promise<string>, cwd(): Promise<string>, info(): Promise<{transcriptPath: string}>}} session
+ * @property {{list(): Promise<{name: string}[]>}} tool
+ * @property {{log(text: string): void}} ui
+ */
+
+/** Notes that wait for their call's result. @type {Map<string, string>} */
+const notes = new Map();
+
+/** @type {(agent: string | undefined, id: string) => string} */
+const noteKey = (agent, id) => `${agent ?? ""}/${id}`;
+
+/**
+ * The calls that the binary wants run in place of what `subject` describes; none to leave it as it is.
+ * @param {Engine} $
+ * @param {Step} step
+ * @param {object} subject
+ * @returns {Promise<Call[]>}
+ */
+async function ask($, step, subject) {
+  try {
+    const [id, cwd, info, tools] = await Promise.all([$.session.id(), $.session.cwd(), $.session.info(), $.tool.list()]);
+    const stdin = JSON.stringify({
+      hook_event_name: "PluginStep",
+      session_id: id,
+      agent_id: step.agentId,
+      transcript_path: info.transcriptPath,
+      cwd,
+      model: step.model,
+      offered: tools.map((tool) => tool.name),
+      ...subject,
+    });
+    const { stdout } = await $.process.run([BINARY, "hook", "claude-code"], { stdin, timeoutMs: TIMEOUT_MS });
+    /** @type {Answer} */
+    const { calls = [], message } = stdout ? JSON.parse(stdout) : {};
+    if (message) $.ui.log(message);
+    if (!calls.every((call) => [call.id, call.name, call.input].every((part) => typeof part === "string"))) return [];
+    for (const call of calls) notes.set(noteKey(step.agentId, call.id), call.note);
+    for (const key of [...notes.keys()].slice(0, -MOST_NOTES)) notes.delete(key);
+    return calls;
+  } catch {
+    return [];
+  }
+}
+
+/**
+ * The chunks of one whole call, repaired or as they came.
+ * @param {Engine} $
+ * @param {Step} step
+ * @param {Chunk[]} held
+ * @returns {Promise<Chunk[]>}
+ */
+async function settle($, step, held) {
+  const [tool, ...rest] = held;
+  if (tool?.kind !== "tool") return held;
+  /** @type {(chunk: Chunk) => boolean} */
+  const isInput = (chunk) => chunk.kind === "input" && chunk.index === tool.index;
+  const sent = rest.map((chunk) => (chunk.kind === "input" && isInput(chunk) ? chunk.json : "")).join("");
+  notes.delete(noteKey(step.agentId, tool.id));
+  const [call] = await ask($, step, { tool_name: tool.name, tool_use_id: tool.id, tool_input: sent || "{}" });
+  if (!call) return held;
+  return [
+    { ...tool, name: call.name },
+    { kind: "input", index: tool.index, json: call.input },
+    ...rest.filter((chunk) => !isInput(chunk)),
+  ];
+}
+
+/**
+ * @param {Engine} $
+ * @param {Step} step
+ * @param {(step: Step) => AsyncIterable<Chunk>} next
+ * @returns {AsyncGenerator<Chunk, void>}
+ */
+async function* onStep($, step, next) {
+  /** @type {Chunk[]} */
+  let held = [];
+  let text = "";
+  let hasCall = false;
+  let blocks = 0;
+  try {
+    for await (const chunk of next(step)) {
+      // An engine chunk may be a block's end or a ping, so only the next block shows that a call is whole.
+      if (held.length > 0 && (chunk.kind === "input" || chunk.kind === "engine")) {
+        held.push(chunk);
+        continue;
+      }
+      yield* await settle($, step, held.splice(0));
+      if ("index" in chunk) blocks = Math.max(blocks, chunk.index + 1);
+      if (chunk.kind === "text") text += chunk.text;
+      if (chunk.kind === "tool") {
+        hasCall = true;
+        held = [chunk];
+      } else if (chunk.kind === "stop" && chunk.stopReason === "end_turn" && !hasCall) {
+        const calls = await ask($, step, { last_assistant_message: text });
+        for (const { id, name, input } of calls) {
+          yield { kind: "tool", index: blocks, id, name };
+          yield { kind: "input", index: blocks++, json: input };
+        }
+        yield calls.length > 0 ? { ...chunk, stopReason: "tool_use" } : chunk;
+      } else {
+        yield chunk;
+      }
+    }
+  } catch (error) {
+    yield* held;
+    throw error;
+  }
+  // With no stop chunk the response broke off, and what there is of the call goes on as it came.
+  yield* held;
+}
+
+/**
+ * @template {{agentId?: string, tool_use_id: string}} Event
+ * @param {Engine} _
+ * @param {Event} call
+ * @param {(call: Event) => Promise<{deny?: string, context?: string[]}>} next
+ */
+async function onCall(_, call, next) {
+  const key = noteKey(call.agentId, call.tool_use_id);
+  const note = notes.get(key);
+  notes.delete(key);
+  // Always through `next`: an answer given here would skip the permission check.
+  const result = await next(call);
+  return note && result.deny === undefined ? { ...result, context: [...(result.context ?? []), note] } : result;
+}
+
+/** @param {(event: string, handler: Function) => void} on */
+export const register = (on) => {
+  on("turn.step", onStep);
+  on("tool.call", onCall);
+};

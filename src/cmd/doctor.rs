@@ -1,0 +1,226 @@
+//! `toolsplint doctor`.
+
+use std::collections::HashMap;
+use std::io::Write;
+use std::path::Path;
+use std::process::{Command, ExitCode};
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use jiff::{SignedDuration, Timestamp};
+use serde_json::json;
+
+use super::terminal::{self, BAD, BOLD, GOOD};
+use super::{check, install};
+use crate::contract::run_within;
+use crate::events::{Door, Event, Log, Verdict};
+use crate::harness::settings::Places;
+use crate::harness::{self, Harness};
+use crate::hook::BEHIND_PROXY;
+use crate::registry::learned::Shelf;
+use crate::registry::trust;
+use crate::repair::wording::printable;
+use crate::store::{Home, shown};
+
+const PATIENCE: Duration = Duration::from_secs(15);
+const OLD_SCHEMA: SignedDuration = SignedDuration::from_hours(30 * 24);
+
+#[derive(clap::Args)]
+#[command(after_help = "Exits 1 if there is a problem.")]
+pub struct Doctor {
+    /// The harnesses to examine [default: all that are present]
+    #[arg(value_name = "HARNESS", value_parser = super::harness_parser())]
+    harnesses: Vec<&'static dyn Harness>,
+}
+
+enum Finding {
+    Fine(String),
+    Remark(String),
+    /// What is wrong, and its fix.
+    Problem(String, String),
+}
+use Finding::{Fine, Problem, Remark};
+
+/// The latest call through a hook, and the latest that went unchecked.
+#[derive(Default)]
+struct Latest {
+    call: Option<Event>,
+    unjudged: Option<Event>,
+}
+
+impl Doctor {
+    pub fn run(self) -> Result<ExitCode> {
+        let (home, places) = (Home::locate()?, Places::new(&super::working_folder()?)?);
+        let mut latest: HashMap<String, Latest> = HashMap::new();
+        Log::calls(&home).read(|event| {
+            let of_harness = latest.entry(event.harness.clone()).or_default();
+            match event.outcome {
+                _ if event.door == Door::Proxy => {}
+                Verdict::Unjudged => of_harness.unjudged = Some(event),
+                _ => of_harness.call = Some(event),
+            }
+        })?;
+        let present =
+            || harness::ALL.iter().rev().copied().filter(|harness| install::is_present(*harness, &places)).collect();
+        let harnesses: Vec<_> = if self.harnesses.is_empty() { present() } else { self.harnesses };
+        let mut general = configuration(&home)?;
+        general.extend(latest.remove("unknown").and_then(|latest| latest.unjudged).map(unchecked));
+        if harnesses.is_empty() {
+            general.push(Problem(
+                "no agent harness was found".to_owned(),
+                "install one, then run `toolsplint install`".to_owned(),
+            ));
+        }
+        let mut is_healthy = print("Configuration", &general)?;
+        for harness in harnesses {
+            let version = version(harness);
+            let mut findings = registration(harness, &places, version.as_deref())?;
+            let Latest { call, unjudged } = latest.remove(harness.name()).unwrap_or_default();
+            findings.push(call.map_or(Remark("the hook has not run yet".to_owned()), |event| {
+                Fine(format!("the hook last ran at {}", terminal::time(event.time)))
+            }));
+            findings.extend(unjudged.map(unchecked));
+            findings.extend(servers(&home, harness, &places));
+            let advice = harness.about().advice.iter().filter(|line| !line.contains("Hooks need review"));
+            findings.extend(advice.map(|line| Remark((*line).to_owned())));
+            is_healthy &= print(
+                &format!("{} {}", harness.about().title, version.as_deref().unwrap_or("(version unknown)")),
+                &findings,
+            )?;
+        }
+        Ok(super::status(is_healthy))
+    }
+}
+
+/// True if none is a problem.
+fn print(heading: &str, findings: &[Finding]) -> Result<bool> {
+    let mut out = terminal::out();
+    writeln!(out, "{BOLD}{heading}{BOLD:#}")?;
+    for finding in findings {
+        match finding {
+            Fine(text) => writeln!(out, "  {GOOD}ok{GOOD:#}       {}", printable(text))?,
+            Remark(text) => writeln!(out, "  note     {}", printable(text))?,
+            Problem(text, fix) => {
+                writeln!(out, "  {BAD}problem{BAD:#}  {}\n           fix: {}", printable(text), printable(fix))?
+            }
+        }
+    }
+    Ok(!findings.iter().any(|finding| matches!(finding, Problem(..))))
+}
+
+fn unchecked(event: Event) -> Finding {
+    Remark(format!("a call went unchecked at {}: {}", terminal::time(event.time), event.cause.unwrap_or_default()))
+}
+
+fn configuration(home: &Home) -> Result<Vec<Finding>> {
+    let mut findings = Vec::new();
+    for path in check::present_files(home)? {
+        let (file, mistakes) = check::examine(&path);
+        findings.extend(
+            mistakes
+                .iter()
+                .map(|mistake| Problem(mistake.to_string(), "correct it, then run `toolsplint check`".to_owned())),
+        );
+        if file.is_some_and(|file| file.is_project() && !trust::is_trusted(home, &file)) {
+            findings.push(Problem(
+                format!("{} is waiting for trust", shown(&path)),
+                "read it, then run `toolsplint trust`".to_owned(),
+            ));
+        } else if mistakes.is_empty() {
+            findings.push(Fine(shown(&path)));
+        }
+    }
+    let mode = super::registry(home, None)?.settings.mode;
+    let line = format!("the mode is {}", crate::events::word(mode));
+    findings.push(if mode.acts() { Fine(line) } else { Remark(format!("{line}, so nothing is repaired")) });
+    Ok(findings)
+}
+
+fn version(harness: &dyn Harness) -> Option<String> {
+    let mut command = Command::new(install::find_program(harness.about().program)?);
+    let (_, printed) = run_within(command.arg("--version"), String::new(), PATIENCE).ok()?;
+    let is_version = |word: &&str| word.starts_with(|c: char| c.is_ascii_digit()) && word.contains('.');
+    printed.split_whitespace().find(is_version).map(|word| printable(word.trim_end_matches('.')))
+}
+
+fn registration(harness: &dyn Harness, places: &Places, version: Option<&str>) -> Result<Vec<Finding>> {
+    let (binary, mut findings) = (install::binary()?, Vec::new());
+    for for_project in [false, true] {
+        let fix = format!("run `toolsplint install {}{}`", harness.name(), if for_project { " --project" } else { "" });
+        let pieces = harness.pieces(places, for_project);
+        let command = match pieces[0].command(&binary) {
+            Ok(Some(command)) if !(for_project && places.project == places.home) => command,
+            Ok(_) => continue,
+            Err(error) => {
+                findings.push(Problem(format!("{error:#}"), format!("correct the file, then {fix}")));
+                continue;
+            }
+        };
+        findings.push(Fine(format!("the hook is registered in {}", shown(&pieces[0].path))));
+        let stale: Vec<_> =
+            pieces.iter().filter(|piece| piece.install(&binary).map_or(true, |edit| edit.changes_anything())).collect();
+        findings.extend(stale.iter().map(|piece| {
+            Problem(format!("{} is missing, out of date or names another binary", shown(&piece.path)), fix.clone())
+        }));
+        let obstacles = harness.obstacles(places, &pieces[0].path, version);
+        if pieces.len() > 1 && stale.is_empty() && obstacles.is_empty() {
+            findings.push(Fine("the plugin is in place, and nothing is known to keep it from loading".to_owned()));
+        }
+        findings.extend(obstacles.into_iter().map(|(problem, fix)| Problem(problem, fix)));
+        findings.push(match round_trip(&command) {
+            Ok(()) => Fine("the registered command repairs a test call".to_owned()),
+            Err(error) => Problem(format!("the registered command does not work: {error:#}"), fix),
+        });
+    }
+    if findings.is_empty() {
+        findings.push(Problem(
+            "the hook is not registered".to_owned(),
+            format!("run `toolsplint install {}`", harness.name()),
+        ));
+    }
+    Ok(findings)
+}
+
+/// Runs the command in a home of its own, so that it leaves no event. A project's file may hold anything after the
+/// words that we wrote, so only those are run, and without a shell.
+fn round_trip(command: &str) -> Result<()> {
+    let scratch = tempfile::tempdir()?;
+    let words = shlex::split(command).filter(|words| words.len() >= 2).context("it cannot be split into words")?;
+    let is_known = Path::new(&words[0]).is_absolute() || words[0] == "toolsplint";
+    ensure!(is_known, "it names the binary by a relative path");
+    let input = json!({"file_path": "[doctor.md](http://doctor.md)"});
+    let payload =
+        json!({"hook_event_name": "PreToolUse", "cwd": scratch.path(), "tool_name": "doctor", "tool_input": input});
+    let mut hook = Command::new(&words[0]);
+    hook.args(words[1..].iter().take(2))
+        .env("TOOLSPLINT_HOME", scratch.path())
+        .env_remove("TOOLSPLINT_MODE")
+        .env_remove(BEHIND_PROXY);
+    let (status, printed) =
+        run_within(&mut hook, payload.to_string(), PATIENCE).with_context(|| format!("cannot run {}", words[0]))?;
+    ensure!(
+        status.success() && printed.replace('\\', "").contains("\"file_path\":\"doctor.md\""),
+        "it gave no repair ({status})"
+    );
+    Ok(())
+}
+
+fn servers(home: &Home, harness: &dyn Harness, places: &Places) -> Vec<Finding> {
+    let lessons = Shelf::new(home, harness.name()).lessons().unwrap_or_default();
+    let finding = |server: Result<harness::settings::Server>| {
+        let server = match server {
+            Ok(server) => server,
+            Err(error) => return Problem(format!("{error:#}"), "correct the file".to_owned()),
+        };
+        let fix = format!("run `toolsplint learn{}`", if server.from_project { " --project" } else { "" });
+        let name = format!("the MCP server {}", server.name);
+        match lessons.get(&server.name).map(|lesson| lesson.time) {
+            None => Problem(format!("{name} has no learned schemas"), fix),
+            Some(time) if Timestamp::now().duration_since(time) > OLD_SCHEMA => {
+                Problem(format!("{name} was last learned at {}", terminal::time(time)), fix)
+            }
+            Some(_) => Fine(format!("{name} is learned")),
+        }
+    };
+    harness.servers(places).into_iter().map(finding).collect()
+}

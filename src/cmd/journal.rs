@@ -1,0 +1,48 @@
+//! `toolsplint journal`.
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use serde_json::json;
+
+use super::terminal;
+use crate::contract::journal::{self, Operation};
+use crate::events::word;
+use crate::store::Home;
+
+#[derive(clap::Args)]
+pub struct Journal {
+    /// How many operations to show
+    #[arg(short = 'n', long, value_name = "N", default_value_t = 50)]
+    last: usize,
+    /// Print the operations as JSON Lines
+    #[arg(long)]
+    json: bool,
+}
+
+impl Journal {
+    pub fn run(self) -> Result<ExitCode> {
+        let operations = journal::Journal::open(&Home::locate()?)?.operations;
+        let latest = operations.values().skip(operations.len().saturating_sub(self.last));
+        let (mut out, now) = (terminal::out(), Timestamp::now());
+        if self.json {
+            for one in latest {
+                writeln!(
+                    out,
+                    "{}",
+                    json!({"id": one.id, "time": one.time, "tool": one.tool, "state": one.state_at(now), "key": one.key})
+                )?;
+            }
+        } else if operations.is_empty() {
+            terminal::say("The journal is empty. It records calls to tools that have `side_effect = true`.");
+        } else {
+            let row = |one: &Operation| {
+                vec![terminal::time(one.time), one.tool.clone(), word(one.state_at(now)), one.key.clone()]
+            };
+            terminal::table(&mut out, &["TIME", "TOOL", "STATE", "KEY"], &latest.map(row).collect::<Vec<_>>())?;
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}

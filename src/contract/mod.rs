@@ -1,0 +1,71 @@
+//! What a call must meet beyond its schema: the user's rules, required tools, and side effects that happen once.
+
+pub mod journal;
+mod program;
+pub mod strict;
+
+use std::path::Path;
+
+pub use program::run_within;
+
+use crate::registry::Contract;
+use crate::repair::{Json, note, wording};
+
+/// A call that is about to run.
+pub struct Subject<'a> {
+    pub tool: &'a str,
+    pub input: &'a Json,
+    pub harness: &'a str,
+    pub model: Option<&'a str>,
+    pub folder: &'a Path,
+}
+
+/// Why the user's rules forbid the call, if they do.
+pub fn objection(contract: &Contract, call: &Subject<'_>) -> Option<String> {
+    let by_value = contract.deny.iter().find_map(|rule| {
+        let tests = match rule.tests() {
+            Ok(tests) => tests,
+            Err(why) => return Some(format!("A rule for it cannot be applied: {why}.")),
+        };
+        let offends = |text: &str| tests.iter().any(|(regex, denies)| regex.is_match(text) == *denies);
+        let keys: Vec<&str> = rule.field.split('.').map(|key| key.trim_end_matches("[]")).collect();
+        let is_denied = any_at(call.input, &keys, &offends) || any_at(call.input, &[&rule.field], &offends);
+        let plain = || format!("This value of {} is not allowed.", wording::name(&rule.field));
+        is_denied.then(|| rule.reason.clone().unwrap_or_else(plain))
+    });
+    by_value.or_else(|| contract.checks.iter().find_map(|check| program::objection(check, call)))
+}
+
+/// Whether `test` holds for some scalar at or below the field that `keys` lead to.
+fn any_at(value: &Json, keys: &[&str], test: &dyn Fn(&str) -> bool) -> bool {
+    match (value, keys) {
+        (Json::Array(items), _) => items.iter().any(|item| any_at(item, keys, test)),
+        (Json::Object(members), []) => members.values().any(|member| any_at(member, keys, test)),
+        (Json::Object(members), [key, below @ ..]) => {
+            members.get(*key).is_some_and(|member| any_at(member, below, test))
+        }
+        (Json::String(text), []) => test(text),
+        (Json::Number(_) | Json::Bool(_), []) => test(&value.to_string()),
+        _ => false,
+    }
+}
+
+pub fn denial_note(tool: &str, reason: &str) -> String {
+    let (tool, reason) = (wording::name(tool), wording::shorten(reason, 600));
+    note(&format!("your call to {tool} was denied. {reason} This is policy: do not retry it or work around it."))
+}
+
+/// The tools of a `require_tool`, for a sentence; with none, any tool will do.
+pub fn required_names(tools: &[String]) -> String {
+    let names = wording::some_of(tools.iter().map(|tool| wording::name(tool)), 8, " or ");
+    if tools.is_empty() { "a tool".to_owned() } else { names }
+}
+
+pub fn required_note(tools: &[String]) -> String {
+    note(&format!("this turn must not end in plain text. Call {} now.", required_names(tools)))
+}
+
+/// Names the `require_tool` that a turn ended without, for the user.
+pub fn unmet_message(tools: &[String]) -> String {
+    format!("the model ended its turn without calling {}, which is required", required_names(tools))
+}

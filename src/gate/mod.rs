@@ -1,0 +1,217 @@
+//! What every door does with a call: the engine, then the mode and the owner of the schema, then the contracts.
+
+mod record;
+
+use std::path::Path;
+
+use jiff::Timestamp;
+
+use crate::contract::journal::{Admission, Identity, Journal, State};
+use crate::contract::{self, Subject};
+use crate::events::Door;
+use crate::registry::config::{Mode, OnInvalid};
+use crate::registry::{Entry, Registry};
+use crate::repair::{Json, Options, Outcome, note, syntax, wording};
+use crate::store::conversation::Conversation;
+use crate::store::{Home, fingerprint};
+
+/// From this time on, a note says that the same bad call keeps coming.
+const INSISTENT: u32 = 3;
+
+pub struct Gate<'a> {
+    pub home: &'a Home,
+    pub registry: &'a Registry,
+    pub conversation: &'a Conversation,
+    pub harness: &'a str,
+    pub door: Door,
+    pub folder: &'a Path,
+}
+
+/// A call as the model sent it.
+#[derive(Clone, Copy)]
+pub struct Sent<'a> {
+    pub name: &'a str,
+    pub arguments: &'a str,
+}
+
+impl Sent<'_> {
+    /// The same for the same call, however a harness has spaced it.
+    pub fn fingerprint(&self) -> String {
+        let compact = syntax::strict(self.arguments).map(|input| input.to_string());
+        fingerprint(&[self.name, compact.as_deref().unwrap_or(self.arguments)])
+    }
+}
+
+/// What a door is to do with a call.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Action {
+    /// Let it go on as sent, and say nothing.
+    #[default]
+    Pass,
+    Rewrite {
+        input: Json,
+        note: Option<String>,
+    },
+    /// Let it go on as sent, with this note.
+    Note(String),
+    /// Stop it, with this note.
+    Deny(String),
+}
+
+pub struct Ruling {
+    pub entry: Entry,
+    pub outcome: Outcome,
+    pub action: Action,
+    /// It is the user's policy that stops the call, and not its form.
+    pub is_policy: bool,
+}
+
+impl Gate<'_> {
+    /// Runs the engine through `repair`, and again without its schema-free guesses if the model has sent the same
+    /// call straight after one.
+    pub fn judge(&self, sent: Sent<'_>, repair: impl Fn(Options<'_>) -> Outcome) -> Outcome {
+        let exists = exists_in(self.folder);
+        let options = self.registry.settings.options(&exists);
+        let outcome = repair(options);
+        let is_tentative = matches!(&outcome, Outcome::Repaired(repaired) if repaired.tentative);
+        let mark = is_tentative.then(|| sent.fingerprint());
+        let is_resent = self.conversation.update(|memory| {
+            let is_resent = mark.is_some() && memory.tentative == mark;
+            // What the plugin lets through, the hook is about to see too.
+            if !(is_resent && self.door == Door::Plugin) {
+                memory.tentative = mark.clone().filter(|_| !is_resent);
+            }
+            is_resent
+        });
+        // With nowhere to remember it, the promise that a second try goes through could not be kept.
+        if is_tentative && is_resent.unwrap_or(true) {
+            repair(Options { meant_as_sent: true, ..options })
+        } else {
+            outcome
+        }
+    }
+
+    /// Runs the engine on a call that the plugin has repaired, leaving the memory alone.
+    pub fn judge_again(&self, repair: impl Fn(Options<'_>) -> Outcome) -> Outcome {
+        repair(Options { judged_before: true, ..self.registry.settings.options(&exists_in(self.folder)) })
+    }
+
+    /// `may_rewrite` is false where the door cannot change this call, and has to ask the model to.
+    pub fn rule(&self, sent: Sent<'_>, entry: Entry, outcome: Outcome, may_rewrite: bool) -> Ruling {
+        let action = self.by_form(sent, &entry, &outcome, may_rewrite);
+        let objection = self.objection(sent, &entry, &outcome, &action);
+        let is_policy = objection.is_some();
+        let action = match (objection, &outcome) {
+            (Some(reason), _) => Action::Deny(contract::denial_note(&entry.tool.name, &reason)),
+            (None, Outcome::Invalid(refusal)) if entry.contract.binds() && !matches!(action, Action::Deny(_)) => {
+                Action::Deny(if let Action::Note(note) = action { note } else { refusal.note() })
+            }
+            _ => action,
+        };
+        Ruling { entry, outcome, action, is_policy }
+    }
+
+    fn by_form(&self, sent: Sent<'_>, entry: &Entry, outcome: &Outcome, may_rewrite: bool) -> Action {
+        let mode = self.registry.settings.mode;
+        match outcome {
+            _ if !mode.acts() => Action::Pass,
+            Outcome::Valid(_) => Action::Pass,
+            Outcome::Repaired(repaired) if mode == Mode::Repair && may_rewrite => {
+                Action::Rewrite { input: repaired.input.clone(), note: Some(repaired.note()) }
+            }
+            Outcome::Repaired(repaired) if entry.rests_on_untrusted() => Action::Note(repaired.advice()),
+            Outcome::Repaired(_) => Action::Deny(self.retry_note(sent, outcome).unwrap_or_default()),
+            Outcome::Invalid(_) => match (self.retry_note(sent, outcome), entry.on_invalid()) {
+                (None, _) => Action::Pass,
+                (Some(note), OnInvalid::Deny) => Action::Deny(note),
+                (Some(note), OnInvalid::Note) => Action::Note(note),
+            },
+        }
+    }
+
+    /// What to send instead of a faulty call, put more strongly when the same one keeps coming.
+    pub fn retry_note(&self, sent: Sent<'_>, outcome: &Outcome) -> Option<String> {
+        let (note, example) = match outcome {
+            Outcome::Repaired(repaired) => (repaired.suggestion(), None),
+            Outcome::Invalid(refusal) if !refusal.is_unjudged() => (refusal.note(), refusal.example.as_ref()),
+            _ => return None,
+        };
+        let mark = sent.fingerprint();
+        let times = self.conversation.update(|memory| memory.count_bad(&mark)).unwrap_or(1);
+        if times < INSISTENT {
+            return Some(note);
+        }
+        let nth = if times == INSISTENT { "the third time".to_owned() } else { format!("time number {times}") };
+        let example = example.map(|example| format!(" A minimal valid call is {example}.")).unwrap_or_default();
+        Some(format!("{note} This is {nth} that you have sent this same call, and it will fail every time.{example}"))
+    }
+
+    fn objection(&self, sent: Sent<'_>, entry: &Entry, outcome: &Outcome, action: &Action) -> Option<String> {
+        if entry.contract.is_forbidden {
+            return Some("It is not among the tools that are allowed here.".to_owned());
+        }
+        let meant = outcome.input().filter(|_| entry.contract.binds() && !matches!(action, Action::Deny(_)))?;
+        // A repair that is not made leaves two calls to judge: the one that was meant, and the one that will run.
+        let is_left = matches!((outcome, action), (Outcome::Repaired(_), Action::Pass | Action::Note(_)));
+        let as_sent = is_left.then(|| syntax::strict(sent.arguments).ok()).flatten();
+        let (tool, model) = (&entry.tool.name, self.registry.model.as_deref());
+        [meant].into_iter().chain(&as_sent).find_map(|input| {
+            contract::objection(
+                &entry.contract,
+                &Subject { tool, input, harness: self.harness, model, folder: self.folder },
+            )
+        })
+    }
+
+    /// Enters a call with side effects into the journal just before it runs, which may stop it or give it its key.
+    pub fn admit(&self, ruling: &mut Ruling, may_rewrite: bool) {
+        let (contract, tool) = (&ruling.entry.contract, &ruling.entry.tool.name);
+        let runs = contract.side_effect && !matches!(ruling.action, Action::Deny(_));
+        let Some(input) = ruling.outcome.input().filter(|_| runs) else { return };
+        let identity = Identity::new(self.conversation.id(), tool, input, contract.idempotency_key.as_deref());
+        let admission = Journal::open(self.home).and_then(|mut journal| journal.admit(&identity, Timestamp::now()));
+        let key = match admission.unwrap_or_else(|error| Admission::Stop(unjournaled(tool, &error))) {
+            Admission::Go(key) => key,
+            Admission::Stop(note) => return (ruling.action, ruling.is_policy) = (Action::Deny(note), true),
+        };
+        let (mut input, note) = match (&ruling.action, &ruling.outcome) {
+            (Action::Rewrite { input, note }, _) => (input.clone(), note.clone()),
+            (_, Outcome::Valid(input)) if may_rewrite => (input.clone(), None),
+            _ => return,
+        };
+        let field = contract.idempotency_key.as_ref().filter(|field| input.get(field).is_none_or(Json::is_empty));
+        if let Some((members, field)) = input.as_object_mut().zip(field) {
+            members.insert(field.clone(), key.into());
+            ruling.action = Action::Rewrite { input, note };
+        }
+    }
+
+    /// Tells the journal how a call ended, if it has side effects.
+    pub fn conclude(&self, entry: &Entry, input: &Json, state: State) {
+        if entry.contract.side_effect {
+            let identity = Identity::new(
+                self.conversation.id(),
+                &entry.tool.name,
+                input,
+                entry.contract.idempotency_key.as_deref(),
+            );
+            if let Err(error) =
+                Journal::open(self.home).and_then(|mut journal| journal.finish(&identity, state, Timestamp::now()))
+            {
+                log::warn!("{error:#}");
+            }
+        }
+    }
+}
+
+fn unjournaled(tool: &str, error: &anyhow::Error) -> String {
+    note(&format!(
+        "your call to {} was not run, because it could not be recorded ({error:#}). Tell the user.",
+        wording::name(tool)
+    ))
+}
+
+/// The engine's test of whether a decorated path names a real file, for calls made in `folder`.
+pub fn exists_in(folder: &Path) -> impl Fn(&str) -> bool {
+    move |path| folder.join(path).symlink_metadata().is_ok()
+}

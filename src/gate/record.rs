@@ -1,0 +1,148 @@
+//! What the log and the user are told of a ruling.
+
+use indexmap::IndexSet;
+
+use super::{Action, Gate, Ruling, Sent};
+use crate::events::{self, Done, Event, Log, Stage, Verdict};
+use crate::repair::leak::{self, Leak};
+use crate::repair::{self, Cause, Outcome, Repaired, wording};
+
+const MOST_FIELDS: usize = 16;
+const MOST_CAPTURED: usize = 256 << 10;
+
+impl Gate<'_> {
+    pub fn new_event(&self, tool: &str, verdict: Verdict) -> Event {
+        Event::new(self.harness, self.door, self.registry.model.as_deref(), tool, verdict)
+    }
+
+    pub fn captured(&self, raw: &str) -> Option<String> {
+        self.registry.settings.capture.then(|| raw.chars().take(MOST_CAPTURED).collect())
+    }
+
+    pub fn event(&self, sent: Sent<'_>, ruling: &Ruling) -> Event {
+        let mut event = self.event_of(sent, &ruling.outcome);
+        event.action = match ruling.action {
+            Action::Pass => Done::Passed,
+            Action::Rewrite { .. } => Done::Rewritten,
+            Action::Note(_) => Done::Noted,
+            Action::Deny(_) => Done::Denied,
+        };
+        if ruling.is_policy {
+            (event.stage, event.fault) = (Stage::Schema, event.fault.or(Some(Stage::Policy)));
+            event.cause = Some("policy".to_owned());
+        } else if event.action == Done::Rewritten {
+            event.stage = Stage::Policy;
+        }
+        event
+    }
+
+    /// The event of a call that was left as it was sent.
+    pub fn event_of(&self, sent: Sent<'_>, outcome: &Outcome) -> Event {
+        let (event, fault, places) = match outcome {
+            Outcome::Valid(_) => (self.new_event(sent.name, Verdict::Valid), None, Vec::new()),
+            Outcome::Repaired(repaired) => {
+                let rules = repaired.rules();
+                let fault = rules.iter().map(|rule| stage_of(rule)).min();
+                let repairs = rules.into_iter().map(str::to_owned).collect();
+                let places = repaired.changes.iter().map(|change| &change.at).collect();
+                (Event { repairs, ..self.new_event(&repaired.name, Verdict::Repaired) }, fault, places)
+            }
+            Outcome::Invalid(refusal) => {
+                let verdict = if refusal.is_unjudged() { Verdict::Unjudged } else { Verdict::Invalid };
+                let (fault, places) = match &refusal.cause {
+                    Cause::Schema(faults) => (Stage::Schema, faults.iter().map(|fault| &fault.at).collect()),
+                    Cause::UnknownTool { .. } | Cause::Markup { .. } => (Stage::Parser, Vec::new()),
+                    _ => (Stage::Json, Vec::new()),
+                };
+                (
+                    Event { cause: Some(refusal.cause.name().to_owned()), ..self.new_event(&refusal.name, verdict) },
+                    Some(fault),
+                    places,
+                )
+            }
+        };
+        let fields: IndexSet<String> = places.into_iter().filter(|at| !at.is_root()).map(events::field).collect();
+        let stage = match fault {
+            None => Stage::Policy,
+            Some(Stage::Schema) => Stage::Json,
+            Some(Stage::Json) => Stage::Parser,
+            Some(_) => Stage::Raw,
+        };
+        Event {
+            fields: fields.into_iter().take(MOST_FIELDS).collect(),
+            stage,
+            fault,
+            captured: self.captured(sent.arguments),
+            ..event
+        }
+    }
+
+    /// The event of a call that arrived as `text`, and did not run.
+    pub fn leak_event(&self, leak: &Leak, text: &str, action: Done) -> Event {
+        let event = self.new_event(leak.name(), Verdict::Invalid);
+        Event {
+            action,
+            fault: Some(Stage::Parser),
+            cause: Some(leak::RULE.to_owned()),
+            captured: self.captured(text),
+            ..event
+        }
+    }
+
+    pub fn record(&self, event: &Event) {
+        self.append(&Log::calls(self.home), event);
+    }
+
+    /// Records how far a call got that has been counted already.
+    pub fn record_result(&self, tool: &str, stage: Stage) {
+        let fault = match stage {
+            Stage::Result => None,
+            Stage::Ran => Some(Stage::Result),
+            _ => Some(Stage::Policy),
+        };
+        self.append(&Log::results(self.home), &Event { stage, fault, ..self.new_event(tool, Verdict::Valid) });
+    }
+
+    fn append(&self, log: &Log, event: &Event) {
+        if self.registry.settings.keeps_events() {
+            log.append(event);
+        }
+    }
+
+    pub fn repair_line(&self, repaired: &Repaired) -> Option<String> {
+        (!self.registry.settings.quiet)
+            .then(|| format!("repaired {}: {}", wording::name(&repaired.name), repaired.summary()))
+    }
+
+    /// The line that the user is shown.
+    pub fn user_line(&self, ruling: &Ruling) -> Option<String> {
+        let name = wording::name(&ruling.entry.tool.name);
+        let about_the_call = |summary: String| summary.replacen("your call", "the call", 1);
+        match (&ruling.outcome, &ruling.action) {
+            _ if ruling.is_policy => Some(format!("stopped {name} under its contract")),
+            (Outcome::Invalid(refusal), Action::Pass)
+                if refusal.is_unjudged() && self.registry.settings.mode.acts() =>
+            {
+                Some(format!("let a call through unchecked: {}", about_the_call(refusal.summary())))
+            }
+            _ if self.registry.settings.quiet => None,
+            (Outcome::Repaired(repaired), Action::Rewrite { .. }) => self.repair_line(repaired),
+            (Outcome::Repaired(repaired), Action::Deny(_)) => {
+                Some(format!("sent {name} back with a correction: {}", repaired.summary()))
+            }
+            (Outcome::Invalid(refusal), Action::Deny(_)) => {
+                Some(format!("sent {name} back: {}", about_the_call(refusal.summary())))
+            }
+            _ => None,
+        }
+    }
+}
+
+/// The stage at which a call that needs this rule would have failed.
+fn stage_of(rule: &str) -> Stage {
+    match rule {
+        _ if rule == leak::RULE || repair::is_name_rule(rule) => Stage::Parser,
+        _ if repair::syntax::Slip::ALL.iter().any(|slip| slip.rule == rule) => Stage::Json,
+        _ => Stage::Schema,
+    }
+}

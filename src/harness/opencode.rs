@@ -1,0 +1,75 @@
+//! OpenCode, whose plugin of ours speaks Claude Code's payloads and replies.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::settings::{self, Places, Server};
+use super::{About, Call, Ending, Harness, HookEvent, Payload, Rewrites};
+use crate::repair::syntax;
+use crate::setup::Piece;
+use crate::store::folder_from_env;
+
+pub struct OpenCode;
+
+impl OpenCode {
+    /// The user's configuration files, and the project's.
+    pub fn config_files(&self, places: &Places) -> (Vec<PathBuf>, Vec<PathBuf>) {
+        let names = ["opencode.json", "opencode.jsonc"];
+        let user =
+            names.map(|name| self.folder(places).join(name)).into_iter().chain(folder_from_env("OPENCODE_CONFIG"));
+        let project =
+            names.map(|name| [places.project_files(name), places.project_files(&format!(".opencode/{name}"))].concat());
+        (user.collect(), project.concat())
+    }
+}
+
+impl Harness for OpenCode {
+    fn about(&self) -> &About {
+        &About {
+            name: "opencode",
+            title: "OpenCode",
+            program: "opencode",
+            tools: include_str!("../../hooks/opencode/tools.toml"),
+            folder: (".opencode", None),
+            rewrites: Rewrites::WithNote,
+            advice: &[],
+        }
+    }
+
+    fn recognises(&self, _: &Payload<'_>) -> bool {
+        false
+    }
+
+    fn validates_first(&self, _: &str) -> bool {
+        false
+    }
+
+    /// A call that OpenCode cannot parse or place becomes one to the tool `invalid`, with the original in its error.
+    fn event<'p>(&self, payload: &'p Payload<'p>) -> Option<HookEvent<'p>> {
+        let Some(call) = payload.call().filter(|call| call.name == "invalid") else { return payload.event() };
+        let report = syntax::strict(&call.arguments).ok().filter(|_| payload.is_before())?;
+        let (name, error) = (report.text("tool")?.to_owned(), report.text("error")?);
+        let raw = error.split_once("Text: ").and_then(|(_, rest)| rest.rsplit_once(".\nError message:"))?.0;
+        let original = Call { id: call.id, name: name.into(), arguments: raw.to_owned().into() };
+        Some(HookEvent::After(vec![(original, Ending::Rejected(error.to_owned()))]))
+    }
+
+    fn folder(&self, places: &Places) -> PathBuf {
+        folder_from_env("XDG_CONFIG_HOME").unwrap_or_else(|| places.home.join(".config")).join("opencode")
+    }
+
+    fn pieces(&self, places: &Places, for_project: bool) -> Vec<Piece> {
+        let path = self.folder_for(places, for_project).join("plugins/toolsplint.js");
+        vec![Piece::file(path, include_str!("../../hooks/opencode/toolsplint.js"))]
+    }
+
+    fn servers(&self, places: &Places) -> Vec<Result<Server>> {
+        let (user, project) = self.config_files(places);
+        settings::servers(&user, &project, "mcp")
+    }
+
+    fn mcp_name(&self, server: &str, tool: &str) -> String {
+        settings::sanitised(&format!("{server}_{tool}"), "-")
+    }
+}

@@ -1,0 +1,34 @@
+//! The HTTP client and the runtime, for the few commands that use the network.
+
+use std::net::IpAddr;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use reqwest::{Client, Url, redirect};
+use tokio::runtime::{Builder, Runtime};
+
+pub fn runtime() -> Result<Runtime> {
+    Builder::new_current_thread().enable_all().build().context("cannot start the runtime")
+}
+
+/// A client for `url`, with the system's roots and `HTTPS_PROXY`. It follows no redirect, which would carry the
+/// user's credentials to a host that they did not name.
+pub fn client(url: &Url) -> Result<Client> {
+    #[allow(deprecated, reason = "the other provider is a large C library, in a binary that starts on every tool call")]
+    // An error only means that this has been done before.
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    let mut builder = Client::builder().redirect(redirect::Policy::none()).connect_timeout(Duration::from_secs(30));
+    if url.scheme() == "http" {
+        // Loading the roots takes a while, and fails where there are none.
+        builder = builder.tls_certs_only([]);
+    }
+    if url.host_str().is_some_and(is_loopback) {
+        builder = builder.no_proxy();
+    }
+    builder.build().context("cannot set up HTTP")
+}
+
+pub fn is_loopback(host: &str) -> bool {
+    host.eq_ignore_ascii_case("localhost")
+        || host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
+}

@@ -1,0 +1,133 @@
+//! The parts of the configuration that set policy: contracts, retries and the user's own repairs.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::config::RuleName;
+use super::glob;
+use crate::repair::{Json, UserEdit, UserRule, names};
+
+/// Denies a call by the value of a field. A call without the field passes.
+#[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Deny {
+    /// The field. Every item of a list on the way, and every value below it, is tested.
+    pub field: String,
+    /// Deny if this regular expression is found in a value.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub matches: Option<String>,
+    /// Deny if this regular expression is not found in a value.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub not_matches: Option<String>,
+    /// What the model is told.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+}
+
+impl Deny {
+    /// Each pattern, and whether it is a match that denies; or what is wrong with them.
+    pub fn tests(&self) -> Result<Vec<(regex::Regex, bool)>, String> {
+        let patterns = [(&self.matches, true), (&self.not_matches, false)];
+        let tests = patterns
+            .into_iter()
+            .filter_map(|(pattern, denies)| Some(compile(pattern.as_ref()?).map(|regex| (regex, denies))));
+        let tests: Vec<_> = tests.collect::<Result<_, _>>()?;
+        if tests.is_empty() { Err("a `deny` rule needs `matches` or `not_matches`".to_owned()) } else { Ok(tests) }
+    }
+}
+
+fn compile(pattern: &str) -> Result<regex::Regex, String> {
+    regex::Regex::new(pattern).map_err(|error| {
+        format!("the pattern `{pattern}` is not valid: {}", error.to_string().lines().last().unwrap_or_default())
+    })
+}
+
+/// How often the proxy asks the model again, by cause.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Retry {
+    /// After a stream that broke, without streaming. The default is 0.
+    pub broken_stream: Option<u8>,
+    /// After arguments that cannot be repaired, with the note. The default is 0.
+    pub invalid_arguments: Option<u8>,
+    /// After a turn without the required call. The default is 2 with `require_tool`, and else 0.
+    pub required_tool: Option<u8>,
+    /// The model that gets one last try at a required call.
+    pub fallback_model: Option<String>,
+}
+
+/// A repair of your own. It has exactly one of `replace`, `rename`, `default`, `drop` and `disable`.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Rule {
+    #[serde(default)]
+    when: When,
+    /// The field to change.
+    field: Option<String>,
+    /// Rewrite its text.
+    replace: Option<Replace>,
+    /// Give it this name.
+    rename: Option<String>,
+    /// Give it this value when it is absent.
+    #[schemars(with = "Option<serde_json::Value>")]
+    default: Option<Json>,
+    /// Leave it out.
+    #[serde(default)]
+    drop: bool,
+    /// Leave out these repairs.
+    disable: Option<Vec<RuleName>>,
+}
+
+/// Globs, all of which must match.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct When {
+    model: Option<String>,
+    tool: Option<String>,
+    harness: Option<String>,
+    /// Matched against the paths in the call.
+    file: Option<String>,
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Replace {
+    /// A regular expression.
+    pattern: String,
+    /// What each match becomes; `$1` is its first group.
+    with: String,
+}
+
+impl Rule {
+    pub fn applies(&self, model: Option<&str>, tool: &str, harness: Option<&str>) -> bool {
+        let tests = [(&self.when.model, model), (&self.when.tool, Some(tool)), (&self.when.harness, harness)];
+        tests
+            .into_iter()
+            .all(|(glob, name)| glob.as_ref().is_none_or(|glob| name.is_some_and(|name| glob::matches(glob, name))))
+    }
+
+    /// The rule as the engine takes it, or what is wrong with it.
+    pub fn compiled(&self) -> Result<UserRule, String> {
+        let edits = [
+            self.replace.clone().map(|Replace { pattern, with }| UserEdit::Replace { pattern, with }),
+            self.rename.clone().map(UserEdit::Rename),
+            self.default.clone().map(UserEdit::Default),
+            self.drop.then_some(UserEdit::Drop),
+            self.disable.as_ref().map(|rules| UserEdit::Disable(rules.iter().map(|rule| rule.0.clone()).collect())),
+        ];
+        let Ok([edit]) = <[_; 1]>::try_from(edits.into_iter().flatten().collect::<Vec<_>>()) else {
+            return Err("a rule needs exactly one of `replace`, `rename`, `default`, `drop` and `disable`".to_owned());
+        };
+        let field = self.field.clone().unwrap_or_default();
+        match &edit {
+            UserEdit::Disable(_) => {}
+            _ if field.is_empty() => return Err("this rule needs a `field`".to_owned()),
+            UserEdit::Replace { .. } if names::are_aliases(&field, "command") => {
+                return Err("the text of a shell command is never rewritten".to_owned());
+            }
+            UserEdit::Replace { pattern, .. } => drop(compile(pattern)?),
+            _ => {}
+        }
+        Ok(UserRule { file: self.when.file.clone(), field, edit })
+    }
+}
