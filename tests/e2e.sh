@@ -1,6 +1,6 @@
 #!/bin/sh
-# Runs the end-to-end tests: installs the pinned harnesses from npm, then runs the ignored tests in a network
-# namespace that has only loopback. Needs Linux, npm, unshare and ip. Arguments go to the test binary.
+# Runs the end-to-end tests: installs the pinned harnesses from npm, then runs the tests in a network
+# namespace that has only loopback. Needs Linux, npm, unshare and ip. An argument selects tests by module, such as `plugin`.
 set -eu
 cd "$(dirname "$0")/.."
 TOOLSPLINT_HARNESSES=${TOOLSPLINT_HARNESSES:-$PWD/target/harnesses}
@@ -14,6 +14,11 @@ fetch() {
 
 fetch claude-code 2.1.358 @anthropic-ai/claude-code
 fetch codex 0.177.3 @openai/codex
+fetch claude-code-old 2.1.263 @anthropic-ai/claude-code
+fetch opencode 1.19.5 opencode-ai
+fetch copilot 1.0.102 @github/copilot
+fetch qwen-code 0.24.4 @qwen-code/qwen-code
+fetch gemini 0.72.0 @google/gemini-cli
 fetch mcp 2026.8.31 @modelcontextprotocol/server-filesystem
 
 # Qwen Code needs Node.js 22.
@@ -28,4 +33,4 @@ fi
 
 cargo test --locked --no-run --test it
 [ "$(id -u)" = 0 ] && as_root= || as_root=--map-root-user
-exec unshare ${as_root:+"$as_root"} --net sh -c 'ip link set lo up && exec cargo test --offline --test it -- --ignored "$@"' sh "$@"
+exec unshare ${as_root:+"$as_root"} --net sh -c 'ip link set lo up && exec cargo test --offline --test it -- --ignored e2e::"${1:-}"' sh "$@"

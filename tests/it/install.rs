@@ -92,3 +92,59 @@ fn a_binary_path_with_spaces_and_quotes_works_and_replaces_an_earlier_one() {
         support::run(sandbox.command("sh").args(["-c", command]), fixture("examples/mcp-null.json")).ok().json();
     assert_eq!(rewritten(&reply), &json!({"path": "/p/notes.md"}));
 }
+
+const ALL: [&str; 8] = ["claude-code", "codex", "opencode", "copilot", "qwen-code", "gemini", "codebuddy", "workbuddy"];
+
+#[test]
+fn every_harness_installs_works_and_leaves_no_trace() {
+    for scope in [&[][..], &["--project"]] {
+        let sandbox = Sandbox::new();
+        sandbox.run(&[&["install"], &ALL[..], scope].concat()).ok();
+        let report = sandbox.run(&[&["doctor"], &ALL[..]].concat()).out;
+        assert_eq!((report.matches("repairs a test call").count(), report.matches("problem").count()), (8, 1), "{report}");
+        sandbox.run(&[&["uninstall"], scope].concat()).ok();
+        assert_eq!([sandbox.files("home"), sandbox.files("project")].concat(), Vec::<String>::new());
+    }
+}
+
+#[test]
+fn with_no_name_the_harnesses_that_are_present_are_found() {
+    let sandbox = Sandbox::new();
+    assert_has(sandbox.run(&["install"]).err, "found no agent harness");
+    sandbox.write("home/.gemini/keep", "");
+    sandbox.write("elsewhere/keep", "");
+    let ran = support::run(sandbox.command(BINARY).arg("install").env("CODEX_HOME", sandbox.path("elsewhere")), "").ok();
+    assert_has(ran.err, "Hooks need review");
+    assert_has(sandbox.read("elsewhere/hooks.json"), "hook codex");
+    assert_eq!(sandbox.files("home").len(), 2);
+}
+
+#[test]
+fn a_dry_run_shows_a_diff_and_writes_nothing() {
+    let sandbox = Sandbox::new();
+    assert_has(sandbox.run(&["install", "codex", "--dry-run"]).ok().out, "+++ ");
+    assert!(sandbox.files("home").is_empty());
+}
+
+#[test]
+fn doctor_names_each_problem_with_its_fix() {
+    let sandbox = Sandbox::new();
+    let finds = |fix: &str| {
+        let ran = sandbox.run(&["doctor"]);
+        assert_eq!(ran.code, 1);
+        assert_has(ran.out, fix);
+    };
+    sandbox.write("home/.codex/config.toml", "[mcp_servers.db]\ncommand = 'db'");
+    finds("fix: run `toolsplint install codex`");
+    finds("fix: run `toolsplint learn`");
+    sandbox.run(&["install"]).ok();
+    finds("accept \"Hooks need review\"");
+    let hooks = sandbox.path("home/.codex/hooks.json");
+    sandbox.write("home/.codex/config.toml", format!("[hooks.state.'{}:pre_tool_use:0:0']\ntrusted_hash = 'x'", hooks.display()));
+    sandbox.run(&["doctor"]).ok();
+    assert!(sandbox.events().is_empty());
+    sandbox.write("project/.toolsplint.toml", "");
+    finds("toolsplint trust");
+    sandbox.write("home/.codex/hooks.json", sandbox.read("home/.codex/hooks.json").replace(BINARY, "/gone/toolsplint"));
+    finds("cannot run /gone/toolsplint");
+}

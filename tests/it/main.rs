@@ -1,7 +1,13 @@
 //! All integration tests, in one binary so that they are linked once.
 
 mod cases;
+mod contracts;
 mod docs;
+mod harnesses;
+#[cfg(unix)]
+mod installer;
+mod learn;
+mod retries;
 mod e2e;
 mod examples;
 mod hook;

@@ -1,0 +1,165 @@
+//! Contracts and the user's own repairs, through the hook.
+
+use serde_json::{Value, json};
+
+use crate::support::{self, Sandbox, assert_has, before, denial, fixture, lines, merged, repository, rewritten};
+
+const RIVAL: &str = "[tools.mcp__m__send]\ndeny = [{ field = 'mail.to', matches = '@rival$', reason = 'Ask a person.' }, { field = 'n', not_matches = '^[0-9]$' }]\n";
+const ONCE: &str = "[tools.mcp__m__send]\nidempotency_key = 'key'\nschema.required = ['key']";
+
+fn send(input: Value) -> Value {
+    before("mcp__m__send", input)
+}
+
+fn ended(call: &Value, event: &str, error: &str) -> Value {
+    merged(call.clone(), json!({"hook_event_name": event, "error": error}))
+}
+
+#[test]
+fn a_deny_rule_judges_every_value_of_the_repaired_call() {
+    let sandbox = Sandbox::with_config(&format!("{RIVAL}schema.properties.mail.type = 'array'"));
+    let note = denial(&sandbox.hook(&send(json!({"mail": "[{\"to\": [\"a@ok\", \"b@rival\"]}]"})))).unwrap().to_owned();
+    assert_has(note, "Ask a person. This is policy: do not retry it");
+    assert!(denial(&sandbox.hook(&send(json!({"n": 10})))).is_some());
+    assert_eq!(sandbox.hook(&send(json!({"n": 1, "mail": [{"to": "a@ok"}], "to": "b@rival"}))), Value::Null);
+}
+
+#[test]
+fn a_project_can_add_rules_and_never_lift_them() {
+    let sandbox = Sandbox::with_config(&format!("allow_tools = ['mcp__*']\n{RIVAL}"));
+    for project in ["mode = 'off'", "mode = 'observe'", "allow_tools = ['*']\n[tools.mcp__m__send]\ndeny = []\non_invalid = 'note'"] {
+        sandbox.write("project/.toolsplint.toml", project);
+        sandbox.run(&["trust"]).ok();
+        assert!([before("Bash", json!({})), send(json!({"n": 10}))].iter().all(|call| denial(&sandbox.hook(call)).is_some()), "{project}");
+    }
+    sandbox.write("project/.toolsplint.toml", "allow_tools = ['Bash']\ncapture = true");
+    assert_eq!(denial(&sandbox.hook(&send(json!({})))), None);
+    sandbox.run(&["trust"]).ok();
+    assert!(denial(&sandbox.hook(&send(json!({})))).is_some());
+    assert_eq!(sandbox.events().last().unwrap()["captured"], Value::Null);
+}
+
+#[test]
+fn a_check_denies_by_failing_hanging_or_missing() {
+    let reply = |check: &str| Sandbox::with_config(&format!("[tools.mcp__m__send]\ncheck_timeout = 1\ncheck = {check}")).hook(&send(json!({"a": "$(x)"})));
+    assert_eq!(reply(r#"['grep', '-qF', '"tool_input":{"a":"$(x)"}']"#), Value::Null);
+    for (check, cause) in [("['sh', '-c', 'echo Not today. >&2; exit 3']", "Not today."), ("['sleep', '60']", "timed out"), ("['./gone']", "could not judge")] {
+        assert_has(denial(&reply(check)).unwrap(), cause);
+    }
+}
+
+#[test]
+fn under_a_contract_what_cannot_be_judged_is_denied() {
+    let sandbox = Sandbox::with_config(RIVAL);
+    let deep = format!("{}{}", "[".repeat(200), "]".repeat(200));
+    let large = format!("\"{}\"", "x".repeat(33 << 20));
+    for value in [deep.as_bytes(), large.as_bytes(), br#""\ud800""#, b"\"\xff\"", b"\"cut"] {
+        let payload = |tool: &str| [format!(r#"{{"hook_event_name":"PreToolUse","tool_name":"{tool}","tool_input":{{"a":"#).as_bytes(), value, b"}}"].concat();
+        assert!(denial(&sandbox.feed(&["hook"], payload("mcp__m__send")).ok().json()).is_some());
+        assert!(denial(&sandbox.feed(&["hook"], payload("mcp__m__other")).ok().json()).is_none());
+    }
+    assert!(sandbox.events().iter().all(|event| event["outcome"] == "unjudged" && event["cause"].is_string()));
+}
+
+#[test]
+fn a_turn_without_the_required_call_gets_two_more_tries() {
+    let sandbox = Sandbox::with_config("require_tool = ['mcp__m__*']");
+    let stop = json!({"hook_event_name": "Stop", "session_id": "s", "last_assistant_message": "Hello."});
+    let replies = [(); 3].map(|()| sandbox.hook(&stop));
+    assert_eq!(replies.each_ref().map(|reply| reply["decision"] == "block"), [true, true, false]);
+    assert_has(&replies[2]["systemMessage"], "without calling `mcp__m__*`");
+    sandbox.hook(&send(json!({})));
+    assert_eq!(sandbox.hook(&stop), Value::Null);
+    assert_eq!(sandbox.hook(&stop)["decision"], "block");
+}
+
+#[test]
+fn a_twin_is_stopped_while_in_flight_and_once_after_a_timeout_and_then_keeps_its_key() {
+    let (sandbox, call) = (Sandbox::with_config(ONCE), send(json!({"a": 1, "b": 2})));
+    let sent = send(rewritten(&sandbox.hook(&call)).clone());
+    for _ in 0..2 {
+        assert_has(denial(&sandbox.hook(&merged(call.clone(), json!({"tool_use_id": "2"})))).unwrap(), "still running");
+    }
+    assert_eq!(denial(&sandbox.hook(&merged(call.clone(), json!({"session_id": "other"})))), None);
+    sandbox.hook(&ended(&sent, "PostToolUseFailure", "Request timed out"));
+    assert_has(denial(&sandbox.hook(&call)).unwrap(), "Check its outcome first");
+    assert_eq!(rewritten(&sandbox.hook(&call)), &sent["tool_input"]);
+    sandbox.hook(&ended(&sent, "PostToolUse", ""));
+    assert_has(denial(&sandbox.hook(&call)).unwrap(), "just succeeded");
+    let fresh = send(rewritten(&sandbox.hook(&call)).clone());
+    assert_ne!(fresh, sent);
+    sandbox.hook(&ended(&fresh, "PostToolUseFailure", "No such mailbox"));
+    assert_eq!(denial(&sandbox.hook(&call)), None);
+    let states: Vec<_> = lines(&sandbox.run(&["journal", "--json"]).out).iter().map(|one| one["state"].clone()).collect();
+    assert_eq!(states, ["unknown", "started", "succeeded", "failed", "started"]);
+}
+
+#[test]
+fn time_turns_a_call_in_flight_unknown_and_lets_a_success_be_repeated() {
+    for (state, is_stopped) in [("started", true), ("succeeded", false)] {
+        let sandbox = Sandbox::with_config(ONCE);
+        sandbox.hook(&send(json!({})));
+        let entry = merged(lines(&sandbox.read("ours/journal.jsonl")).remove(0), json!({"time": "2020-01-01T00:00:00Z", "state": state}));
+        sandbox.write("ours/journal.jsonl", format!("{entry}\n"));
+        assert_eq!(denial(&sandbox.hook(&send(json!({})))).map(|note| note.contains("no clear result")), is_stopped.then_some(true));
+    }
+}
+
+/// A write only appends, so a process that is killed in one leaves some prefix of its line.
+#[test]
+fn a_journal_cut_at_any_byte_of_its_last_line_loses_no_earlier_entry() {
+    let sandbox = Sandbox::with_config(ONCE);
+    (0..2).for_each(|n| drop(sandbox.hook(&send(json!({"n": n})))));
+    let whole = sandbox.read("ours/journal.jsonl");
+    for end in whole.find('\n').unwrap()..whole.len() - 1 {
+        sandbox.write("ours/journal.jsonl", &whole[..end]);
+        sandbox.hook(&send(json!({"n": 2})));
+        assert_eq!(sandbox.run(&["journal", "--json"]).ok().out.lines().count(), 2, "cut at {end}");
+    }
+}
+
+#[test]
+fn the_users_rules_apply_by_model_harness_and_file_unless_the_result_is_invalid() {
+    let sandbox = Sandbox::with_config(
+        r#"rules = [
+            { when = { model = "deepseek*", tool = "Write", file = "*.py" }, field = "content", replace = { pattern = '(?s)^```python\n(.*)```\s*$', with = "$1" } },
+            { when = { harness = "codex" }, field = "content", default = "" },
+            { field = "where", rename = "file_path" },
+            { field = "mood", drop = true },
+            { when = { model = "broken", harness = "claude-code" }, field = "content", drop = true },
+            { when = { file = "*.md" }, disable = ["path_decoration"] },
+        ]"#,
+    );
+    let output = |model: &str, harness: &str, input: Value| {
+        sandbox.feed(&["repair", "--tool-name", "Write", "--model", model, "--harness", harness], input.to_string()).ok().json()["output"].clone()
+    };
+    let fenced = |path: &str| json!({"file_path": path, "content": "```python\nx\n```"});
+    assert_eq!(output("deepseek-v4", "claude-code", fenced("d/a.py"))["content"], "x\n");
+    assert_eq!(output("qwen", "claude-code", fenced("a.py")), fenced("a.py"));
+    assert_eq!(output("deepseek-v4", "claude-code", fenced("a.txt")), fenced("a.txt"));
+    assert_eq!(output("m", "codex", json!({"where": "a"})), json!({"file_path": "a", "content": ""}));
+    assert_eq!(output("broken", "claude-code", json!({"where": "a", "content": "x", "mood": 1})), json!({"file_path": "a", "content": "x"}));
+}
+
+#[test]
+fn check_finds_broken_rules_and_what_strict_mode_refuses() {
+    assert_has(Sandbox::with_config("[tools.a]\n\ndeny = [{ field = 'a', matches = '(' }]").run(&["check"]).out, "config.toml:3: the pattern `(`");
+    assert_has(Sandbox::with_config("\n[[rules]]\nfield = 'a'").run(&["check"]).out, "config.toml:2: a rule needs exactly one");
+    let sandbox = Sandbox::with_config("[tools.a.schema]\ntype = 'object'\nproperties.tags = { type = 'array', items.maxLength = 3 }");
+    sandbox.run(&["check"]).ok();
+    let ran = sandbox.run(&["check", "--strict"]);
+    assert_eq!(ran.code, 1);
+    ["`tags` must be required", "`additionalProperties` must be false", "tags[]: `maxLength`"].iter().for_each(|objection| assert_has(&ran.out, objection));
+}
+
+#[test]
+fn the_messenger_example_does_what_its_comments_say() {
+    let sandbox = Sandbox::new();
+    support::run(sandbox.command("cp").arg("-R").arg(repository("examples/messenger/.")).arg("."), "").ok();
+    sandbox.run(&["trust"]).ok();
+    let reply = |payload: String| sandbox.feed(&["hook"], payload).ok().json();
+    let payload = fixture("examples/messenger/send.json");
+    assert!(rewritten(&reply(payload.clone()))["request_id"].is_string());
+    assert_has(denial(&reply(payload.clone())).unwrap(), "still running");
+    assert_has(denial(&reply(payload.replace("build", "password"))).unwrap(), "must not mention passwords");
+}
