@@ -19,6 +19,9 @@
 //! # Ok::<(), toolsplint::RetryNote>(())
 //! ```
 
+// The doors share their parts, some of which only the proxy has a use for.
+#![cfg_attr(not(feature = "proxy"), allow(dead_code, unused_imports))]
+
 mod cmd;
 mod contract;
 mod events;
@@ -27,6 +30,8 @@ mod harness;
 mod hook;
 mod http;
 mod learn;
+#[cfg(feature = "proxy")]
+mod proxy;
 mod registry;
 mod repair;
 mod setup;

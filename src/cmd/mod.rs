@@ -1,13 +1,19 @@
 //! The command line: one file for each command. Only these print.
 
 mod check;
+#[cfg(feature = "proxy")]
+mod child;
 mod doctor;
 mod hook;
 mod install;
 mod journal;
 mod learn;
 mod log;
+#[cfg(feature = "proxy")]
+mod proxy;
 mod repair;
+#[cfg(feature = "proxy")]
+mod run;
 mod terminal;
 mod tools;
 mod trust;
@@ -44,6 +50,12 @@ enum Command {
     Doctor(doctor::Doctor),
     /// Ask your MCP servers for their tools' schemas
     Learn(learn::Learn),
+    /// Run a harness behind the proxy, which reaches every call
+    #[cfg(feature = "proxy")]
+    Run(run::Run),
+    /// Repair calls between any client and a model's API
+    #[cfg(feature = "proxy")]
+    Proxy(proxy::Proxy),
     /// Answer one hook event on stdin (harnesses run this)
     Hook(hook::Hook),
     /// Repair one call, or a stream of them
@@ -77,6 +89,10 @@ pub fn run_command_line() -> ExitCode {
         Command::Uninstall(target) => target.uninstall(),
         Command::Doctor(command) => command.run(),
         Command::Learn(command) => command.run(),
+        #[cfg(feature = "proxy")]
+        Command::Run(command) => command.run(),
+        #[cfg(feature = "proxy")]
+        Command::Proxy(command) => command.run(),
         Command::Journal(command) => command.run(),
         Command::Completions { shell } => completions(shell),
         Command::Hook(command) => command.run(),

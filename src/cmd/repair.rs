@@ -196,7 +196,7 @@ fn answer_line(line: &str, registry: &Registry, options: Options<'_>) -> Result<
     let schema_of = |tool: &CaseTool<'_>| tool.schema.map(|schema| schema.get().to_owned());
     let live: Option<LiveTools> =
         case.tools.map(|tools| tools.iter().map(|tool| (tool.name.clone(), schema_of(tool))).collect());
-    let offer = Offer { registry, live: live.as_ref(), complete: live.is_some() };
+    let offer = Offer { live: live.as_ref(), complete: live.is_some(), ..Offer::of(registry) };
     match (case.call, case.text) {
         (Some(call), None) => Ok(Answer::new(
             &call.name,

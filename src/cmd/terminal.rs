@@ -53,8 +53,9 @@ pub fn warn_of(Skipped(lines): Skipped) {
 }
 
 /// "1 call", "2 calls".
-pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+pub fn count(number: impl ToString, noun: &str) -> String {
+    let number = number.to_string();
+    format!("{number} {noun}{}", if number == "1" { "" } else { "s" })
 }
 
 /// Prints rows under their headings. Columns of numbers are aligned right.

@@ -75,6 +75,7 @@ impl Operation {
 }
 
 /// What makes two calls twins: the same conversation, tool and arguments, in any order and but for their keys.
+#[derive(PartialEq)]
 pub struct Identity {
     tool: String,
     call: String,

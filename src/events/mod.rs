@@ -1,11 +1,13 @@
 //! The record of calls, and what reads it.
 
 mod file;
+mod tally;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 pub use file::{Log, Skipped};
+pub use tally::{Counts, Rows, Tally};
 
 use crate::repair::location::{Location, Step};
 use crate::repair::names;
@@ -111,6 +113,12 @@ pub enum Stage {
     Policy,
     Ran,
     Result,
+}
+
+impl Verdict {
+    pub fn is_call(self) -> bool {
+        !matches!(self, Self::Missing | Self::Error)
+    }
 }
 
 impl Event {

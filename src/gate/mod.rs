@@ -66,6 +66,18 @@ pub struct Ruling {
     pub is_policy: bool,
 }
 
+impl Ruling {
+    /// Whether both are about the same operation, as the journal would see them.
+    pub fn is_twin_of(&self, other: &Self) -> bool {
+        let identity = |ruling: &Self| Some(identity("", &ruling.entry, ruling.outcome.input()?));
+        identity(self).is_some_and(|ours| identity(other) == Some(ours))
+    }
+}
+
+fn identity(conversation: &str, entry: &Entry, input: &Json) -> Identity {
+    Identity::new(conversation, &entry.tool.name, input, entry.contract.idempotency_key.as_deref())
+}
+
 impl Gate<'_> {
     /// Runs the engine through `repair`, and again without its schema-free guesses if the model has sent the same
     /// call straight after one.
@@ -168,7 +180,7 @@ impl Gate<'_> {
         let (contract, tool) = (&ruling.entry.contract, &ruling.entry.tool.name);
         let runs = contract.side_effect && !matches!(ruling.action, Action::Deny(_));
         let Some(input) = ruling.outcome.input().filter(|_| runs) else { return };
-        let identity = Identity::new(self.conversation.id(), tool, input, contract.idempotency_key.as_deref());
+        let identity = identity(self.conversation.id(), &ruling.entry, input);
         let admission = Journal::open(self.home).and_then(|mut journal| journal.admit(&identity, Timestamp::now()));
         let key = match admission.unwrap_or_else(|error| Admission::Stop(unjournaled(tool, &error))) {
             Admission::Go(key) => key,
@@ -189,12 +201,7 @@ impl Gate<'_> {
     /// Tells the journal how a call ended, if it has side effects.
     pub fn conclude(&self, entry: &Entry, input: &Json, state: State) {
         if entry.contract.side_effect {
-            let identity = Identity::new(
-                self.conversation.id(),
-                &entry.tool.name,
-                input,
-                entry.contract.idempotency_key.as_deref(),
-            );
+            let identity = identity(self.conversation.id(), entry, input);
             if let Err(error) =
                 Journal::open(self.home).and_then(|mut journal| journal.finish(&identity, state, Timestamp::now()))
             {

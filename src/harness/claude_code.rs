@@ -2,24 +2,65 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
 
+use super::launch::{self, Launch, text_at, variable};
 use super::settings::{self, Places, Server};
 use super::{About, Harness, Payload, Reply, Rewrites, wire};
 use crate::repair::Json;
-use crate::setup::Piece;
-use crate::store::{folder_from_env, shown};
+use crate::setup::{self, Piece};
+use crate::store::{files, folder_from_env, shown};
 
 /// The first version that loads plugin modules.
 const MODULES_SINCE: [u32; 3] = [2, 1, 293];
 const MANAGED: [&str; 2] =
     ["/etc/claude-code/managed-settings.json", "/Library/Application Support/ClaudeCode/managed-settings.json"];
 
+const BASE_URL: [&str; 2] = ["env", "ANTHROPIC_BASE_URL"];
+const CLOUDS: [&str; 3] = ["CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY"];
+
 pub struct ClaudeCode;
 
 impl ClaudeCode {
+    /// The settings given with `--settings`, as JSON or as a file.
+    fn flag_settings(launch: &Launch) -> Result<Json> {
+        match launch.option(&["--settings"]) {
+            Some(text) if text.trim_start().starts_with('{') => {
+                setup::parse_jsonc(&text).context("cannot read --settings")
+            }
+            Some(path) => setup::parse_jsonc(&files::read_named(path.as_ref())?).context("cannot read --settings"),
+            None => Ok(Json::Null),
+        }
+    }
+
+    /// The base URL that the settings files name, with the file that has the last word.
+    fn url_in_files(&self, places: &Places) -> Result<Option<(String, PathBuf)>> {
+        let mut found = None;
+        let is_read = |path: &PathBuf| {
+            !path.ends_with(".claude/settings.json")
+                || path.starts_with(&places.project)
+                || path.starts_with(self.folder(places))
+        };
+        for path in self.settings_files(places).into_iter().filter(is_read) {
+            found = text_at(&settings::read(&path)?, &BASE_URL).map(|url| (url, path)).or(found);
+        }
+        Ok(found)
+    }
+
+    fn state_file(places: &Places) -> PathBuf {
+        folder_from_env("CLAUDE_CONFIG_DIR").unwrap_or_else(|| places.home.clone()).join(".claude.json")
+    }
+
+    fn trusts_project(places: &Places) -> bool {
+        let state = settings::read(&Self::state_file(places)).unwrap_or_default();
+        let accepted = |folder: &str| {
+            launch::lookup(&state, &["projects", folder, "hasTrustDialogAccepted"]) == Some(&Json::Bool(true))
+        };
+        places.project.ancestors().filter_map(Path::to_str).any(accepted)
+    }
+
     /// Every settings file that applies.
-    pub fn settings_files(&self, places: &Places) -> Vec<PathBuf> {
+    fn settings_files(&self, places: &Places) -> Vec<PathBuf> {
         let project =
             ["settings.json", "settings.local.json"].map(|name| places.project_files(&format!(".claude/{name}")));
         [self.folder(places).join("settings.json")]
@@ -98,7 +139,7 @@ impl Harness for ClaudeCode {
     }
 
     fn servers(&self, places: &Places) -> Vec<Result<Server>> {
-        let state = folder_from_env("CLAUDE_CONFIG_DIR").unwrap_or_else(|| places.home.clone()).join(".claude.json");
+        let state = Self::state_file(places);
         let mut servers =
             settings::servers(std::slice::from_ref(&state), &places.project_files(".mcp.json"), "mcpServers");
         // The user added these themselves, for one project.
@@ -110,6 +151,38 @@ impl Harness for ClaudeCode {
             );
         }
         servers
+    }
+
+    fn base_url(&self, launch: &Launch) -> Result<Option<String>> {
+        let places = &launch.places;
+        let in_files = || match self.url_in_files(places)? {
+            Some((url, file)) if !file.starts_with(self.folder(places)) && !Self::trusts_project(places) => {
+                launch::from_project(url, &file)
+            }
+            found => Ok(found
+                .map(|(url, _)| url)
+                .or_else(|| variable(BASE_URL[1]))
+                .unwrap_or_else(|| "https://api.anthropic.com".to_owned())),
+        };
+        text_at(&Self::flag_settings(launch)?, &BASE_URL).map_or_else(in_files, Ok).map(Some)
+    }
+
+    /// `env` in a settings file beats the environment. `--settings` beats every file but an administrator's.
+    fn point_at(&self, launch: &mut Launch, url: &str) -> Result<()> {
+        let (mut given, in_files) = (Self::flag_settings(launch)?, self.url_in_files(&launch.places)?);
+        let is_managed = in_files.as_ref().is_some_and(|(_, file)| MANAGED.map(Path::new).contains(&file.as_path()));
+        let uses_cloud = CLOUDS.into_iter().filter_map(variable).any(|value| value != "0");
+        ensure!(
+            !is_managed && !uses_cloud,
+            "Claude Code is set to use a cloud provider or a managed address, which `run` cannot change"
+        );
+        if in_files.is_some() || text_at(&given, &BASE_URL).is_some() {
+            launch::put(&mut given, &BASE_URL, url.into());
+            let file = launch.scratch_file(&given)?;
+            launch.set_option("--settings", file);
+        }
+        launch.set_variable(BASE_URL[1], url);
+        Ok(())
     }
 
     fn obstacles(&self, places: &Places, _: &Path, version: Option<&str>) -> Vec<(String, String)> {

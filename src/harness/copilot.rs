@@ -2,10 +2,13 @@
 
 use anyhow::Result;
 
+use super::launch::{Launch, variable};
 use super::settings::{self, Places, Server};
 use super::{About, Harness, Payload, Reply, Rewrites, wire};
 use crate::repair::Json;
 use crate::setup::Piece;
+
+const BASE_URL: &str = "COPILOT_PROVIDER_BASE_URL";
 
 pub struct Copilot;
 
@@ -49,6 +52,15 @@ impl Harness for Copilot {
             &places.project_files(".mcp.json"),
             "mcpServers",
         )
+    }
+
+    fn base_url(&self, _: &Launch) -> Result<Option<String>> {
+        Ok(variable(BASE_URL))
+    }
+
+    fn point_at(&self, launch: &mut Launch, url: &str) -> Result<()> {
+        launch.set_variable(BASE_URL, url);
+        Ok(())
     }
 
     fn mcp_name(&self, server: &str, tool: &str) -> String {

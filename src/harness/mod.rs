@@ -5,6 +5,7 @@ mod claude_code;
 mod codex;
 mod copilot;
 mod gemini;
+pub mod launch;
 mod opencode;
 mod qwen_code;
 pub mod settings;
@@ -14,7 +15,7 @@ mod wire;
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 pub use wire::{Payload, raw_arguments};
 
@@ -22,6 +23,7 @@ use crate::gate::{Action, Sent};
 use crate::registry::Builtin;
 use crate::repair::{Json, Repaired};
 use crate::setup::Piece;
+use launch::Launch;
 use settings::{Places, Server};
 
 /// In the order in which they are asked to recognise a payload, so the one with the plainest comes last.
@@ -101,6 +103,20 @@ pub trait Harness: Sync {
         Vec::new()
     }
 
+    /// The base URL of the model that it is configured with, if that can be told.
+    fn base_url(&self, _launch: &Launch) -> Result<Option<String>> {
+        Ok(None)
+    }
+
+    /// Makes it use `url` in place of that, for this one run.
+    fn point_at(&self, _launch: &mut Launch, _url: &str) -> Result<()> {
+        bail!(
+            "{} cannot be run behind the proxy\nhint: `toolsplint install {}` gives it the hook",
+            self.about().title,
+            self.name()
+        )
+    }
+
     fn name(&self) -> &'static str {
         self.about().name
     }
@@ -122,6 +138,12 @@ pub trait Harness: Sync {
 
 pub fn named(name: &str) -> Option<&'static dyn Harness> {
     ALL.iter().copied().find(|harness| harness.name() == name)
+}
+
+/// The harness whose requests to a model have this `User-Agent`.
+pub fn of_user_agent(agent: &str) -> Option<&'static dyn Harness> {
+    let agent = agent.to_lowercase();
+    ALL.iter().copied().find(|harness| agent.starts_with(harness.about().program))
 }
 
 /// The harness that sent a payload. Copilot runs Claude Code's project hooks, with keys of its own in the calls.

@@ -2,19 +2,44 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
+use super::launch::{self, Launch, text_at, variable};
 use super::settings::{self, Places, Server};
 use super::{About, Call, Ending, Harness, HookEvent, Payload, Rewrites};
-use crate::repair::syntax;
-use crate::setup::Piece;
+use crate::repair::{Json, syntax};
+use crate::setup::{self, Piece};
 use crate::store::folder_from_env;
+
+/// Configuration that beats every file.
+const INLINE: &str = "OPENCODE_CONFIG_CONTENT";
 
 pub struct OpenCode;
 
 impl OpenCode {
+    fn inline() -> Result<Json> {
+        variable(INLINE)
+            .map_or(Ok(Json::Null), |text| setup::parse_jsonc(&text).with_context(|| format!("cannot read {INLINE}")))
+    }
+
+    /// The provider of the model that a run starts with, and its base URL if the configuration has one.
+    fn provider(&self, launch: &Launch) -> Result<(String, Option<String>)> {
+        let (user, project) = self.config_files(&launch.places);
+        let files = project.iter().chain(user.iter().rev()).map(|path| settings::read(path));
+        let layers: Vec<Json> = [Self::inline()].into_iter().chain(files).collect::<Result<_>>()?;
+        let url = |id: &str| layers.iter().find_map(|layer| text_at(layer, &["provider", id, "options", "baseURL"]));
+        let model =
+            launch.option(&["-m", "--model"]).or_else(|| layers.iter().find_map(|layer| text_at(layer, &["model"])));
+        let mut ids = layers.iter().filter_map(|layer| layer.get("provider")?.as_object()).flat_map(|all| all.keys());
+        let only_one = || ids.next().filter(|first| ids.all(|other| other == *first)).cloned();
+        let id =
+            model.and_then(|model| Some(settings::expanded(&model).split_once('/')?.0.to_owned())).or_else(only_one);
+        let id = id.context("cannot tell which provider OpenCode will use\nhint: add `--model PROVIDER/MODEL`")?;
+        Ok((id.clone(), url(&id).map(|url| settings::expanded(&url))))
+    }
+
     /// The user's configuration files, and the project's.
-    pub fn config_files(&self, places: &Places) -> (Vec<PathBuf>, Vec<PathBuf>) {
+    fn config_files(&self, places: &Places) -> (Vec<PathBuf>, Vec<PathBuf>) {
         let names = ["opencode.json", "opencode.jsonc"];
         let user =
             names.map(|name| self.folder(places).join(name)).into_iter().chain(folder_from_env("OPENCODE_CONFIG"));
@@ -67,6 +92,17 @@ impl Harness for OpenCode {
     fn servers(&self, places: &Places) -> Vec<Result<Server>> {
         let (user, project) = self.config_files(places);
         settings::servers(&user, &project, "mcp")
+    }
+
+    fn base_url(&self, launch: &Launch) -> Result<Option<String>> {
+        Ok(self.provider(launch)?.1)
+    }
+
+    fn point_at(&self, launch: &mut Launch, url: &str) -> Result<()> {
+        let mut inline = Self::inline()?;
+        launch::put(&mut inline, &["provider", &self.provider(launch)?.0, "options", "baseURL"], url.into());
+        launch.set_variable(INLINE, inline.to_string());
+        Ok(())
     }
 
     fn mcp_name(&self, server: &str, tool: &str) -> String {

@@ -1,12 +1,80 @@
 //! Qwen Code.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 
+use super::launch::{self, Launch, text_at, variable};
 use super::settings::{self, Places, Server};
 use super::{About, Harness, Payload, Rewrites};
+use crate::repair::Json;
 use crate::setup::Piece;
+use crate::store::files;
+
+const BASE_URL: &str = "OPENAI_BASE_URL";
+const BASE_URL_FLAG: &str = "--openai-base-url";
+/// Names the settings that beat the user's and the project's.
+const SYSTEM_SETTINGS: &str = "QWEN_CODE_SYSTEM_SETTINGS_PATH";
 
 pub struct QwenCode;
+
+/// The settings files' contents, the one with the last word first.
+struct Layers(Vec<Json>);
+
+impl Layers {
+    fn read(places: &Places) -> Result<Self> {
+        let usual = if cfg!(target_os = "macos") { "/Library/Application Support/QwenCode" } else { "/etc/qwen-code" };
+        let system =
+            variable(SYSTEM_SETTINGS).map_or_else(|| PathBuf::from(usual).join("settings.json"), PathBuf::from);
+        let files = [system, places.project.join(".qwen/settings.json"), QwenCode.folder(places).join("settings.json")];
+        files.iter().map(|path| settings::read(path)).collect::<Result<_>>().map(Self)
+    }
+
+    fn text(&self, keys: &[&str]) -> Option<String> {
+        self.0.iter().find_map(|layer| text_at(layer, keys)).map(|text| settings::expanded(&text))
+    }
+
+    fn providers(&self) -> Option<&Json> {
+        self.0.iter().find_map(|layer| layer.get("modelProviders"))
+    }
+
+    /// A variable as Qwen Code would find it: in the environment, in a `.env` file, or in the settings.
+    fn variable(&self, places: &Places, name: &str) -> Option<String> {
+        let folders = places.project.ancestors().chain([places.home.as_path()]);
+        let mut texts = folders
+            .flat_map(|folder| [".qwen/.env", ".env"].map(|file| folder.join(file)))
+            .filter_map(|path| files::read(&path).ok()?);
+        let of_line = |line: &str| {
+            let value = line.trim().trim_start_matches("export ").strip_prefix(name)?.trim_start().strip_prefix('=')?;
+            Some(value.split_whitespace().next()?.trim_matches(['"', '\'']).to_owned())
+        };
+        variable(name)
+            .or_else(|| texts.find_map(|text| text.lines().rev().find_map(of_line)))
+            .or_else(|| self.text(&["env", name]))
+    }
+
+    /// The base URL in the entry of `modelProviders` that a run starts with, which beats every other.
+    fn provider_url(&self, launch: &Launch) -> Option<String> {
+        let model = launch
+            .option(&["-m", "--model"])
+            .or_else(|| self.text(&["model", "name"]))
+            .or_else(|| self.variable(&launch.places, "OPENAI_MODEL"))?;
+        let mut entries = self.providers()?.as_object()?.values().filter_map(Json::as_array).flatten();
+        text_at(entries.find(|entry| entry.text("id") == Some(&model))?, &["baseUrl"])
+    }
+}
+
+/// Replaces the base URL of each entry that has the `old` one.
+fn repoint(providers: &mut Json, old: &str, new: &str) {
+    match providers {
+        Json::Array(entries) => {
+            let at_old = entries.iter_mut().filter(|entry| entry.text("baseUrl") == Some(old));
+            at_old.for_each(|entry| launch::put(entry, &["baseUrl"], new.into()));
+        }
+        Json::Object(lists) => lists.values_mut().for_each(|list| repoint(list, old, new)),
+        _ => {}
+    }
+}
 
 impl Harness for QwenCode {
     fn about(&self) -> &About {
@@ -37,6 +105,30 @@ impl Harness for QwenCode {
             self.folder_for(places, for_project).join("settings.json"),
             include_str!("../../hooks/qwen-code/settings.json"),
         )]
+    }
+
+    fn base_url(&self, launch: &Launch) -> Result<Option<String>> {
+        let layers = Layers::read(&launch.places)?;
+        Ok((layers.provider_url(launch).map(|url| settings::expanded(&url)))
+            .or_else(|| launch.option(&[BASE_URL_FLAG]))
+            .or_else(|| layers.variable(&launch.places, BASE_URL))
+            .or_else(|| layers.text(&["security", "auth", "baseUrl"])))
+    }
+
+    fn point_at(&self, launch: &mut Launch, url: &str) -> Result<()> {
+        let layers = Layers::read(&launch.places)?;
+        if let Some((old, mut providers)) = layers.provider_url(launch).zip(layers.providers().cloned()) {
+            let mut system = layers.0[0].clone();
+            repoint(&mut providers, &old, url);
+            launch::put(&mut system, &["modelProviders"], providers);
+            let file = launch.scratch_file(&system)?;
+            launch.set_variable(SYSTEM_SETTINGS, file);
+        }
+        if launch.option(&[BASE_URL_FLAG]).is_some() {
+            launch.set_option(BASE_URL_FLAG, url);
+        }
+        launch.set_variable(BASE_URL, url);
+        Ok(())
     }
 
     fn servers(&self, places: &Places) -> Vec<Result<Server>> {

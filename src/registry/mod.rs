@@ -171,10 +171,26 @@ impl Registry {
         })
     }
 
+    /// Whether the configuration could keep any call from its client, or have the model asked for it again.
+    pub fn may_withhold(&self) -> bool {
+        let denies =
+            |tool: &ToolConfig| tool.schema.is_some() || tool.schema_file.is_some() || tool.on_invalid.is_some();
+        let retry = &self.settings.retry;
+        self.settings.mode == Mode::Suggest
+            || self.has_contracts()
+            || retry.broken_stream.max(retry.invalid_arguments) > Some(0)
+            || self.layers.iter().any(|(source, file)| source.is_users() && file.config.tools.values().any(denies))
+    }
+
+    /// Whether the user has written a table for exactly this tool.
+    pub fn is_configured(&self, name: &str) -> bool {
+        self.configured().any(|key| key == name)
+    }
+
     /// Whether a tool of exactly this name is known to exist.
     pub fn knows(&self, name: &str) -> bool {
         self.builtin.is_some_and(|builtin| builtin.names().any(|known| known == name))
-            || self.configured().any(|key| key == name)
+            || self.is_configured(name)
             || self.shelves.iter().any(|shelf| shelf.get(name).is_some())
     }
 

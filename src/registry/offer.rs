@@ -13,6 +13,8 @@ pub struct Offer<'a> {
     pub registry: &'a Registry,
     /// The tools that the model was shown.
     pub live: Option<&'a LiveTools>,
+    /// Those of them that take one text, and no JSON.
+    pub free_form: &'a [String],
     /// No other tool can be called, so any other name is a fault. Otherwise the registry's tools count too.
     pub complete: bool,
 }
@@ -20,11 +22,14 @@ pub struct Offer<'a> {
 impl<'a> Offer<'a> {
     /// Whatever the registry knows of, and perhaps more.
     pub fn of(registry: &'a Registry) -> Self {
-        Self { registry, live: None, complete: false }
+        Self { registry, live: None, free_form: &[], complete: false }
     }
 
     pub fn entry(&self, name: &str) -> Entry {
-        self.registry.entry(name, self.live.and_then(|live| syntax::strict(live.get(name)?.as_ref()?).ok()))
+        let mut entry =
+            self.registry.entry(name, self.live.and_then(|live| syntax::strict(live.get(name)?.as_ref()?).ok()));
+        entry.tool.is_free_form = self.free_form.iter().any(|tool| tool == name);
+        entry
     }
 }
 

@@ -50,7 +50,7 @@ pub struct Retry {
     pub broken_stream: Option<u8>,
     /// After arguments that cannot be repaired, with the note. The default is 0.
     pub invalid_arguments: Option<u8>,
-    /// After a turn without the required call. The default is 2 with `require_tool`, and else 0.
+    /// After a turn without the call that `require_tool` or `tool_choice` demands. The default is 2.
     pub required_tool: Option<u8>,
     /// The model that gets one last try at a required call.
     pub fallback_model: Option<String>,

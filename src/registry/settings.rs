@@ -78,6 +78,6 @@ impl Settings {
     }
 
     pub fn required_tries(&self) -> u8 {
-        self.retry.required_tool.unwrap_or(if self.required.is_empty() { 0 } else { 2 })
+        self.retry.required_tool.unwrap_or(2)
     }
 }

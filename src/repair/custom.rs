@@ -31,6 +31,9 @@ pub enum UserEdit {
 
 /// Judges the raw `arguments` of a call to `tool`. A rule of the user's whose result fails the schema is not applied.
 pub fn repair(tool: &Tool, arguments: &str, options: Options<'_>) -> Outcome {
+    if tool.is_free_form {
+        return super::free_form::repair(tool, arguments, options);
+    }
     let plain = repair_with(tool, &[], arguments, options);
     if tool.hints.rules.is_empty() || options.judged_before || !tool.allows_rule(RULE) {
         return plain;

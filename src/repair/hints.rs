@@ -49,8 +49,8 @@ pub fn rename_and_drop(session: &mut Session<'_>, value: &mut Json, shape: Optio
 
 fn respell(session: &mut Session<'_>, value: &mut Json, shape: &Shape<'_>, at: &Location) {
     let is_misspelling = |key: &str, _: &Json, real: &str| keys::is_misspelling(key, real);
-    let tests: [(_, &dyn Fn(&str, &Json, &str) -> bool); 2] =
-        [(keys::SPELLING, &is_misspelling), (keys::JUNK, &keys::is_under_junk)];
+    type Test<'a> = &'a dyn Fn(&str, &Json, &str) -> bool;
+    let tests: [(_, Test<'_>); 2] = [(keys::SPELLING, &is_misspelling), (keys::JUNK, &keys::is_under_junk)];
     for (rule, means) in tests.into_iter().filter(|(rule, _)| session.tool.allows_rule(rule)) {
         if let Some(fix) = value.as_object().and_then(|members| keys::rename(shape, members, at, means)) {
             session.record(rule, at, fix.said);

@@ -6,6 +6,7 @@ mod arguments;
 mod custom;
 mod describe;
 mod fault;
+mod free_form;
 mod hints;
 pub mod json;
 pub mod leak;
@@ -26,13 +27,14 @@ mod tool_name;
 pub mod wording;
 
 pub use custom::{UserEdit, UserRule, repair};
+pub use free_form::FIELD as FREE_FORM_FIELD;
 pub use json::Json;
 pub use outcome::{Cause, NOTE_PREFIX, Outcome, Refusal, Repaired, note};
 pub use schema::Schema;
 pub use session::Change;
 pub use tool::{Check, Options, SchemaFree, Tool};
+pub use tool_name::RULE as NAME_RULE;
 
-use location::Location;
 use syntax::Slip;
 
 /// The largest arguments that are looked at.
@@ -83,7 +85,7 @@ fn find_tool(tools: &dyn Toolbox, name: &str, arguments: &str) -> Result<Found, 
         let agrees =
             resolved.arguments.as_ref().is_none_or(|stuck| is_blank || (sent.is_ok() && syntax::strict(stuck) == sent));
         let said = format!("the name {} was read as {}", wording::quote(name), wording::name(&tool.name));
-        let changes = vec![Change { rule, at: Location::default(), said }];
+        let changes = vec![Change::to_call(rule, said)];
         (agrees && tool.allows_rule(rule)).then_some(Found { tool, arguments: resolved.arguments, changes })
     });
     renamed.or_else(|| tools.unlisted(name).map(as_named)).ok_or_else(|| {
@@ -94,7 +96,7 @@ fn find_tool(tools: &dyn Toolbox, name: &str, arguments: &str) -> Result<Found, 
 
 impl Outcome {
     /// This outcome, for a call that had `earlier` changes made to it before its arguments were looked at.
-    fn after(self, tool: &Tool, mut earlier: Vec<Change>) -> Self {
+    pub fn after(self, tool: &Tool, mut earlier: Vec<Change>) -> Self {
         match self {
             Self::Valid(input) if !earlier.is_empty() => {
                 Self::Repaired(Repaired { name: tool.name.clone(), input, changes: earlier, tentative: false })

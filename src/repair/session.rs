@@ -21,9 +21,16 @@ pub struct Change {
     pub said: String,
 }
 
+impl Change {
+    /// A change to the call as a whole.
+    pub fn to_call(rule: &'static str, said: String) -> Self {
+        Self { rule, at: Location::default(), said }
+    }
+}
+
 impl From<Slip> for Change {
     fn from(slip: Slip) -> Self {
-        Self { rule: slip.rule, at: Location::default(), said: slip.said.to_owned() }
+        Self::to_call(slip.rule, slip.said.to_owned())
     }
 }
 

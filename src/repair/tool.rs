@@ -16,6 +16,8 @@ pub struct Tool {
     pub schema: Option<Json>,
     pub check: Check,
     pub hints: Hints,
+    /// It takes one text, and no JSON.
+    pub is_free_form: bool,
 }
 
 /// How much validation a call needs.
@@ -62,13 +64,21 @@ pub struct Options<'a> {
     pub meant_as_sent: bool,
     /// Another door has repaired the call, so the user's rules must not be applied a second time.
     pub judged_before: bool,
+    /// The arguments were sent as one text, and not as those of a function.
+    pub is_free_text: bool,
     /// Whether a file of this name exists, in which case the decoration is part of its name.
     pub exists: &'a dyn Fn(&str) -> bool,
 }
 
 impl Default for Options<'_> {
     fn default() -> Self {
-        Self { schema_free: SchemaFree::default(), meant_as_sent: false, judged_before: false, exists: &|_| false }
+        Self {
+            schema_free: SchemaFree::default(),
+            meant_as_sent: false,
+            judged_before: false,
+            is_free_text: false,
+            exists: &|_| false,
+        }
     }
 }
 
@@ -77,7 +87,7 @@ impl Tool {
         Self { name: name.to_owned(), ..Self::default() }
     }
 
-    pub(super) fn allows_rule(&self, rule: &str) -> bool {
+    pub fn allows_rule(&self, rule: &str) -> bool {
         !self.hints.disable.iter().any(|disabled| disabled == rule)
     }
 

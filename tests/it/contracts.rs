@@ -27,10 +27,19 @@ fn a_deny_rule_judges_every_value_of_the_repaired_call() {
 #[test]
 fn a_project_can_add_rules_and_never_lift_them() {
     let sandbox = Sandbox::with_config(&format!("allow_tools = ['mcp__*']\n{RIVAL}"));
-    for project in ["mode = 'off'", "mode = 'observe'", "allow_tools = ['*']\n[tools.mcp__m__send]\ndeny = []\non_invalid = 'note'"] {
+    for project in [
+        "mode = 'off'",
+        "mode = 'observe'",
+        "allow_tools = ['*']\n[tools.mcp__m__send]\ndeny = []\non_invalid = 'note'",
+    ] {
         sandbox.write("project/.toolsplint.toml", project);
         sandbox.run(&["trust"]).ok();
-        assert!([before("Bash", json!({})), send(json!({"n": 10}))].iter().all(|call| denial(&sandbox.hook(call)).is_some()), "{project}");
+        assert!(
+            [before("Bash", json!({})), send(json!({"n": 10}))]
+                .iter()
+                .all(|call| denial(&sandbox.hook(call)).is_some()),
+            "{project}"
+        );
     }
     sandbox.write("project/.toolsplint.toml", "allow_tools = ['Bash']\ncapture = true");
     assert_eq!(denial(&sandbox.hook(&send(json!({})))), None);
@@ -41,9 +50,16 @@ fn a_project_can_add_rules_and_never_lift_them() {
 
 #[test]
 fn a_check_denies_by_failing_hanging_or_missing() {
-    let reply = |check: &str| Sandbox::with_config(&format!("[tools.mcp__m__send]\ncheck_timeout = 1\ncheck = {check}")).hook(&send(json!({"a": "$(x)"})));
+    let reply = |check: &str| {
+        Sandbox::with_config(&format!("[tools.mcp__m__send]\ncheck_timeout = 1\ncheck = {check}"))
+            .hook(&send(json!({"a": "$(x)"})))
+    };
     assert_eq!(reply(r#"['grep', '-qF', '"tool_input":{"a":"$(x)"}']"#), Value::Null);
-    for (check, cause) in [("['sh', '-c', 'echo Not today. >&2; exit 3']", "Not today."), ("['sleep', '60']", "timed out"), ("['./gone']", "could not judge")] {
+    for (check, cause) in [
+        ("['sh', '-c', 'echo Not today. >&2; exit 3']", "Not today."),
+        ("['sleep', '60']", "timed out"),
+        ("['./gone']", "could not judge"),
+    ] {
         assert_has(denial(&reply(check)).unwrap(), cause);
     }
 }
@@ -54,7 +70,14 @@ fn under_a_contract_what_cannot_be_judged_is_denied() {
     let deep = format!("{}{}", "[".repeat(200), "]".repeat(200));
     let large = format!("\"{}\"", "x".repeat(33 << 20));
     for value in [deep.as_bytes(), large.as_bytes(), br#""\ud800""#, b"\"\xff\"", b"\"cut"] {
-        let payload = |tool: &str| [format!(r#"{{"hook_event_name":"PreToolUse","tool_name":"{tool}","tool_input":{{"a":"#).as_bytes(), value, b"}}"].concat();
+        let payload = |tool: &str| {
+            [
+                format!(r#"{{"hook_event_name":"PreToolUse","tool_name":"{tool}","tool_input":{{"a":"#).as_bytes(),
+                value,
+                b"}}",
+            ]
+            .concat()
+        };
         assert!(denial(&sandbox.feed(&["hook"], payload("mcp__m__send")).ok().json()).is_some());
         assert!(denial(&sandbox.feed(&["hook"], payload("mcp__m__other")).ok().json()).is_none());
     }
@@ -90,7 +113,8 @@ fn a_twin_is_stopped_while_in_flight_and_once_after_a_timeout_and_then_keeps_its
     assert_ne!(fresh, sent);
     sandbox.hook(&ended(&fresh, "PostToolUseFailure", "No such mailbox"));
     assert_eq!(denial(&sandbox.hook(&call)), None);
-    let states: Vec<_> = lines(&sandbox.run(&["journal", "--json"]).out).iter().map(|one| one["state"].clone()).collect();
+    let states: Vec<_> =
+        lines(&sandbox.run(&["journal", "--json"]).out).iter().map(|one| one["state"].clone()).collect();
     assert_eq!(states, ["unknown", "started", "succeeded", "failed", "started"]);
 }
 
@@ -99,9 +123,15 @@ fn time_turns_a_call_in_flight_unknown_and_lets_a_success_be_repeated() {
     for (state, is_stopped) in [("started", true), ("succeeded", false)] {
         let sandbox = Sandbox::with_config(ONCE);
         sandbox.hook(&send(json!({})));
-        let entry = merged(lines(&sandbox.read("ours/journal.jsonl")).remove(0), json!({"time": "2020-01-01T00:00:00Z", "state": state}));
+        let entry = merged(
+            lines(&sandbox.read("ours/journal.jsonl")).remove(0),
+            json!({"time": "2020-01-01T00:00:00Z", "state": state}),
+        );
         sandbox.write("ours/journal.jsonl", format!("{entry}\n"));
-        assert_eq!(denial(&sandbox.hook(&send(json!({})))).map(|note| note.contains("no clear result")), is_stopped.then_some(true));
+        assert_eq!(
+            denial(&sandbox.hook(&send(json!({})))).map(|note| note.contains("no clear result")),
+            is_stopped.then_some(true)
+        );
     }
 }
 
@@ -131,25 +161,42 @@ fn the_users_rules_apply_by_model_harness_and_file_unless_the_result_is_invalid(
         ]"#,
     );
     let output = |model: &str, harness: &str, input: Value| {
-        sandbox.feed(&["repair", "--tool-name", "Write", "--model", model, "--harness", harness], input.to_string()).ok().json()["output"].clone()
+        sandbox
+            .feed(&["repair", "--tool-name", "Write", "--model", model, "--harness", harness], input.to_string())
+            .ok()
+            .json()["output"]
+            .clone()
     };
     let fenced = |path: &str| json!({"file_path": path, "content": "```python\nx\n```"});
     assert_eq!(output("deepseek-v4", "claude-code", fenced("d/a.py"))["content"], "x\n");
     assert_eq!(output("qwen", "claude-code", fenced("a.py")), fenced("a.py"));
     assert_eq!(output("deepseek-v4", "claude-code", fenced("a.txt")), fenced("a.txt"));
     assert_eq!(output("m", "codex", json!({"where": "a"})), json!({"file_path": "a", "content": ""}));
-    assert_eq!(output("broken", "claude-code", json!({"where": "a", "content": "x", "mood": 1})), json!({"file_path": "a", "content": "x"}));
+    assert_eq!(
+        output("broken", "claude-code", json!({"where": "a", "content": "x", "mood": 1})),
+        json!({"file_path": "a", "content": "x"})
+    );
 }
 
 #[test]
 fn check_finds_broken_rules_and_what_strict_mode_refuses() {
-    assert_has(Sandbox::with_config("[tools.a]\n\ndeny = [{ field = 'a', matches = '(' }]").run(&["check"]).out, "config.toml:3: the pattern `(`");
-    assert_has(Sandbox::with_config("\n[[rules]]\nfield = 'a'").run(&["check"]).out, "config.toml:2: a rule needs exactly one");
-    let sandbox = Sandbox::with_config("[tools.a.schema]\ntype = 'object'\nproperties.tags = { type = 'array', items.maxLength = 3 }");
+    assert_has(
+        Sandbox::with_config("[tools.a]\n\ndeny = [{ field = 'a', matches = '(' }]").run(&["check"]).out,
+        "config.toml:3: the pattern `(`",
+    );
+    assert_has(
+        Sandbox::with_config("\n[[rules]]\nfield = 'a'").run(&["check"]).out,
+        "config.toml:2: a rule needs exactly one",
+    );
+    let sandbox = Sandbox::with_config(
+        "[tools.a.schema]\ntype = 'object'\nproperties.tags = { type = 'array', items.maxLength = 3 }",
+    );
     sandbox.run(&["check"]).ok();
     let ran = sandbox.run(&["check", "--strict"]);
     assert_eq!(ran.code, 1);
-    ["`tags` must be required", "`additionalProperties` must be false", "tags[]: `maxLength`"].iter().for_each(|objection| assert_has(&ran.out, objection));
+    ["`tags` must be required", "`additionalProperties` must be false", "tags[]: `maxLength`"]
+        .iter()
+        .for_each(|objection| assert_has(&ran.out, objection));
 }
 
 #[test]

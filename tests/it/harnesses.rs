@@ -12,7 +12,9 @@ fn reply(sandbox: &Sandbox, arguments: &[&str], capture: &str) -> Value {
 
 #[test]
 fn copilot_gets_modified_args_even_through_claude_codes_settings() {
-    for (arguments, capture) in [(&["hook"][..], "copilot/preToolUse"), (&["hook", "claude-code"], "copilot/PreToolUse.claude-style")] {
+    for (arguments, capture) in
+        [(&["hook"][..], "copilot/preToolUse"), (&["hook", "claude-code"], "copilot/PreToolUse.claude-style")]
+    {
         let sandbox = Sandbox::new();
         let reply = reply(&sandbox, arguments, capture);
         assert_eq!((&reply["modifiedArgs"], &reply["permissionDecision"]), (&json!({"path": FIXED}), &Value::Null));
@@ -47,7 +49,11 @@ fn the_buddies_get_both_spellings_and_no_allow() {
 
 #[test]
 fn opencodes_invalid_tool_gives_up_the_original_call() {
-    let capture: Value = serde_json::from_str(&fixture("tests/captures/opencode/tool.execute.before.badjson.json")).unwrap();
-    let reply = Sandbox::new().feed(&["hook", "opencode"], before("invalid", capture["output"]["args"].clone()).to_string()).ok().json();
+    let capture: Value =
+        serde_json::from_str(&fixture("tests/captures/opencode/tool.execute.before.badjson.json")).unwrap();
+    let reply = Sandbox::new()
+        .feed(&["hook", "opencode"], before("invalid", capture["output"]["args"].clone()).to_string())
+        .ok()
+        .json();
     assert_has(context(&reply), r#"Call `read` again with these arguments: {"filePath":"/home/user/project/f5.txt"}"#);
 }

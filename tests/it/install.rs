@@ -101,7 +101,11 @@ fn every_harness_installs_works_and_leaves_no_trace() {
         let sandbox = Sandbox::new();
         sandbox.run(&[&["install"], &ALL[..], scope].concat()).ok();
         let report = sandbox.run(&[&["doctor"], &ALL[..]].concat()).out;
-        assert_eq!((report.matches("repairs a test call").count(), report.matches("problem").count()), (8, 1), "{report}");
+        assert_eq!(
+            (report.matches("repairs a test call").count(), report.matches("problem").count()),
+            (8, 1),
+            "{report}"
+        );
         sandbox.run(&[&["uninstall"], scope].concat()).ok();
         assert_eq!([sandbox.files("home"), sandbox.files("project")].concat(), Vec::<String>::new());
     }
@@ -113,7 +117,8 @@ fn with_no_name_the_harnesses_that_are_present_are_found() {
     assert_has(sandbox.run(&["install"]).err, "found no agent harness");
     sandbox.write("home/.gemini/keep", "");
     sandbox.write("elsewhere/keep", "");
-    let ran = support::run(sandbox.command(BINARY).arg("install").env("CODEX_HOME", sandbox.path("elsewhere")), "").ok();
+    let ran =
+        support::run(sandbox.command(BINARY).arg("install").env("CODEX_HOME", sandbox.path("elsewhere")), "").ok();
     assert_has(ran.err, "Hooks need review");
     assert_has(sandbox.read("elsewhere/hooks.json"), "hook codex");
     assert_eq!(sandbox.files("home").len(), 2);
@@ -140,7 +145,10 @@ fn doctor_names_each_problem_with_its_fix() {
     sandbox.run(&["install"]).ok();
     finds("accept \"Hooks need review\"");
     let hooks = sandbox.path("home/.codex/hooks.json");
-    sandbox.write("home/.codex/config.toml", format!("[hooks.state.'{}:pre_tool_use:0:0']\ntrusted_hash = 'x'", hooks.display()));
+    sandbox.write(
+        "home/.codex/config.toml",
+        format!("[hooks.state.'{}:pre_tool_use:0:0']\ntrusted_hash = 'x'", hooks.display()),
+    );
     sandbox.run(&["doctor"]).ok();
     assert!(sandbox.events().is_empty());
     sandbox.write("project/.toolsplint.toml", "");

@@ -15,14 +15,25 @@ fn released() -> Sandbox {
     let sandbox = Sandbox::new();
     let root = sandbox.path("dist");
     let server = Model::raw(move |request, _, stream| match std::fs::read(root.join(&request.path[1..])) {
-        Ok(bytes) => stream.write_all(&[format!("HTTP/1.1 200 OK\r\ncontent-length: {}\r\n\r\n", bytes.len()).as_bytes(), &bytes].concat()).unwrap(),
+        Ok(bytes) => stream
+            .write_all(
+                &[format!("HTTP/1.1 200 OK\r\ncontent-length: {}\r\n\r\n", bytes.len()).as_bytes(), &bytes].concat(),
+            )
+            .unwrap(),
         Err(_) => respond(stream, 404, "text/plain", ""),
     });
     // A wrapper stands in for the binary, which is slow to compress when built for tests.
     sandbox.write("wrapper", format!("#!/bin/sh\nexec '{BINARY}' \"$@\"\n"));
     support::run(sandbox.command("chmod").arg("+x").arg(sandbox.path("wrapper")), "").ok();
     let mut package = sandbox.command(repository("install/package.sh"));
-    support::run(package.arg(sandbox.path("dist")).env("TOOLSPLINT_BINARY", sandbox.path("wrapper")).env("TOOLSPLINT_RELEASE_URL", &server.url), "").ok();
+    support::run(
+        package
+            .arg(sandbox.path("dist"))
+            .env("TOOLSPLINT_BINARY", sandbox.path("wrapper"))
+            .env("TOOLSPLINT_RELEASE_URL", &server.url),
+        "",
+    )
+    .ok();
     sandbox.write("home/.claude/settings.json", "{}");
     sandbox
 }
@@ -35,7 +46,10 @@ fn assert_does_the_main_job(sandbox: &Sandbox) {
     let settings: Value = serde_json::from_str(&sandbox.read("home/.claude/settings.json")).unwrap();
     let command = settings["hooks"]["PreToolUse"][0]["hooks"][0]["command"].as_str().unwrap();
     for hook in [sandbox.command("sh").args(["-c", command]), sandbox.command(sandbox.path(INSTALLED)).arg("hook")] {
-        assert_eq!(rewritten(&support::run(hook, fixture("examples/auto-link.json")).ok().json())["file_path"], json!("/p/notes.md"));
+        assert_eq!(
+            rewritten(&support::run(hook, fixture("examples/auto-link.json")).ok().json())["file_path"],
+            json!("/p/notes.md")
+        );
     }
 }
 
@@ -55,7 +69,10 @@ fn a_wrong_checksum_installs_nothing_and_leaves_the_earlier_binary() {
     sandbox.write(sandbox.files("dist").iter().find(|name| name.ends_with(".sha256")).unwrap(), "0".repeat(64));
     let ran = pipe(&sandbox, &sandbox.read("dist/install.sh"));
     assert_has(ran.err, "checksum");
-    assert_eq!((ran.code, sandbox.read(INSTALLED).as_str(), sandbox.read("home/.claude/settings.json").as_str()), (1, "earlier", "{}"));
+    assert_eq!(
+        (ran.code, sandbox.read(INSTALLED).as_str(), sandbox.read("home/.claude/settings.json").as_str()),
+        (1, "earlier", "{}")
+    );
 }
 
 #[test]
@@ -75,12 +92,20 @@ fn a_git_url_is_built_and_installed() {
     sandbox.write("home/.claude/settings.json", "{}");
     let mut shell = Command::new("sh");
     for (variable, folder) in [("CARGO_HOME", ".cargo"), ("RUSTUP_HOME", ".rustup")] {
-        shell.env(variable, std::env::var_os(variable).map_or_else(|| std::env::home_dir().unwrap().join(folder), Into::into));
+        shell.env(
+            variable,
+            std::env::var_os(variable).map_or_else(|| std::env::home_dir().unwrap().join(folder), Into::into),
+        );
     }
     // Unoptimised, which takes a minute and not five.
-    shell.envs([("CARGO_PROFILE_RELEASE_OPT_LEVEL", "0"), ("CARGO_PROFILE_RELEASE_LTO", "off"), ("CARGO_PROFILE_RELEASE_CODEGEN_UNITS", "64")]);
+    shell.envs([
+        ("CARGO_PROFILE_RELEASE_OPT_LEVEL", "0"),
+        ("CARGO_PROFILE_RELEASE_LTO", "off"),
+        ("CARGO_PROFILE_RELEASE_CODEGEN_UNITS", "64"),
+    ]);
     shell.env("HOME", sandbox.path("home")).env("TOOLSPLINT_REPO", format!("file://{}", repository("").display()));
     ["CLAUDE_CONFIG_DIR", "CODEX_HOME", "XDG_CONFIG_HOME"].iter().for_each(|variable| _ = shell.env_remove(variable));
-    support::run(shell.args(["-s", "claude-code"]).current_dir(sandbox.path("project")), fixture("install/install.sh")).ok();
+    support::run(shell.args(["-s", "claude-code"]).current_dir(sandbox.path("project")), fixture("install/install.sh"))
+        .ok();
     assert_does_the_main_job(&sandbox);
 }

@@ -10,12 +10,21 @@ fn server() -> Model {
     Model::raw(|request, _, stream| {
         let tool = |name: &str| json!({"name": name, "inputSchema": {"type": "object", "properties": {"n": {"type": "integer"}}}});
         let result = match request.body["method"].as_str() {
-            Some("initialize") => json!({"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": {"name": "s", "version": "1"}}),
-            Some("tools/list") if request.body["params"]["cursor"].is_null() => json!({"tools": [tool("first")], "nextCursor": "2"}),
+            Some("initialize") => {
+                json!({"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": {"name": "s", "version": "1"}})
+            }
+            Some("tools/list") if request.body["params"]["cursor"].is_null() => {
+                json!({"tools": [tool("first")], "nextCursor": "2"})
+            }
             Some("tools/list") => json!({"tools": [tool("list-all")]}),
             _ => return respond(stream, if request.body.is_null() { 405 } else { 202 }, "text/plain", ""),
         };
-        respond(stream, 200, "application/json", &json!({"jsonrpc": "2.0", "id": request.body["id"], "result": result}).to_string());
+        respond(
+            stream,
+            200,
+            "application/json",
+            &json!({"jsonrpc": "2.0", "id": request.body["id"], "result": result}).to_string(),
+        );
     })
 }
 
@@ -30,7 +39,10 @@ fn every_page_is_saved_under_each_harnesses_naming_and_no_secret_with_it() {
     sandbox.write("home/.claude.json", json!({"mcpServers": {"my-db": entry}}).to_string());
     sandbox.write("home/.codex/config.toml", format!("[mcp_servers.my-db]\nurl = '{}'", server.url));
     sandbox.run(&["learn"]).ok();
-    assert!(is_learned(&sandbox, |call| call, "mcp__my-db__list-all") && is_learned(&sandbox, in_codex, "mcp__my_db__list_all"));
+    assert!(
+        is_learned(&sandbox, |call| call, "mcp__my-db__list-all")
+            && is_learned(&sandbox, in_codex, "mcp__my_db__list_all")
+    );
     assert!(server.requests().iter().any(|request| request.head.contains("authorization: secret")));
     assert!(server.requests().iter().all(|request| request.body["method"] != "tools/call"));
     assert!(sandbox.files("ours").iter().all(|file| !sandbox.read(file).contains("SECRET")));
@@ -44,7 +56,9 @@ fn a_failing_server_neither_stops_the_rest_nor_erases_what_was_learned() {
     let with = |servers: Value| sandbox.write("home/.claude.json", json!({"mcpServers": servers}).to_string());
     with(json!({"a": {"url": server.url}}));
     sandbox.run(&["learn"]).ok();
-    with(json!({"a": {"command": "sleep", "args": ["60"]}, "b": {"command": "no-such-program"}, "c": {"url": server.url}}));
+    with(
+        json!({"a": {"command": "sleep", "args": ["60"]}, "b": {"command": "no-such-program"}, "c": {"url": server.url}}),
+    );
     let ran = sandbox.run(&["learn", "--timeout", "1"]);
     assert_eq!(ran.code, 1);
     assert_has(&ran.err, "no answer within 1 s");
@@ -56,7 +70,10 @@ fn a_failing_server_neither_stops_the_rest_nor_erases_what_was_learned() {
 fn a_projects_servers_start_only_when_asked_for() {
     let sandbox = Sandbox::new();
     sandbox.write("home/.claude/keep", "");
-    sandbox.write("project/.mcp.json", json!({"mcpServers": {"p": {"command": "touch", "args": ["started"]}}}).to_string());
+    sandbox.write(
+        "project/.mcp.json",
+        json!({"mcpServers": {"p": {"command": "touch", "args": ["started"]}}}).to_string(),
+    );
     assert_has(sandbox.run(&["learn"]).ok().err, "--project");
     assert!(!sandbox.path("project/started").exists());
     sandbox.run(&["learn", "--project"]);

@@ -3,17 +3,17 @@
 mod cases;
 mod contracts;
 mod docs;
+mod e2e;
+mod examples;
 mod harnesses;
+mod hook;
+mod install;
 #[cfg(unix)]
 mod installer;
 mod learn;
-mod retries;
-mod e2e;
-mod examples;
-mod hook;
-mod install;
 mod notes;
 mod properties;
 mod registry;
 mod repair;
+mod retries;
 mod support;

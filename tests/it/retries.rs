@@ -15,11 +15,19 @@ fn shape_row(kind: &str) -> String {
 
 #[test]
 fn the_latest_schema_in_the_transcript_is_used_however_far_back_it_lies() {
-    let (sandbox, filler) = (Sandbox::new(), format!("{}\n", json!({"usage": {"input_tokens": 7, "cache_read_input_tokens": 30}, "x": "y".repeat(999)})));
-    let repaired = |transcript: &str| {
-        sandbox.write("t.jsonl", transcript);
-        rewritten(&sandbox.hook(&merged(before("mcp__a__b", json!({"n": "5"})), json!({"transcript_path": sandbox.path("t.jsonl")})))).clone()
-    };
+    let (sandbox, filler) = (
+        Sandbox::new(),
+        format!("{}\n", json!({"usage": {"input_tokens": 7, "cache_read_input_tokens": 30}, "x": "y".repeat(999)})),
+    );
+    let repaired =
+        |transcript: &str| {
+            sandbox.write("t.jsonl", transcript);
+            rewritten(&sandbox.hook(&merged(
+                before("mcp__a__b", json!({"n": "5"})),
+                json!({"transcript_path": sandbox.path("t.jsonl")}),
+            )))
+            .clone()
+        };
     let long = shape_row("integer") + &filler.repeat(6000);
     assert_eq!(repaired(&long), json!({"n": 5}));
     assert_eq!(repaired(&(long.clone() + &shape_row("array")[..50])), json!({"n": 5}));
@@ -30,7 +38,9 @@ fn the_latest_schema_in_the_transcript_is_used_however_far_back_it_lies() {
 #[test]
 fn a_path_repair_is_only_suggested_beside_another_guard_on_that_tool() {
     let (sandbox, call) = (Sandbox::new(), before("Write", json!({"file_path": "[.env](http://.env)"})));
-    let guard = |matcher: &str| json!({"hooks": {"PreToolUse": [{"matcher": matcher, "hooks": [{"command": "guard"}]}]}}).to_string();
+    let guard = |matcher: &str| {
+        json!({"hooks": {"PreToolUse": [{"matcher": matcher, "hooks": [{"command": "guard"}]}]}}).to_string()
+    };
     sandbox.write("home/.claude/settings.json", guard("Bash"));
     sandbox.run(&["install", "claude-code"]).ok();
     assert_eq!(rewritten(&sandbox.hook(&call)), &json!({"file_path": ".env"}));
@@ -69,7 +79,10 @@ fn a_fault_that_was_explained_before_the_call_is_not_explained_again_after_it() 
     let sandbox = Sandbox::with_config("[tools.mcp__a__b]\non_invalid = 'note'\nschema.required = ['q']");
     let call = before("mcp__a__b", json!({}));
     assert_has(context(&sandbox.hook(&call)), "`q` is required");
-    assert_eq!(sandbox.hook(&merged(call, json!({"hook_event_name": "PostToolUseFailure", "error": "MCP error -32602"}))), Value::Null);
+    assert_eq!(
+        sandbox.hook(&merged(call, json!({"hook_event_name": "PostToolUseFailure", "error": "MCP error -32602"}))),
+        Value::Null
+    );
 }
 
 #[test]
@@ -87,7 +100,8 @@ fn a_leaked_call_is_asked_for_again_twice_in_a_row_and_no_more() {
 #[test]
 fn a_call_that_the_plugin_repaired_is_not_repaired_or_counted_again() {
     let sandbox = Sandbox::with_config("[[rules]]\nfield = 'description'\nreplace = { pattern = '$', with = '!' }");
-    let step = merged(before("bash", json!(r#"{"cmd":"ls","description":"a",}"#)), json!({"hook_event_name": "PluginStep"}));
+    let step =
+        merged(before("bash", json!(r#"{"cmd":"ls","description":"a",}"#)), json!({"hook_event_name": "PluginStep"}));
     let call = sandbox.hook(&step)["calls"][0].clone();
     assert_eq!((&call["name"], &call["input"]), (&json!("Bash"), &json!(r#"{"command":"ls","description":"a!"}"#)));
     assert_eq!(sandbox.hook(&before("Bash", json!({"command": "ls", "description": "a!"}))), Value::Null);

@@ -4,7 +4,6 @@ use std::collections::HashSet;
 
 use super::{Arguments, Call, Field, Leak, RULE};
 use crate::repair::json::{Json, Kind};
-use crate::repair::location::Location;
 use crate::repair::shape::Shape;
 use crate::repair::{
     Cause, Change, Options, Outcome, Refusal, Repaired, Schema, Toolbox, find_tool, names, repair, syntax,
@@ -26,7 +25,7 @@ fn judge_one(call: Call, tools: &dyn Toolbox, options: Options<'_>) -> Result<Re
         }
     };
     let said = "the call arrived as text and was run as a tool call".to_owned();
-    match repair(&tool, &arguments, options).after(&tool, vec![Change { rule: RULE, at: Location::default(), said }]) {
+    match repair(&tool, &arguments, options).after(&tool, vec![Change::to_call(RULE, said)]) {
         Outcome::Repaired(repaired) => Ok(repaired),
         Outcome::Invalid(refusal) => Err(Box::new(refusal)),
         Outcome::Valid(_) => Err(broken()),

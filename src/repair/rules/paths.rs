@@ -82,6 +82,10 @@ pub fn is_patch(text: &str) -> bool {
     text.trim_start().starts_with(PATCH_START)
 }
 
+pub fn is_whole_patch(text: &str) -> bool {
+    is_patch(text) && text.trim_end().ends_with("*** End Patch")
+}
+
 /// `patch` with `clean` applied to the path of each header. The lines of a hunk all start with `+`, `-` or a space.
 pub fn map_patch_headers(patch: &str, mut clean: impl FnMut(&str) -> Option<String>) -> String {
     let mut mapped = String::with_capacity(patch.len());

@@ -54,7 +54,8 @@ fn the_other_harnesses_get_a_linked_path_repaired_or_suggested() {
         ("gemini", "write_file", "file_path", "content"),
         ("qwen-code", "write_file", "file_path", "content"),
     ] {
-        let rig = Rig::new(harness, |project| vec![call(tool, json!({path: format!("{project}/{LINK}"), content: "x\n"}))]);
+        let rig =
+            Rig::new(harness, |project| vec![call(tool, json!({path: format!("{project}/{LINK}"), content: "x\n"}))]);
         assert_has(rig.play(), NOTE);
         assert_eq!(rig.file("new.md").is_some(), harness != "qwen-code", "{harness}");
         assert!(!rig.sandbox.path("project/[new.md](http:").exists(), "{harness}");
@@ -64,7 +65,9 @@ fn the_other_harnesses_get_a_linked_path_repaired_or_suggested() {
 #[test]
 #[ignore = "needs the real harnesses: tests/e2e.sh"]
 fn copilot_is_recognised_behind_claude_codes_project_settings() {
-    let rig = Rig::new("copilot", |project| vec![call("view", json!({"path": format!("{project}/[notes.txt](http://notes.txt)")}))]);
+    let rig = Rig::new("copilot", |project| {
+        vec![call("view", json!({"path": format!("{project}/[notes.txt](http://notes.txt)")}))]
+    });
     rig.play_after(|| drop(rig.toolsplint(&["install", "claude-code", "--project"]).ok()), &[]);
     assert_has(rig.model.heard(), "TOKEN-IN-NOTES");
     assert_eq!(rig.sandbox.events()[0]["harness"], "copilot");

@@ -24,10 +24,22 @@ fn leaked_touch(tool: &str, key: &str) -> Turn {
 #[ignore = "needs the real harnesses: tests/e2e.sh"]
 fn parallel_calls_and_a_sub_agents_are_repaired_and_explained_once() {
     let agent = call("Agent", json!({"description": "d", "prompt": "go on", "run_in_background": false}));
-    let rig = Rig::new("claude-code", |_| vec![[text("Two at once."), spoiled_touch("a"), touch("b"), spoiled_touch("c")].concat(), agent, spoiled_touch("d")]);
+    let rig = Rig::new("claude-code", |_| {
+        vec![
+            [text("Two at once."), spoiled_touch("a"), touch("b"), spoiled_touch("c")].concat(),
+            agent,
+            spoiled_touch("d"),
+        ]
+    });
     rig.play();
     assert!(["a", "b", "c", "d"].iter().all(|name| rig.file(name).is_some()));
-    let second = rig.model.requests().into_iter().map(|request| request.body.to_string()).find(|body| body.contains("Two at once.")).unwrap();
+    let second = rig
+        .model
+        .requests()
+        .into_iter()
+        .map(|request| request.body.to_string())
+        .find(|body| body.contains("Two at once."))
+        .unwrap();
     assert_eq!((second.matches(NOTE).count(), second.contains("\"cmd\"")), (2, false));
     assert_eq!(rig.sandbox.events().len(), 5);
     support::run(rig.command("claude").args(["plugin", "validate"]).arg(rig.sandbox.path(PLUGIN)), "").ok();
@@ -36,8 +48,12 @@ fn parallel_calls_and_a_sub_agents_are_repaired_and_explained_once() {
 #[test]
 #[ignore = "needs the real harnesses: tests/e2e.sh"]
 fn a_repaired_call_meets_deny_rules_and_other_guards() {
-    let write = |project: &str, name: &str| call("write", json!({"path": format!("{project}/[{name}](http://{name})"), "content": "x"}));
-    let rig = Rig::new("claude-code", |project| vec![spoiled_touch("denied"), write(project, "secret.env"), write(project, "fine.md")]);
+    let write = |project: &str, name: &str| {
+        call("write", json!({"path": format!("{project}/[{name}](http://{name})"), "content": "x"}))
+    };
+    let rig = Rig::new("claude-code", |project| {
+        vec![spoiled_touch("denied"), write(project, "secret.env"), write(project, "fine.md")]
+    });
     let guard = json!({"type": "command", "command": "if grep -q '/secret.env\"'; then echo GUARDED >&2; exit 2; fi"});
     let settings = json!({"permissions": {"deny": ["Bash(touch denied)"]}, "hooks": {"PreToolUse": [{"matcher": "Write", "hooks": [guard]}]}});
     rig.sandbox.write("home/.claude/settings.json", settings.to_string());
@@ -53,7 +69,8 @@ fn with_the_binary_missing_slow_or_broken_the_original_goes_through() {
         let sabotage = || {
             rig.toolsplint(&["install", "claude-code"]).ok();
             let module = format!("{PLUGIN}/hooks/register.js");
-            rig.sandbox.write(&module, rig.sandbox.read(&module).replace(BINARY, rig.sandbox.path("fake").to_str().unwrap()));
+            rig.sandbox
+                .write(&module, rig.sandbox.read(&module).replace(BINARY, rig.sandbox.path("fake").to_str().unwrap()));
             if let Some(script) = script {
                 rig.sandbox.write("fake", format!("#!/bin/sh\n{script}"));
                 support::run(rig.command("chmod").arg("+x").arg(rig.sandbox.path("fake")), "").ok();
@@ -72,16 +89,30 @@ fn a_version_without_modules_still_gets_the_hooks_and_the_user_is_told_once() {
     });
     let ran = rig.play_after(|| drop(rig.toolsplint(&["install", "claude-code"]).ok()), &[]);
     assert!(rig.file("a.md").is_some());
-    let transcripts = rig.sandbox.files("home/.claude/projects").into_iter().map(|name| rig.sandbox.read(&name)).collect::<String>();
-    assert_eq!(transcripts.lines().filter(|row| row.contains("hook_system_message") && row.contains("plugin is not running")).count(), 1, "{}", ran.out);
+    let transcripts =
+        rig.sandbox.files("home/.claude/projects").into_iter().map(|name| rig.sandbox.read(&name)).collect::<String>();
+    assert_eq!(
+        transcripts
+            .lines()
+            .filter(|row| row.contains("hook_system_message") && row.contains("plugin is not running"))
+            .count(),
+        1,
+        "{}",
+        ran.out
+    );
     assert_has(rig.toolsplint(&["doctor", "claude-code"]).out, "cannot load before version 2.1.293");
 }
 
 #[test]
 #[ignore = "needs the real harnesses: tests/e2e.sh"]
 fn learned_schemas_repair_what_names_alone_cannot() {
-    let rig = Rig::new("claude-code", |project| vec![call("mcp__fs__read_multiple_files", json!({"paths": format!("{project}/notes.txt")}))]);
-    rig.play_after(|| [&["install", "claude-code"][..], &["learn"]].iter().for_each(|line| drop(rig.toolsplint(line).ok())), &[]);
+    let rig = Rig::new("claude-code", |project| {
+        vec![call("mcp__fs__read_multiple_files", json!({"paths": format!("{project}/notes.txt")}))]
+    });
+    rig.play_after(
+        || [&["install", "claude-code"][..], &["learn"]].iter().for_each(|line| drop(rig.toolsplint(line).ok())),
+        &[],
+    );
     assert_has(rig.model.heard(), "TOKEN-IN-NOTES");
 }
 
@@ -89,10 +120,15 @@ fn learned_schemas_repair_what_names_alone_cannot() {
 #[ignore = "needs the real harnesses: tests/e2e.sh"]
 fn the_transcripts_closed_schema_and_retry_notes_reach_the_model() {
     let hopeless = call("Read", json!({"limit": 3}));
-    let rig = Rig::new("claude-code", |_| vec![hopeless.clone(), hopeless.clone(), hopeless, call("Bash", json!({"command": "touch a", "extra": ""}))]);
+    let rig = Rig::new("claude-code", |_| {
+        vec![hopeless.clone(), hopeless.clone(), hopeless, call("Bash", json!({"command": "touch a", "extra": ""}))]
+    });
     assert_has(rig.play(), "This is the third time");
     assert!(rig.file("a").is_some());
-    assert_eq!(rig.sandbox.events().iter().map(|event| &event["outcome"]).collect::<Vec<_>>(), ["invalid", "invalid", "invalid", "repaired"]);
+    assert_eq!(
+        rig.sandbox.events().iter().map(|event| &event["outcome"]).collect::<Vec<_>>(),
+        ["invalid", "invalid", "invalid", "repaired"]
+    );
 }
 
 #[test]
@@ -121,12 +157,17 @@ fn a_response_that_is_interrupted_in_mid_call_runs_nothing_and_ends() {
     rig.model = support::model::Model::raw(move |request, number, stream| {
         let (_, body) = support::model::render(request, number, &spoiled_touch("a"));
         let head = "HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\n\r\n";
-        std::io::Write::write_all(stream, format!("{head}{}", &body[..body.find("event: content_block_stop").unwrap()]).as_bytes()).unwrap();
+        std::io::Write::write_all(
+            stream,
+            format!("{head}{}", &body[..body.find("event: content_block_stop").unwrap()]).as_bytes(),
+        )
+        .unwrap();
         std::fs::write(&marker, "").unwrap();
         // Until the harness hangs up.
         let _ = std::io::Read::read(stream, &mut [0]);
     });
-    rig.sandbox.write("interrupt.sh", "(until [ -e ../streaming ]; do sleep 0.1; done; sleep 1; kill -INT $$) &\nexec \"$@\"");
+    rig.sandbox
+        .write("interrupt.sh", "(until [ -e ../streaming ]; do sleep 0.1; done; sleep 1; kill -INT $$) &\nexec \"$@\"");
     rig.play_after(|| drop(rig.toolsplint(&["install", "claude-code"]).ok()), &["sh", "../interrupt.sh"]);
     assert_eq!(rig.file("a"), None);
 }

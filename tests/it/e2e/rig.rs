@@ -137,10 +137,20 @@ impl Rig {
             }
             "opencode" => {
                 let provider = json!({"npm": "@ai-sdk/openai-compatible", "models": {MODEL: {}}, "options": {"baseURL": format!("{url}/v1"), "apiKey": "dummy"}});
-                write(".config/opencode/opencode.json", json!({"model": format!("s/{MODEL}"), "provider": {"s": provider}, "enabled_providers": ["s"],
-                    "permission": {"*": "allow"}, "snapshot": false, "mcp": self.servers(|line| json!({"type": "local", "command": line}))}));
-                let off = ["AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS"].map(|part| (format!("OPENCODE_DISABLE_{part}"), "1"));
-                (support::merged(Value::from_iter(off), json!({"npm_config_offline": "true", "npm_config_fetch_retries": "0"})), "opencode run --title t go".into())
+                write(
+                    ".config/opencode/opencode.json",
+                    json!({"model": format!("s/{MODEL}"), "provider": {"s": provider}, "enabled_providers": ["s"],
+                    "permission": {"*": "allow"}, "snapshot": false, "mcp": self.servers(|line| json!({"type": "local", "command": line}))}),
+                );
+                let off = ["AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS"]
+                    .map(|part| (format!("OPENCODE_DISABLE_{part}"), "1"));
+                (
+                    support::merged(
+                        Value::from_iter(off),
+                        json!({"npm_config_offline": "true", "npm_config_fetch_retries": "0"}),
+                    ),
+                    "opencode run --title t go".into(),
+                )
             }
             "copilot" => {
                 write(".copilot/config.json", json!({"trustedFolders": [self.sandbox.path("project")]}));
@@ -149,13 +159,22 @@ impl Rig {
                 (variables, "copilot -p go --allow-all-tools".into())
             }
             "qwen-code" => {
-                write(".qwen/settings.json", json!({"security": {"auth": {"selectedType": "openai"}}, "general": {"enableAutoUpdate": false},
-                    "privacy": {"usageStatisticsEnabled": false}, "memory": {"enableManagedAutoMemory": false}}));
-                (json!({"OPENAI_BASE_URL": format!("{url}/v1"), "OPENAI_API_KEY": "dummy", "OPENAI_MODEL": MODEL}), "qwen --approval-mode yolo -p go".into())
+                write(
+                    ".qwen/settings.json",
+                    json!({"security": {"auth": {"selectedType": "openai"}}, "general": {"enableAutoUpdate": false},
+                    "privacy": {"usageStatisticsEnabled": false}, "memory": {"enableManagedAutoMemory": false}}),
+                );
+                (
+                    json!({"OPENAI_BASE_URL": format!("{url}/v1"), "OPENAI_API_KEY": "dummy", "OPENAI_MODEL": MODEL}),
+                    "qwen --approval-mode yolo -p go".into(),
+                )
             }
             "gemini" => {
-                write(".gemini/settings.json", json!({"security": {"auth": {"selectedType": "gemini-api-key"}}, "general": {"enableAutoUpdate": false},
-                    "privacy": {"usageStatisticsEnabled": false}}));
+                write(
+                    ".gemini/settings.json",
+                    json!({"security": {"auth": {"selectedType": "gemini-api-key"}}, "general": {"enableAutoUpdate": false},
+                    "privacy": {"usageStatisticsEnabled": false}}),
+                );
                 let variables = json!({"GOOGLE_GEMINI_BASE_URL": url, "GEMINI_API_KEY": "dummy", "GEMINI_CLI_TRUST_WORKSPACE": "true"});
                 (variables, "gemini -m gemini-2.5-flash --approval-mode yolo -p go".into())
             }

@@ -1,0 +1,50 @@
+//! Runs a command as if we were not there: the terminal, the signals and the exit status are its own.
+
+use std::io;
+use std::process::{Command, ExitCode, ExitStatus};
+
+#[cfg(unix)]
+pub fn run(command: &mut Command) -> io::Result<ExitStatus> {
+    use rustix::process::{Pid, Signal, kill_process};
+    use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
+    use signal_hook::iterator::{SignalsInfo, exfiltrator::WithOrigin};
+
+    let mut signals = SignalsInfo::<WithOrigin>::new([SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2])?;
+    let mut child = command.spawn()?;
+    for origin in &mut signals {
+        if let Some(status) = child.try_wait()? {
+            return Ok(status);
+        }
+        // A key at the terminal has signalled the command already, and twice Ctrl-C would mean "quit".
+        let is_shared =
+            origin.signal == SIGCHLD || (matches!(origin.signal, SIGINT | SIGQUIT) && is_from_terminal(&origin));
+        if let Some(signal) = Signal::from_named_raw(origin.signal).filter(|_| !is_shared) {
+            kill_process(Pid::from_child(&child), signal)
+                .unwrap_or_else(|error| log::warn!("cannot pass a signal on: {error}"));
+        }
+    }
+    child.wait()
+}
+
+#[cfg(unix)]
+fn is_from_terminal(origin: &signal_hook::low_level::siginfo::Origin) -> bool {
+    origin.process.as_ref().is_none_or(|sender| sender.pid == 0)
+}
+
+#[cfg(not(unix))]
+pub fn run(command: &mut Command) -> io::Result<ExitStatus> {
+    crate::http::runtime().map_err(io::Error::other)?.block_on(async {
+        let _ignored = tokio::signal::windows::ctrl_c()?;
+        command.status()
+    })
+}
+
+/// Ends as the command did, by the same signal if it was one.
+pub fn exit_like(status: ExitStatus) -> ExitCode {
+    #[cfg(unix)]
+    if let Some(signal) = std::os::unix::process::ExitStatusExt::signal(&status) {
+        signal_hook::low_level::emulate_default_handler(signal).unwrap_or_else(|error| log::warn!("{error}"));
+        return ExitCode::from(u8::try_from(128 + signal).unwrap_or(1));
+    }
+    ExitCode::from(status.code().and_then(|code| u8::try_from(code).ok()).unwrap_or(1))
+}

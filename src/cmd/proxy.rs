@@ -1,0 +1,76 @@
+//! `toolsplint proxy`.
+
+use std::net::{SocketAddr, TcpListener, ToSocketAddrs};
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+
+use super::terminal;
+use crate::proxy::{self, Setup, Upstream};
+use crate::repair::wording;
+use crate::store::Home;
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  toolsplint proxy --upstream http://127.0.0.1:11434/v1\n  OPENAI_BASE_URL=http://127.0.0.1:7433 my-agent"
+)]
+pub struct Proxy {
+    /// The base URL that your client has now. The proxy's address takes its place
+    #[arg(long, value_name = "URL")]
+    upstream: String,
+    /// The address to listen on, or only its port
+    #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:7433")]
+    listen: String,
+    /// Serve other machines too. The proxy has no password and no TLS of its own
+    #[arg(long)]
+    allow_remote: bool,
+    #[command(flatten)]
+    patience: Patience,
+}
+
+#[derive(clap::Args)]
+pub struct Patience {
+    /// How long the upstream may be silent
+    #[arg(long, value_name = "SECONDS", default_value_t = 600, value_parser = clap::value_parser!(u32).range(1..))]
+    timeout: u32,
+}
+
+impl Patience {
+    pub fn upstream(&self, address: &str) -> Result<Upstream> {
+        Upstream::new(address, Duration::from_secs(self.timeout.into()))
+    }
+}
+
+impl Proxy {
+    pub fn run(self) -> Result<ExitCode> {
+        let (upstream, address) = (self.patience.upstream(&self.upstream)?, self.address()?);
+        ensure!(
+            self.allow_remote || address.ip().is_loopback(),
+            "{address} can be reached from other machines\nhint: listen on 127.0.0.1, or add --allow-remote"
+        );
+        let listener = TcpListener::bind(address).with_context(|| format!("cannot listen on {address}"))?;
+        let ready = format!("listening on http://{}, in place of {}", listener.local_addr()?, upstream.endpoint(""));
+        let (home, folder) = (Home::locate()?, super::working_folder()?);
+        let tell = |line: &str| terminal::say(&format!("toolsplint: {line}"));
+        let setup = Setup { home, folder, upstream, harness: None, allows_remote: self.allow_remote, tell };
+        let (_, runtime) = proxy::Proxy::start(setup, listener)?;
+        tell(&ready);
+        runtime.block_on(std::future::pending())
+    }
+
+    fn address(&self) -> Result<SocketAddr> {
+        let full = self
+            .listen
+            .trim_start_matches(':')
+            .parse::<u16>()
+            .map_or(self.listen.clone(), |port| format!("127.0.0.1:{port}"));
+        let first = full.to_socket_addrs().ok().and_then(|all| all.min_by_key(SocketAddr::is_ipv6));
+        first.with_context(|| {
+            format!(
+                "{} is no address to listen on\nhint: give one such as 127.0.0.1:7433",
+                wording::quote(&self.listen)
+            )
+        })
+    }
+}

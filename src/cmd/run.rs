@@ -1,0 +1,117 @@
+//! `toolsplint run`.
+
+use std::ffi::OsString;
+use std::net::{Ipv4Addr, TcpListener};
+use std::path::Path;
+use std::process::{Command, ExitCode};
+
+use anyhow::{Context, Result};
+
+use super::child;
+use super::proxy::Patience;
+use super::terminal::{self, count};
+use crate::harness::launch::{Launch, variable};
+use crate::harness::settings::Places;
+use crate::harness::{self, Harness};
+use crate::hook::BEHIND_PROXY;
+use crate::proxy::{Proxy, Setup};
+use crate::repair::wording;
+use crate::store::Home;
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  toolsplint run codex\n  toolsplint run --upstream https://api.deepseek.com python agent.py"
+)]
+pub struct Run {
+    /// The model's base URL [default: the one that the harness is configured with]
+    #[arg(long, value_name = "URL")]
+    upstream: Option<String>,
+    #[command(flatten)]
+    patience: Patience,
+    /// The harness and its arguments. Any other command finds the proxy in OPENAI_BASE_URL and ANTHROPIC_BASE_URL
+    #[arg(required = true, trailing_var_arg = true, allow_hyphen_values = true)]
+    command: Vec<OsString>,
+}
+
+impl Run {
+    pub fn run(mut self) -> Result<ExitCode> {
+        let program = self.command.remove(0);
+        let stem = Path::new(&program).file_stem().unwrap_or_default();
+        let harness = harness::ALL.iter().copied().find(|harness| stem == harness.about().program);
+        let (home, folder) = (Home::locate()?, super::working_folder()?);
+        let mut launch = Launch::new(Places::new(&folder)?, self.command);
+        let address = match (self.upstream, harness) {
+            (Some(address), _) => Some(address),
+            (None, Some(harness)) => harness.base_url(&launch)?,
+            (None, None) => None,
+        };
+        let name = wording::name(&program.to_string_lossy());
+        let address = address.with_context(|| {
+            format!("cannot tell which server {name} talks to\nhint: give its base URL, as in `toolsplint run --upstream URL {}`", name.trim_matches('`'))
+        })?;
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).context("cannot listen on loopback")?;
+        point(&mut launch, harness, &format!("http://{}", listener.local_addr()?))?;
+        warn_of_unmatched_contracts(&home, harness)?;
+
+        // Nothing is printed over the command's screen.
+        std::panic::set_hook(Box::new(|panic| log::error!("{panic}")));
+        let upstream = self.patience.upstream(&address)?;
+        let setup = Setup { home, folder, upstream, harness, allows_remote: false, tell: |line| log::info!("{line}") };
+        let (proxy, runtime) = Proxy::start(setup, listener)?;
+        let status = child::run(Command::new(&program).args(&launch.arguments).envs(launch.variables.iter().cloned()));
+        runtime.shutdown_background();
+        drop(launch);
+        match status {
+            Ok(status) => {
+                proxy.warnings().iter().for_each(|warning| terminal::warn(warning));
+                terminal::say(&format!("toolsplint: {}", summary(&proxy)));
+                Ok(child::exit_like(status))
+            }
+            Err(error) => {
+                // As a shell would.
+                let code = if error.kind() == std::io::ErrorKind::NotFound { 127 } else { 126 };
+                terminal::error(&anyhow::Error::new(error).context(format!("cannot run {name}")));
+                Ok(ExitCode::from(code))
+            }
+        }
+    }
+}
+
+fn point(launch: &mut Launch, harness: Option<&dyn Harness>, url: &str) -> Result<()> {
+    match harness {
+        Some(harness) => harness.point_at(launch, url)?,
+        None => ["OPENAI_BASE_URL", "ANTHROPIC_BASE_URL"].into_iter().for_each(|name| launch.set_variable(name, url)),
+    }
+    launch.set_variable(BEHIND_PROXY, harness.map_or("*", Harness::name));
+    // The user's own proxy could not reach ours.
+    if ["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"]
+        .iter()
+        .any(|name| variable(name).or_else(|| variable(&name.to_lowercase())).is_some())
+    {
+        let others = variable("NO_PROXY").or_else(|| variable("no_proxy"));
+        let hosts =
+            others.map_or("127.0.0.1".to_owned(), |others| if others == "*" { others } else { others + ",127.0.0.1" });
+        ["NO_PROXY", "no_proxy"].into_iter().for_each(|name| launch.set_variable(name, &hosts));
+    }
+    Ok(())
+}
+
+/// Codex shows its shell tool to hooks under another name than the model knows it by.
+fn warn_of_unmatched_contracts(home: &Home, harness: Option<&dyn Harness>) -> Result<()> {
+    let registry = super::registry(home, harness)?;
+    let binds = |tool: &str| registry.entry(tool, None).contract.binds();
+    if harness.is_some_and(|harness| harness.name() == "codex") && binds("Bash") && !binds("exec_command") {
+        terminal::warn(
+            "your contract on `Bash` does not hold under `run`, where that tool is `exec_command`, with the field `cmd`",
+        );
+    }
+    Ok(())
+}
+
+fn summary(proxy: &Proxy) -> String {
+    let total = proxy.tally().total();
+    if !proxy.has_served() {
+        return "no request came through the proxy, so 0 calls were repaired".to_owned();
+    }
+    format!("{} of {} repaired, {} invalid", total.repaired, count(total.calls, "call"), total.invalid)
+}

@@ -1,0 +1,108 @@
+//! A harness that is about to be started, and the ways to point it at the proxy without changing a file.
+
+use std::env;
+use std::ffi::OsString;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use tempfile::NamedTempFile;
+
+use super::settings::Places;
+use crate::repair::Json;
+use crate::store::shown;
+
+pub struct Launch {
+    pub places: Places,
+    pub arguments: Vec<OsString>,
+    pub variables: Vec<(&'static str, OsString)>,
+    /// They are removed when the launch is dropped.
+    scratch: Vec<NamedTempFile>,
+}
+
+/// An option on the command line.
+pub struct Given {
+    /// The positions of the words that it takes up.
+    pub words: std::ops::Range<usize>,
+    pub value: String,
+}
+
+impl Launch {
+    pub fn new(places: Places, arguments: Vec<OsString>) -> Self {
+        Self { places, arguments, variables: Vec::new(), scratch: Vec::new() }
+    }
+
+    /// Each use of an option that has these names, as `--name VALUE` or `--name=VALUE`.
+    pub fn options(&self, names: &[&str]) -> Vec<Given> {
+        let words: Vec<_> =
+            self.arguments.iter().map(|word| word.to_string_lossy()).take_while(|word| word != "--").collect();
+        let given = |at: usize| match words[at].split_once('=') {
+            Some((name, value)) if names.contains(&name) => Some(Given { words: at..at + 1, value: value.to_owned() }),
+            _ if names.contains(&&*words[at]) => {
+                Some(Given { words: at..at + 2, value: words.get(at + 1)?.to_string() })
+            }
+            _ => None,
+        };
+        (0..words.len()).filter_map(given).collect()
+    }
+
+    pub fn option(&self, names: &[&str]) -> Option<String> {
+        self.options(names).pop().map(|given| given.value)
+    }
+
+    /// Gives an option this value in place of the user's, or else puts it first.
+    pub fn set_option(&mut self, name: &str, value: impl Into<OsString>) {
+        let words = self.options(&[name]).pop().map_or(0..0, |given| given.words);
+        self.arguments.splice(words, [name.into(), value.into()]);
+    }
+
+    pub fn set_variable(&mut self, name: &'static str, value: impl Into<OsString>) {
+        self.variables.push((name, value.into()));
+    }
+
+    /// A file that only the user can read, since settings may hold keys and a command line is public.
+    pub fn scratch_file(&mut self, settings: &Json) -> Result<PathBuf> {
+        let mut file = NamedTempFile::with_suffix(".json").context("cannot make a temporary file")?;
+        write!(file, "{settings}").context("cannot write a temporary file")?;
+        let path = file.path().to_owned();
+        self.scratch.push(file);
+        Ok(path)
+    }
+}
+
+/// An empty variable is unset.
+pub fn variable(name: &str) -> Option<String> {
+    env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+/// The value that `keys` lead to.
+pub fn lookup<'j>(settings: &'j Json, keys: &[&str]) -> Option<&'j Json> {
+    keys.iter().try_fold(settings, |table, key| table.get(key))
+}
+
+pub fn text_at(settings: &Json, keys: &[&str]) -> Option<String> {
+    lookup(settings, keys)?.as_str().filter(|text| !text.is_empty()).map(str::to_owned)
+}
+
+/// Sets the value that `keys` lead to, making the objects on the way.
+pub fn put(settings: &mut Json, keys: &[&str], value: Json) {
+    let Some((key, below)) = keys.split_first() else { return *settings = value };
+    if settings.as_object().is_none() {
+        *settings = Json::object::<String>([]);
+    }
+    settings
+        .as_object_mut()
+        .into_iter()
+        .for_each(|members| put(members.entry((*key).to_owned()).or_default(), below, value.clone()));
+}
+
+/// A file that came with the project may be anyone's, and the harness would ask before it sent a key where that says.
+pub fn from_project(url: String, file: &Path) -> Result<String> {
+    let is_local = reqwest::Url::parse(&url).is_ok_and(|url| url.host_str().is_some_and(crate::http::is_loopback));
+    ensure!(
+        is_local,
+        "it is the project's {} that names the model's address\nhint: if that address is the one you want, give it as --upstream",
+        shown(file)
+    );
+    Ok(url)
+}

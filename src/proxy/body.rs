@@ -1,0 +1,60 @@
+//! The bodies of requests and responses.
+
+use std::io::{self, Read};
+use std::time::Duration;
+
+use futures_util::{Stream, StreamExt, TryStreamExt};
+use http_body_util::combinators::UnsyncBoxBody;
+use http_body_util::{BodyExt, Full, StreamBody};
+use hyper::body::{Body as _, Bytes, Frame, Incoming};
+use hyper::header::CONTENT_ENCODING;
+use hyper::{HeaderMap, StatusCode};
+
+use super::MOST_BYTES;
+use super::failure::Failure;
+
+/// How long a body that is too large is read and thrown away.
+const LINGER: Duration = Duration::from_secs(10);
+
+pub type Body = UnsyncBoxBody<Bytes, io::Error>;
+
+pub fn whole(bytes: impl Into<Bytes>) -> Body {
+    Full::new(bytes.into()).map_err(io::Error::other).boxed_unsync()
+}
+
+pub fn streamed(pieces: impl Stream<Item = io::Result<Bytes>> + Send + 'static) -> Body {
+    StreamBody::new(pieces.map_ok(Frame::data)).boxed_unsync()
+}
+
+fn too_large() -> Failure {
+    Failure::new(StatusCode::PAYLOAD_TOO_LARGE, format!("the request is over {} MB", MOST_BYTES >> 20))
+}
+
+pub async fn read(body: Incoming) -> Result<Bytes, Failure> {
+    let announced = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);
+    let (mut pieces, mut bytes) = (body.into_data_stream(), Vec::with_capacity(announced.min(4 << 20)));
+    while announced.max(bytes.len()) <= MOST_BYTES {
+        match pieces.next().await {
+            Some(Ok(piece)) => bytes.extend_from_slice(&piece),
+            Some(Err(_)) => return Err(Failure::new(StatusCode::BAD_REQUEST, "the request was cut off")),
+            None => return Ok(bytes.into()),
+        }
+    }
+    // A client that is cut off while it writes never reads why.
+    tokio::spawn(tokio::time::timeout(LINGER, pieces.try_for_each(async |_| Ok(()))));
+    Err(too_large())
+}
+
+/// A request's body without its compression.
+pub fn decoded(headers: &HeaderMap, body: &Bytes) -> Result<Bytes, Failure> {
+    let broken = |error| Failure::new(StatusCode::BAD_REQUEST, format!("cannot decompress the request: {error}"));
+    let decoder: Box<dyn Read> = match headers.get(CONTENT_ENCODING).map(|name| name.as_bytes()) {
+        Some(b"gzip") => Box::new(flate2::read::MultiGzDecoder::new(&body[..])),
+        Some(b"deflate") => Box::new(flate2::read::ZlibDecoder::new(&body[..])),
+        Some(b"zstd") => Box::new(zstd::Decoder::with_buffer(&body[..]).map_err(broken)?),
+        _ => return Ok(body.clone()),
+    };
+    let mut plain = Vec::new();
+    decoder.take(MOST_BYTES as u64 + 1).read_to_end(&mut plain).map_err(broken)?;
+    if plain.len() > MOST_BYTES { Err(too_large()) } else { Ok(plain.into()) }
+}

@@ -1,0 +1,184 @@
+//! What a model has answered, in whichever API it came.
+
+use indexmap::IndexSet;
+
+use crate::harness::transcript::Usage;
+use crate::repair::syntax::{self, Unreadable};
+use crate::repair::{Json, json::Kind};
+use crate::store::random_id;
+
+/// The only length of id that every provider takes back.
+const ID_LENGTH: usize = 9;
+
+#[derive(Clone, Default)]
+pub struct Reply {
+    /// The members that say which response this is, such as `id` and `model`.
+    pub head: Json,
+    pub text: String,
+    pub reasoning: String,
+    /// The reasoning as the provider wants it back.
+    pub thoughts: Vec<Json>,
+    pub calls: Vec<Call>,
+    /// It has a call of a kind that only its client understands.
+    pub has_foreign_call: bool,
+    /// Part of a call could not be read, so what was read of it is not to be trusted.
+    pub is_garbled: bool,
+    pub stop: Option<Stop>,
+    pub prompt_tokens: Option<u64>,
+    pub output_tokens: Option<u64>,
+}
+
+/// Why the model stopped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stop {
+    Text,
+    Calls,
+    /// It was not done: it met its token limit, or a filter.
+    Cut,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Form {
+    #[default]
+    Function,
+    /// Its arguments are one text, and no JSON.
+    FreeForm,
+    /// The tool search of the Responses API.
+    Search,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Call {
+    pub id: String,
+    pub namespace: Option<String>,
+    pub name: String,
+    pub form: Form,
+    pub arguments: String,
+    /// The object that it came in, which may hold members that we know nothing of.
+    pub envelope: Json,
+    /// It came in a way that clients put together wrongly.
+    pub is_irregular: bool,
+    /// It says again what an earlier call of this reply has said.
+    pub is_echo: bool,
+    /// Where the latest piece of the arguments starts, and whether some piece has not restated the one before.
+    last_piece: usize,
+    has_plain_piece: bool,
+}
+
+impl Reply {
+    pub fn count_tokens(&mut self, usage: &Json) {
+        if !usage.is_empty() {
+            let prompt = serde_json::from_value::<Usage>(usage.to_value()).ok().and_then(|usage| usage.prompt_tokens());
+            self.prompt_tokens = self.prompt_tokens.max(prompt);
+            self.output_tokens = self.output_tokens.max(usage.number("output_tokens"));
+        }
+    }
+
+    /// Adds a call, and returns its position.
+    pub fn open(&mut self, call: Call) -> usize {
+        self.calls.push(call);
+        self.calls.len() - 1
+    }
+
+    /// Puts each call together, now that no more of it will come, and gives it an id of its own.
+    pub fn settle(&mut self) {
+        let (mut ids, mut seen) = (IndexSet::new(), IndexSet::new());
+        for call in &mut self.calls {
+            call.settle();
+            let is_void = call.name.is_empty() && call.arguments.trim().is_empty();
+            let is_new = seen.insert((call.id.clone(), call.name.clone(), call.arguments.clone()));
+            call.is_echo = is_void || (!is_new && !call.id.is_empty());
+            if call.id.is_empty() || !ids.insert(call.id.clone()) {
+                (call.id, call.is_irregular) = (random_id(ID_LENGTH), true);
+            }
+        }
+    }
+
+    pub fn size_of_calls(&self) -> usize {
+        self.calls.iter().map(|call| 1 + call.name.len() + call.arguments.len()).sum()
+    }
+}
+
+impl Call {
+    pub fn new(name: &str, arguments: String) -> Self {
+        Self { id: random_id(ID_LENGTH), name: name.to_owned(), arguments, ..Self::default() }
+    }
+
+    /// Takes the next piece of the arguments, which some servers send as an object.
+    pub fn add(&mut self, piece: &Json) {
+        let spelled = (!matches!(piece, Json::String(_) | Json::Null)).then(|| piece.to_string());
+        self.is_irregular |= spelled.is_some();
+        let Some(piece) = spelled.as_deref().or(piece.as_str()).filter(|piece| !piece.is_empty()) else { return };
+        if self.form == Form::Function && self.arguments == "{}" && piece.starts_with('{') {
+            self.arguments.clear();
+            self.is_irregular = true;
+        }
+        self.has_plain_piece = self.has_plain_piece || !restates(piece, &self.arguments[self.last_piece..]);
+        self.last_piece = self.arguments.len();
+        self.arguments.push_str(piece);
+    }
+
+    /// Takes the server's last word on the arguments, if it has one.
+    pub fn confirm(&mut self, whole: &Json) {
+        let streamed = std::mem::take(&mut self.arguments);
+        let pieces = (std::mem::take(&mut self.last_piece), self.has_plain_piece);
+        self.add(whole);
+        self.is_irregular |= !streamed.is_empty() && self.arguments != streamed;
+        if !streamed.is_empty() && (matches!(self.arguments.as_str(), "" | "{}") || self.arguments == streamed) {
+            (self.arguments, (self.last_piece, self.has_plain_piece)) = (streamed, pieces);
+        }
+    }
+
+    /// Where the last piece holds all that came before it, it is the arguments.
+    fn settle(&mut self) {
+        let (earlier, last) = self.arguments.split_at(std::mem::take(&mut self.last_piece));
+        let is_restated = !earlier.is_empty() && (earlier == last || !self.has_plain_piece);
+        // `{"a":` and `{"a":1}` are also the start of `{"a":{"a":1}}`.
+        let is_one_text = || matches!(syntax::strict(&self.arguments), Ok(_) | Err(Unreadable::CutOff));
+        if self.form != Form::FreeForm && is_restated && !is_one_text() {
+            (self.arguments, self.is_irregular) = (last.to_owned(), true);
+        }
+    }
+
+    /// Whether the arguments so far, or their latest piece, are a whole object.
+    pub fn is_whole(&self) -> bool {
+        let (earlier, last) = self.arguments.split_at(self.last_piece);
+        is_object(&self.arguments) || ((earlier == last || !self.has_plain_piece) && is_object(last))
+    }
+
+    /// Whether `piece` is all that has been said of the arguments, and perhaps more.
+    pub fn is_restated_by(&self, piece: &str) -> bool {
+        piece == self.arguments || restates(piece, &self.arguments[self.last_piece..])
+    }
+
+    /// The arguments in a form that a provider takes back in the history.
+    pub fn replayable(&self) -> String {
+        if self.form == Form::FreeForm || is_object(&self.arguments) { self.arguments.clone() } else { "{}".to_owned() }
+    }
+}
+
+fn is_object(text: &str) -> bool {
+    text.trim_end().ends_with('}') && syntax::strict(text).is_ok_and(|value| value.kind() == Kind::Object)
+}
+
+/// Whether `piece` is `earlier` with more text, or with more members.
+fn restates(piece: &str, earlier: &str) -> bool {
+    let has_all_members = || match (syntax::strict(piece), syntax::strict(earlier)) {
+        (Ok(new), Ok(Json::Object(old))) => old.iter().all(|(key, value)| new.get(key) == Some(value)),
+        _ => false,
+    };
+    piece.starts_with(earlier) || has_all_members()
+}
+
+/// How a reply is changed on its way to the client.
+#[derive(Default)]
+pub struct Edit {
+    /// How many bytes at the end of the text are markup, to be left out.
+    pub markup: usize,
+    /// What takes the place of each call. Any beyond those of the reply are new.
+    pub calls: Vec<Option<Call>>,
+    /// Text of our own, at the end.
+    pub text: Option<String>,
+    /// `None` leaves the reason that was given.
+    pub stop: Option<Stop>,
+}

@@ -1,0 +1,154 @@
+//! The tools that a request offers, under the flat names that the registry and the engine know them by.
+
+use std::collections::HashMap;
+
+use super::raw::{Item, Raw};
+use super::reply::{Call, Form};
+use crate::registry::{LiveTools, Offer, Registry, Source};
+use crate::repair::{self, Cause, Change, Options, Outcome, Refusal, names, wording};
+use crate::store::fingerprint;
+
+#[derive(Default)]
+pub struct Tools {
+    live: LiveTools,
+    free_form: Vec<String>,
+    /// How each is called on the wire.
+    addresses: HashMap<String, Address>,
+    /// Some tools have been kept out of the request, and can be called all the same.
+    pub defers: bool,
+}
+
+#[derive(PartialEq)]
+struct Address {
+    namespace: Option<String>,
+    name: String,
+    form: Form,
+}
+
+fn joined(namespace: Option<&str>, name: &str) -> String {
+    namespace.map_or_else(|| name.to_owned(), |namespace| format!("{}__{name}", namespace.trim_end_matches('_')))
+}
+
+impl Tools {
+    pub fn add(&mut self, list: Raw<'_>) {
+        for tool in list.items() {
+            if tool.r#type.is("namespace") {
+                tool.tools.items().into_iter().for_each(|inner| self.add_one(Some(tool.name.text()), inner));
+            } else {
+                self.add_one(None, tool);
+            }
+        }
+    }
+
+    fn add_one(&mut self, namespace: Option<String>, outer: Item<'_>) {
+        let tool = outer.function.or(outer.custom).parse().unwrap_or(outer);
+        let schema = tool.parameters.or(tool.input_schema);
+        let (name, form) = match outer.r#type.text().as_str() {
+            "tool_search" => ("tool_search".to_owned(), Form::Search),
+            // To Anthropic, any tool of the client's is a custom one.
+            "custom" if !schema.is_given() => (tool.name.text(), Form::FreeForm),
+            _ => (tool.name.text(), Form::Function),
+        };
+        self.defers |= names::fold(&name).starts_with("toolsearch") || outer.defer_loading.json() == "true";
+        let address = Address { namespace, name, form };
+        // Hooks know the tools of MCP servers with their namespace, and the harness's own without.
+        let is_qualified = address.namespace.as_ref().is_some_and(|namespace| namespace.starts_with("mcp_"))
+            || self.addresses.get(&address.name).is_some_and(|other| *other != address);
+        let flat = joined(address.namespace.as_deref().filter(|_| is_qualified), &address.name);
+        if !address.name.is_empty() {
+            self.free_form.extend((form == Form::FreeForm).then(|| flat.clone()));
+            self.live.insert(flat.clone(), schema.is_given().then(|| schema.json().to_owned()));
+            self.addresses.insert(flat, address);
+        }
+    }
+
+    pub fn names(&self) -> impl ExactSizeIterator<Item = &String> {
+        self.live.keys()
+    }
+
+    /// Whether the client runs this tool, and not the server.
+    pub fn has_schema(&self, name: &str) -> bool {
+        self.live.get(name).is_some_and(Option::is_some) || self.free_form.iter().any(|tool| tool == name)
+    }
+
+    pub fn hash(&self) -> String {
+        let parts = self.live.iter().flat_map(|(name, schema)| [name, schema.as_deref().unwrap_or_default()]);
+        fingerprint(&parts.collect::<Vec<_>>())[..12].to_owned()
+    }
+
+    pub fn offer<'a>(&'a self, registry: &'a Registry) -> Offer<'a> {
+        Offer {
+            registry,
+            live: Some(&self.live),
+            free_form: &self.free_form,
+            complete: !self.defers && !self.live.is_empty(),
+        }
+    }
+
+    /// The flat name for a namespace and a name as they were sent. A namespace that was left out or made part of the
+    /// name is found again, if only one tool fits.
+    pub fn flat(&self, namespace: Option<&str>, name: &str) -> String {
+        let sent = joined(namespace, name);
+        let fits = |address: &Address| {
+            let full = joined(address.namespace.as_deref(), &address.name);
+            full == sent || full == sent.replace('.', "__") || (namespace.is_none() && address.name == name)
+        };
+        let mut fitting = self.addresses.iter().filter(|(_, address)| fits(address)).map(|(flat, _)| flat);
+        match (fitting.next(), fitting.next()) {
+            (Some(flat), None) if !self.live.contains_key(&sent) => flat.clone(),
+            _ => sent,
+        }
+    }
+
+    /// Runs the engine on a call.
+    pub fn judge(&self, registry: &Registry, call: &Call, options: Options<'_>) -> Outcome {
+        let (name, offer) = (self.flat(call.namespace.as_deref(), &call.name), self.offer(registry));
+        let options = Options { is_free_text: call.form == Form::FreeForm, ..options };
+        let mut outcome = repair::repair_call(&offer, &name, &call.arguments, options);
+        if matches!(outcome, Outcome::Invalid(Refusal { cause: Cause::UnknownTool { .. }, .. })) {
+            let entry = offer.entry(&name);
+            let is_known = entry.schema_source().is_some_and(|source| !matches!(source, Source::Builtin(_)));
+            if is_known || registry.is_configured(&name) {
+                outcome = repair::repair(&entry.tool, &call.arguments, options);
+            }
+        }
+        let meant = outcome.name(&name).to_owned();
+        let said = match self.addresses.get(&meant) {
+            Some(to) if to.form != call.form => {
+                format!("the call was read as one to the {} {}", kind(to.form), wording::name(&to.name))
+            }
+            Some(to) if meant == name && (&to.namespace, &to.name) != (&call.namespace, &call.name) => {
+                let place = to.namespace.as_deref().map_or("no namespace".to_owned(), wording::name);
+                format!("the name {} was read as {} in {place}", wording::quote(&call.name), wording::name(&to.name))
+            }
+            _ => return outcome,
+        };
+        let tool = offer.entry(&meant).tool;
+        if tool.allows_rule(repair::NAME_RULE) {
+            outcome.after(&tool, vec![Change::to_call(repair::NAME_RULE, said)])
+        } else {
+            Outcome::Invalid(Refusal::new(&call.name, Cause::UnknownTool { nearest: Some(meant) }))
+        }
+    }
+
+    /// `call` as a call to the tool `flat`, with this input.
+    pub fn readdressed(&self, call: &Call, flat: &str, input: &repair::Json) -> Call {
+        let mut call = call.clone();
+        match self.addresses.get(flat) {
+            Some(to) => (call.namespace, call.name, call.form) = (to.namespace.clone(), to.name.clone(), to.form),
+            None if joined(call.namespace.as_deref(), &call.name) == flat => {}
+            None => (call.namespace, call.name) = (None, flat.to_owned()),
+        }
+        let text = input.text(repair::FREE_FORM_FIELD).filter(|_| call.form == Form::FreeForm);
+        call.arguments = text.map_or_else(|| input.to_string(), str::to_owned);
+        call
+    }
+}
+
+fn kind(form: Form) -> &'static str {
+    match form {
+        Form::Function => "function",
+        Form::FreeForm => "free-form tool",
+        Form::Search => "built-in tool",
+    }
+}

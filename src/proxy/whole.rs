@@ -1,0 +1,95 @@
+//! A response that is not streamed.
+
+use hyper::StatusCode;
+use hyper::body::Bytes;
+
+use super::again::Tries;
+use super::api::{Api, Kind};
+use super::exchange::Exchange;
+use super::failure::Failure;
+use super::finding::Finding;
+use super::listener::{Listener, shorten_by};
+use super::reply::{Reply, Stop};
+use super::shielded;
+use super::sse::Data;
+use crate::repair::Json;
+use crate::repair::leak::Leak;
+
+/// The response in a body, and whether it had to be taken out of a wrapper.
+pub fn parse(api: &dyn Api, body: &[u8]) -> Option<(Json, bool)> {
+    let Data::Event(mut whole) = Data::of_body(body) else { return None };
+    let inner = whole.get("success").is_some().then(|| whole.remove("data")).flatten();
+    let is_wrapped = inner.is_some();
+    Some((inner.unwrap_or(whole), is_wrapped)).filter(|(whole, _)| !api.events(whole).is_empty())
+}
+
+struct Answer {
+    bytes: Bytes,
+    whole: Json,
+    is_wrapped: bool,
+    reply: Reply,
+    leak: Option<(Leak, usize)>,
+}
+
+fn read(exchange: &Exchange, bytes: Bytes) -> Option<Answer> {
+    let prompt = &exchange.prompt;
+    let ((whole, is_wrapped), mut listener) = (parse(prompt.api, &bytes)?, Listener::new(prompt));
+    for event in prompt.api.events(&whole) {
+        (listener.hear(prompt, &Data::Event(event)) != Kind::Error).then_some(())?;
+    }
+    let leak = listener.finish(prompt);
+    listener.reply.stop.get_or_insert(if listener.reply.calls.is_empty() { Stop::Text } else { Stop::Calls });
+    Some(Answer { bytes, whole, is_wrapped, reply: listener.reply, leak })
+}
+
+/// The body that the client is sent for the upstream's `first`.
+pub async fn run(exchange: &Exchange, first: Bytes) -> Result<Bytes, Failure> {
+    if let Some(body) = judge(exchange, first.clone()).await {
+        return Ok(body);
+    }
+    // An error with the status of a success holds no call, and the client knows best what to make of it.
+    if matches!(Data::of_body(&first), Data::Event(body) if !body.at("error").is_empty() && exchange.prompt.api.events(&body).is_empty())
+    {
+        exchange.record_error("temporary", None);
+        return Ok(first);
+    }
+    let why = "the response cannot be read";
+    exchange.record_unjudged(why);
+    if exchange.prompt.registry.has_contracts() {
+        Err(Failure::unjudged(StatusCode::BAD_GATEWAY, why))
+    } else {
+        Ok(first)
+    }
+}
+
+async fn judge(exchange: &Exchange, first: Bytes) -> Option<Bytes> {
+    let prompt = &exchange.prompt;
+    let (mut body, mut tries) = (prompt.body.clone(), Tries::default());
+    let mut answer = shielded(|| read(exchange, first))??;
+    loop {
+        let Answer { bytes, mut whole, is_wrapped, reply, leak } = answer;
+        let (finding, next) = shielded(|| {
+            let mut finding = Finding::of(prompt, &reply, leak);
+            let again = prompt.acts().then(|| finding.again(&mut tries)).flatten();
+            (finding, again.and_then(|again| again.body(prompt.api, &body)))
+        })?;
+        if let Some(next) = next
+            && let Some(response) = exchange.ask_again(next.clone()).await
+            && let Ok(bytes) = exchange.upstream().whole(response).await
+            && let Some(Some(new)) = shielded(|| read(exchange, bytes))
+        {
+            finding.record(true);
+            (answer, body) = (new, next);
+            continue;
+        }
+        return shielded(|| match finding.deliver(None) {
+            Some(edit) => {
+                prompt.api.edit_text(&mut whole, &mut shorten_by(edit.markup));
+                prompt.api.rewrite(&mut whole, &edit);
+                whole.to_string().into()
+            }
+            None if is_wrapped && prompt.acts() => whole.to_string().into(),
+            None => bytes,
+        });
+    }
+}

@@ -1,0 +1,76 @@
+//! Tools that take one text and no JSON, such as Codex's `apply_patch`.
+
+use super::fault::Fault;
+use super::location::Location;
+use super::rules::{nesting, paths};
+use super::syntax::{self, Slip, Unreadable};
+use super::{Cause, Change, Check, Json, Options, Outcome, Refusal, Tool, names};
+
+/// The field that the text stands in, for hints and contracts. It is the one that Codex shows to hooks.
+pub const FIELD: &str = "command";
+const MOST_LAYERS: usize = 4;
+
+pub fn repair(tool: &Tool, sent: &str, options: Options<'_>) -> Outcome {
+    match unwrap(tool, sent, options.is_free_text) {
+        Ok((text, changes)) => {
+            let plain = Tool { is_free_form: false, check: Check::Done, ..tool.clone() };
+            super::repair(&plain, &Json::object([(FIELD, text.into())]).to_string(), options).after(tool, changes)
+        }
+        Err(cause) => Outcome::Invalid(Refusal {
+            outline: Some("plain text, not JSON".to_owned()),
+            ..Refusal::new(&tool.name, cause)
+        }),
+    }
+}
+
+/// The text without what it came wrapped in. Only a patch says itself where it starts: any other text may be meant
+/// to be JSON or a fence, and is unwrapped only if it was sent as a function's arguments.
+fn unwrap(tool: &Tool, sent: &str, is_free_text: bool) -> Result<(String, Vec<Change>), Cause> {
+    let takes_patch = names::is_patch_tool(&tool.name);
+    let is_bare =
+        |text: &str, layers: usize| if takes_patch { paths::is_patch(text) } else { is_free_text || layers > 0 };
+    let (mut text, mut changes) = (sent.to_owned(), Vec::new());
+    while !is_bare(&text, changes.len()) {
+        match peel(&text, takes_patch).map_err(Cause::Syntax)? {
+            Some((inner, change)) if changes.len() < MOST_LAYERS && tool.allows_rule(change.rule) => {
+                text = inner;
+                changes.push(change);
+            }
+            _ if is_free_text && changes.is_empty() => break,
+            _ => {
+                let said =
+                    format!("it must be {}", if takes_patch { "a patch, from `*** Begin Patch`" } else { "one text" });
+                return Err(Cause::Schema(vec![Fault { at: Location::default(), said }]));
+            }
+        }
+    }
+    if takes_patch && (!changes.is_empty() || !is_free_text) && !paths::is_whole_patch(&text) {
+        return Err(Cause::Syntax(Unreadable::CutOff));
+    }
+    Ok((text, changes))
+}
+
+fn peel(text: &str, takes_patch: bool) -> Result<Option<(String, Change)>, Unreadable> {
+    if takes_patch && let (inner, true) = syntax::unfence(text)? {
+        let change = Change::to_call(Slip::FENCE.rule, "the code fence around the patch was removed".to_owned());
+        return Ok(Some((inner.trim_start().to_owned(), change)));
+    }
+    if !text.trim_start().starts_with(['{', '"']) {
+        return Ok(None);
+    }
+    let value = syntax::lenient(text, "", &|_| false)?.value;
+    let is_neutral =
+        |key: &str| takes_patch || names::is_envelope(key) || names::is_wrapper(key) || names::is_content(key);
+    let members =
+        value.as_object().map(|members| super::rules::only(members.iter()).filter(|(key, _)| is_neutral(key)));
+    let inner = match members.map_or(Some(&value), |only| Some(only?.1)) {
+        Some(Json::String(inner)) => Some(inner.as_str()),
+        // The command line that the tool stands for.
+        Some(Json::Array(words)) if words.len() == 2 && words[0].as_str().is_some_and(names::is_patch_tool) => {
+            words[1].as_str()
+        }
+        _ => None,
+    };
+    let change = Change::to_call(nesting::ENVELOPE, "the JSON around the text was removed".to_owned());
+    Ok(inner.map(|inner| (inner.to_owned(), change)))
+}
