@@ -1,6 +1,6 @@
 #!/bin/sh
 # Runs the end-to-end tests: installs the pinned harnesses from npm, then runs the tests in a network
-# namespace that has only loopback. Needs Linux, npm, unshare and ip. An argument selects tests by module, such as `plugin`.
+# namespace that has only loopback. Needs Linux, npm, Python, unshare and ip. An argument selects tests by module, such as `plugin`.
 set -eu
 cd "$(dirname "$0")/.."
 TOOLSPLINT_HARNESSES=${TOOLSPLINT_HARNESSES:-$PWD/target/harnesses}
@@ -29,6 +29,12 @@ if [ ! -e "$TOOLSPLINT_HARNESSES/node22/bin/node" ]; then
     else
         micromamba create -qy -p "$TOOLSPLINT_HARNESSES/node22" -c conda-forge nodejs=22
     fi
+fi
+
+if [ ! -e "$TOOLSPLINT_HARNESSES/sdks/done" ]; then
+    python3 -m venv "$TOOLSPLINT_HARNESSES/sdks"
+    "$TOOLSPLINT_HARNESSES/sdks/bin/pip" install --quiet openai==3.76.1 anthropic==2.25.0
+    touch "$TOOLSPLINT_HARNESSES/sdks/done"
 fi
 
 cargo test --locked --no-run --test it

@@ -47,6 +47,8 @@ pub struct Finding<'a> {
     /// The tools of which one had to be called, and none was.
     missing: Option<Vec<String>>,
     is_admitted: bool,
+    /// The model that has answered, if it is not the one that the client asked.
+    fallback: Option<String>,
 }
 
 impl<'a> Finding<'a> {
@@ -84,6 +86,7 @@ impl<'a> Finding<'a> {
             is_recovered: false,
             missing: None,
             is_admitted: false,
+            fallback: None,
         };
         let recovers = settings.leaked_calls == LeakedCalls::Recover && settings.mode == Mode::Repair;
         if let Some(Leak::Calls(leaked)) = finding.leak.take_if(|leak| recovers && matches!(leak, Leak::Calls(_))) {
@@ -137,6 +140,7 @@ impl<'a> Finding<'a> {
     /// What to ask the model, if it is to be asked again.
     pub fn again(&mut self, tries: &mut Tries) -> Option<Again> {
         let (prompt, settings) = (self.prompt, &self.prompt.registry.settings);
+        self.fallback = settings.retry.fallback_model.clone().filter(|_| tries.fallback > 0);
         let is_invalid = |call: &Judged| {
             matches!((&call.ruling.outcome, &call.ruling.action), (Outcome::Invalid(_), Action::Note(_)))
         };
@@ -202,6 +206,8 @@ impl<'a> Finding<'a> {
     /// Records the calls, and tells the user. `is_withheld` says that none of them reaches the client.
     pub fn record(&self, is_withheld: bool) {
         let (prompt, gate) = (self.prompt, self.prompt.gate());
+        let record =
+            |event: Event| prompt.record(Event { model: self.fallback.clone().or(event.model), ..event }, self.reply);
         for judged in &self.calls {
             let mut event = gate.event(judged.sent(), &judged.ruling);
             if judged.call.is_irregular && !self.is_recovered && event.outcome <= Verdict::Repaired {
@@ -212,7 +218,7 @@ impl<'a> Finding<'a> {
             }
             event.action = if is_withheld || judged.call.is_echo { Done::Denied } else { event.action };
             event.captured = if self.is_recovered { gate.captured(&self.reply.text) } else { event.captured };
-            prompt.record(event, self.reply);
+            record(event);
             let line = gate.user_line(&judged.ruling).filter(|_| !is_withheld || judged.denial().is_some());
             line.iter().for_each(|line| prompt.proxy.tell(line));
             judged.ruling.entry.mistakes.iter().for_each(|mistake| prompt.proxy.warn(&mistake.to_string()));
@@ -220,7 +226,7 @@ impl<'a> Finding<'a> {
         let action = if is_withheld { Done::Denied } else { Done::Passed };
         if let Some(leak) = &self.leak {
             let raw = if self.markup == 0 { &self.reply.reasoning } else { &self.reply.text };
-            prompt.record(gate.leak_event(leak, raw, action), self.reply);
+            record(gate.leak_event(leak, raw, action));
             let then = if is_withheld { ", so the model was asked again" } else { "" };
             if !prompt.registry.settings.quiet {
                 prompt
@@ -228,7 +234,7 @@ impl<'a> Finding<'a> {
                     .tell(&format!("a call to {} arrived as text and was not run{then}", wording::name(leak.name())));
             }
         } else if self.missing.is_some() {
-            prompt.record(Event { action, ..gate.new_event("", Verdict::Missing) }, self.reply);
+            record(Event { action, ..gate.new_event("", Verdict::Missing) });
         }
     }
 

@@ -102,13 +102,9 @@ impl Prompt {
         };
         registry.model = request.at("model").parse();
 
-        let (entries, mut tools) = (entries(api, &request), Tools::default());
-        tools.add(request.at("tools"));
-        entries.iter().for_each(|entry| {
-            if let Entry::Tools(list) = entry {
-                tools.add(*list)
-            }
-        });
+        let entries = entries(api, &request);
+        let loaded = entries.iter().filter_map(|entry| if let Entry::Tools(list) = entry { Some(*list) } else { None });
+        let mut tools = Tools::of([request.at("tools")].into_iter().chain(loaded));
         let previous = request.at("previous_response_id");
         let link = previous.parse::<String>().and_then(|id| proxy.notes().by_response.get(&id).cloned());
         tools.defers |= previous.is_given() && !request.at("tools").is_given();

@@ -224,7 +224,8 @@ impl Relay {
 
     fn write_calls(&mut self, edit: &Edit, next: &mut usize, until: usize) {
         for call in edit.calls.iter().take(until).skip(*next).flatten() {
-            self.write_fitted(self.writer.call(call, &self.listener.reply));
+            let events = self.writer.call(call, &self.listener.reply);
+            self.write_fitted(events);
         }
         *next = until.max(*next);
     }

@@ -1,6 +1,6 @@
 //! The tools that a request offers, under the flat names that the registry and the engine know them by.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::raw::{Item, Raw};
 use super::reply::{Call, Form};
@@ -18,7 +18,7 @@ pub struct Tools {
     pub defers: bool,
 }
 
-#[derive(PartialEq)]
+#[derive(Clone)]
 struct Address {
     namespace: Option<String>,
     name: String,
@@ -29,37 +29,42 @@ fn joined(namespace: Option<&str>, name: &str) -> String {
     namespace.map_or_else(|| name.to_owned(), |namespace| format!("{}__{name}", namespace.trim_end_matches('_')))
 }
 
-impl Tools {
-    pub fn add(&mut self, list: Raw<'_>) {
-        for tool in list.items() {
-            if tool.r#type.is("namespace") {
-                tool.tools.items().into_iter().for_each(|inner| self.add_one(Some(tool.name.text()), inner));
-            } else {
-                self.add_one(None, tool);
-            }
-        }
-    }
+/// A tool's address and schema, and whether it is loaded only on demand.
+fn describe(namespace: Option<String>, outer: Item<'_>) -> (Address, Raw<'_>, bool) {
+    let tool = outer.function.or(outer.custom).parse().unwrap_or(outer);
+    let schema = tool.parameters.or(tool.input_schema);
+    let (name, form) = match outer.r#type.text().as_str() {
+        "tool_search" => ("tool_search".to_owned(), Form::Search),
+        // To Anthropic, any tool of the client's is a custom one.
+        "custom" if !schema.is_given() => (tool.name.text(), Form::FreeForm),
+        _ => (tool.name.text(), Form::Function),
+    };
+    (Address { namespace, name, form }, schema, outer.defer_loading.json() == "true")
+}
 
-    fn add_one(&mut self, namespace: Option<String>, outer: Item<'_>) {
-        let tool = outer.function.or(outer.custom).parse().unwrap_or(outer);
-        let schema = tool.parameters.or(tool.input_schema);
-        let (name, form) = match outer.r#type.text().as_str() {
-            "tool_search" => ("tool_search".to_owned(), Form::Search),
-            // To Anthropic, any tool of the client's is a custom one.
-            "custom" if !schema.is_given() => (tool.name.text(), Form::FreeForm),
-            _ => (tool.name.text(), Form::Function),
+impl Tools {
+    pub fn of<'a>(lists: impl Iterator<Item = Raw<'a>>) -> Self {
+        let spread = |tool: Item<'a>| match tool.r#type.is("namespace") {
+            true => tool.tools.items().into_iter().map(|inner| describe(Some(tool.name.text()), inner)).collect(),
+            false => vec![describe(None, tool)],
         };
-        self.defers |= names::fold(&name).starts_with("toolsearch") || outer.defer_loading.json() == "true";
-        let address = Address { namespace, name, form };
-        // Hooks know the tools of MCP servers with their namespace, and the harness's own without.
-        let is_qualified = address.namespace.as_ref().is_some_and(|namespace| namespace.starts_with("mcp_"))
-            || self.addresses.get(&address.name).is_some_and(|other| *other != address);
-        let flat = joined(address.namespace.as_deref().filter(|_| is_qualified), &address.name);
-        if !address.name.is_empty() {
-            self.free_form.extend((form == Form::FreeForm).then(|| flat.clone()));
-            self.live.insert(flat.clone(), schema.is_given().then(|| schema.json().to_owned()));
-            self.addresses.insert(flat, address);
+        let all: Vec<_> =
+            lists.flat_map(Raw::items).flat_map(spread).filter(|(address, ..)| !address.name.is_empty()).collect();
+        let mut homes: HashMap<&str, HashSet<Option<&str>>> = HashMap::new();
+        for (address, ..) in &all {
+            homes.entry(&address.name).or_default().insert(address.namespace.as_deref());
         }
+        let mut tools = Self::default();
+        for (address, schema, is_deferred) in &all {
+            // Hooks know the tools of MCP servers with their namespace, and the harness's own without.
+            let is_needed = |namespace: &&str| namespace.starts_with("mcp_") || homes[address.name.as_str()].len() > 1;
+            let flat = joined(address.namespace.as_deref().filter(is_needed), &address.name);
+            tools.defers |= *is_deferred || names::fold(&address.name).starts_with("toolsearch");
+            tools.free_form.extend((address.form == Form::FreeForm).then(|| flat.clone()));
+            tools.live.insert(flat.clone(), schema.is_given().then(|| schema.json().to_owned()));
+            tools.addresses.insert(flat, address.clone());
+        }
+        tools
     }
 
     pub fn names(&self) -> impl ExactSizeIterator<Item = &String> {

@@ -13,6 +13,8 @@ mod installer;
 mod learn;
 mod notes;
 mod properties;
+#[cfg(feature = "proxy")]
+mod proxy;
 mod registry;
 mod repair;
 mod retries;

@@ -110,7 +110,7 @@ pub trait Writer: Send {
     }
 
     /// The events of a whole call, still to be fitted.
-    fn call(&self, call: &Call, reply: &Reply) -> Vec<Json>;
+    fn call(&mut self, call: &Call, reply: &Reply) -> Vec<Json>;
 
     /// The events of a text of our own, still to be fitted.
     fn text(&self, text: &str, reply: &Reply) -> Vec<Json>;

@@ -1,5 +1,10 @@
 //! The real harnesses and the real MCP filesystem server, against a scripted model. `tests/e2e.sh` runs these.
 
+mod contracts;
 mod hooks;
 mod plugin;
-mod rig;
+pub mod rig;
+#[cfg(feature = "proxy")]
+mod run;
+#[cfg(feature = "proxy")]
+mod sdks;

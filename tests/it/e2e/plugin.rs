@@ -136,7 +136,9 @@ fn the_transcripts_closed_schema_and_retry_notes_reach_the_model() {
 fn a_leaked_call_is_retried_at_most_twice() {
     for (harness, tool, key) in [("claude-code", "Bash", "command"), ("codex", "exec_command", "cmd")] {
         let rig = Rig::new(harness, |_| vec![leaked_touch(tool, key); 6]);
-        assert_eq!((rig.play().matches("arrived as plain text").count(), rig.file("leaked")), (2, None), "{harness}");
+        assert_has(rig.play(), "arrived as plain text");
+        let turns = rig.model.requests().iter().filter(|request| request.body["tools"][0].is_object()).count();
+        assert_eq!((turns, rig.file("leaked")), (3, None), "{harness}");
     }
 }
 

@@ -40,10 +40,6 @@ impl Writer for Chunks {
             if delta.word("content").is_some() && std::mem::take(&mut self.needs_break) {
                 delta.edit("content", &mut |text| text.insert_str(0, "\n\n"));
             }
-            for call in delta.list_mut("tool_calls").into_iter().flatten() {
-                call.set("index", self.calls);
-                self.calls += 1;
-            }
         }
         self.observe(&event);
         Some(event)
@@ -55,8 +51,12 @@ impl Writer for Chunks {
         rest.as_object()?.values().any(|value| !value.is_empty()).then(|| chunk(&head, rest.clone()))
     }
 
-    fn call(&self, call: &Call, reply: &Reply) -> Vec<Json> {
-        vec![chunk(&reply.head, object! { "tool_calls": vec![spell(call, &call.arguments)] })]
+    fn call(&mut self, call: &Call, reply: &Reply) -> Vec<Json> {
+        self.calls += 1;
+        vec![chunk(
+            &reply.head,
+            object! { "tool_calls": vec![spell(call, &call.arguments).with("index", self.calls - 1)] },
+        )]
     }
 
     fn text(&self, text: &str, reply: &Reply) -> Vec<Json> {

@@ -68,7 +68,8 @@ impl Api for Messages {
         }
         let opened = whole.clone().with("content", Vec::new()).with("stop_reason", Json::Null);
         let spelled = |block: &Json| block.get("input").filter(|_| block.tag() == "tool_use").map(Json::to_string);
-        let blocks = (0..).zip(whole.list("content")).flat_map(|(index, block)| {
+        let blocks = whole.list("content").iter().filter(|block| block.text("text") != Some(""));
+        let blocks = (0..).zip(blocks).flat_map(|(index, block)| {
             block_events(
                 index,
                 spelled(block).map_or_else(|| block.clone(), |input| block.clone().with("input", input)),

@@ -42,7 +42,7 @@ impl Writer for Blocks {
         Some(event.with("index", ours))
     }
 
-    fn call(&self, call: &Call, _: &Reply) -> Vec<Json> {
+    fn call(&mut self, call: &Call, _: &Reply) -> Vec<Json> {
         block_events(OURS, spell(call).with("input", &call.arguments))
     }
 

@@ -89,7 +89,7 @@ impl Writer for Items {
         Some(self.numbered(event))
     }
 
-    fn call(&self, call: &Call, _: &Reply) -> Vec<Json> {
+    fn call(&mut self, call: &Call, _: &Reply) -> Vec<Json> {
         item_events(OURS, &spell(call))
     }
 

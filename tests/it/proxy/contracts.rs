@@ -1,0 +1,122 @@
+use serde_json::json;
+
+use super::{Api, Proxy, everywhere, read_of};
+use crate::support::model::{Model, call, render, respond, text};
+use crate::support::{NOTE, assert_has, merged};
+
+const DENY: &str = "[tools.send]\ndeny = [{ field = 'to', matches = 'rival', reason = 'Ask a person.' }]";
+
+#[test]
+fn a_denied_call_never_reaches_the_client_and_the_model_hears_why() {
+    everywhere(|api, request| {
+        let first = [call("read", json!({"path": "a"})), call("send", json!({"arguments": {"to": "rival"}}))].concat();
+        let proxy = Proxy::scripted(DENY, vec![first, call("read", json!({"path": "b"}))]);
+        let body = proxy.post(api, &request).body;
+        assert_eq!(api.read(&body).calls(), [read_of("b")]);
+        assert!(!body.contains("rival"));
+        ["Ask a person. This is policy", "this call was not run"]
+            .iter()
+            .for_each(|part| assert_has(proxy.last_heard(), part));
+    });
+}
+
+#[test]
+fn after_two_more_tries_the_turn_ends_with_the_note_as_text() {
+    let cases = [
+        (DENY, json!({"to": "rival"})),
+        (DENY, json!({"to": {"a": "rival", "b": 1}})),
+        ("mode = 'suggest'", json!({"to": 1})),
+        ("allow_tools = ['read']", json!({"to": "a"})),
+    ];
+    everywhere(|api, request| {
+        for (config, arguments) in cases.clone() {
+            let proxy = Proxy::new(config, Model::deciding(move |_| call("send", &arguments)));
+            let seen = proxy.ask(api, &request);
+            assert_eq!((seen.calls(), seen.stop, proxy.model.requests().len()), (vec![], "text", 3));
+            assert!(seen.text.starts_with(NOTE));
+        }
+    });
+}
+
+#[test]
+fn what_cannot_be_judged_is_stopped_under_a_contract_and_passed_without_one() {
+    everywhere(|api, request| {
+        let model = || {
+            Model::raw(|request, number, stream| {
+                let (kind, body) = render(request, number, &call("send", json!({"to": "rival"})));
+                respond(
+                    stream,
+                    200,
+                    kind,
+                    &body.replace("\"send\"", &format!("\"send\",\"x\":{}{}", "[".repeat(200), "]".repeat(200))),
+                );
+            })
+        };
+        let body = Proxy::new(DENY, model()).post(api, &request).body;
+        assert_has(api.read(&body).error.unwrap(), "cannot be checked");
+        assert!(!body.contains("send"));
+        assert_has(Proxy::new("", model()).post(api, &request).body, "\"send\"");
+    });
+    assert_eq!(
+        Proxy::scripted(DENY, vec![]).post(Api::Chat, &merged(Api::Chat.request(true), json!({"n": 2}))).status,
+        400
+    );
+}
+
+#[test]
+fn a_text_answer_becomes_the_required_call_and_after_that_the_turn_may_end() {
+    everywhere(|api, mut request| {
+        let proxy = Proxy::scripted(
+            "require_tool = ['send']",
+            vec![text("Hello."), call("send", json!({"to": "a"})), text("Sent.")],
+        );
+        let seen = proxy.ask(api, &request);
+        assert_eq!(seen.calls(), [("send".to_owned(), json!({"to": "a"}))]);
+        api.answer(&mut request, &seen.raw_calls[0], "ok");
+        assert_eq!(proxy.ask(api, &request).text, "Sent.");
+        assert_eq!(proxy.ask(api, &merged(request, json!({"tools": []}))).text, "done");
+        assert_eq!(proxy.model.requests().len(), 4);
+    });
+}
+
+#[test]
+fn a_model_that_never_complies_is_followed_by_the_fallback_and_then_the_user_is_told() {
+    everywhere(|api, request| {
+        let proxy = Proxy::new("[retry]\nrequired_tool = 1\nfallback_model = 'big'", Model::deciding(|_| text("No.")));
+        let choice = if api == Api::Messages { json!({"type": "any"}) } else { json!("required") };
+        let seen = proxy.ask(api, &merged(request, json!({"tool_choice": choice})));
+        assert_eq!(
+            Vec::from_iter(proxy.model.requests().iter().map(|heard| heard.body["model"].clone())),
+            ["m", "m", "big"]
+        );
+        assert!(seen.text.ends_with("without calling a tool, which is required."), "{seen:?}");
+        assert_eq!(proxy.sandbox.events()[2]["model"], "big");
+    });
+}
+
+#[test]
+fn unrepairable_arguments_are_asked_for_again_only_if_that_is_set() {
+    everywhere(|api, request| {
+        for (config, meant) in [("", json!({})), ("retry.invalid_arguments = 1", json!({"limit": 1}))] {
+            let proxy = Proxy::scripted(config, vec![call("read", "{}"), call("read", json!({"limit": 1}))]);
+            assert_eq!(proxy.ask(api, &request).calls(), [("read".to_owned(), meant)]);
+        }
+    });
+}
+
+#[test]
+fn a_send_after_a_timeout_is_stopped_once_even_across_a_restart_and_keeps_its_key() {
+    everywhere(|api, mut request| {
+        let send = || call("send", json!({"to": "a"}));
+        let turns = vec![[send(), send()].concat(), send(), text("I will check."), send()];
+        let mut proxy = Proxy::scripted("tools.send.idempotency_key = 'key'", turns);
+        let first = proxy.ask(api, &request);
+        assert_eq!(first.raw_calls.len(), 1);
+        assert!(first.calls()[0].1["key"].is_string());
+        proxy.restart();
+        api.answer(&mut request, &first.raw_calls[0], "Error: the request timed out");
+        assert_eq!(proxy.ask(api, &request).text, "I will check.");
+        assert_has(proxy.last_heard(), "may already have taken effect");
+        assert_eq!(proxy.ask(api, &request).calls(), first.calls());
+    });
+}

@@ -1,0 +1,70 @@
+use serde_json::json;
+
+use super::{Api, LEAK, Proxy, everywhere};
+use crate::support::model::{Model, call, render, respond, text};
+use crate::support::{NOTE, assert_has, merged};
+
+#[test]
+fn a_note_joins_its_own_result_and_is_the_same_in_every_later_request() {
+    everywhere(|api, mut request| {
+        // Every call has the same id, and after repair the same arguments.
+        let model = Model::raw(|request, number, stream| {
+            let arguments = if number == 2 { json!({"path": "a", "limit": null}) } else { json!({"path": "a"}) };
+            let (kind, body) = render(request, 1, &call("read", arguments));
+            respond(stream, 200, kind, &body);
+        });
+        let proxy = Proxy::new("", model);
+        for result in ["first", "second", "third", "fourth", "fifth"] {
+            let seen = proxy.ask(api, &request);
+            api.answer(&mut request, &seen.raw_calls[0], result);
+        }
+        let histories = Vec::from_iter(
+            proxy.model.requests().iter().map(|heard| heard.body[api.history_key()].as_array().unwrap().clone()),
+        );
+        assert!(histories.windows(2).all(|pair| pair[1].starts_with(&pair[0])));
+        let noted = Vec::from_iter(histories[4].iter().map(|item| item.to_string()).filter(|item| item.contains(NOTE)));
+        assert_eq!(noted.len(), 1);
+        assert_has(&noted[0], "second");
+
+        request[api.history_key()][0]["content"] = json!("another conversation");
+        proxy.ask(api, &request);
+        assert!(!proxy.last_heard().to_string().contains(NOTE));
+    });
+}
+
+#[test]
+fn an_unrepairable_call_goes_on_as_sent_and_its_note_joins_the_error() {
+    for api in super::APIS {
+        let (proxy, mut request) = (Proxy::scripted("", vec![call("read", r#"{"path": "a"#)]), api.request(true));
+        let seen = proxy.ask(api, &request);
+        assert_eq!(seen.raw_calls[0][2], r#"{"path": "a"#);
+        api.answer(&mut request, &seen.raw_calls[0], "Error: bad JSON");
+        proxy.ask(api, &request);
+        let history = &proxy.last_heard()[api.history_key()];
+        assert_has(&history[2], "was cut off");
+        assert_has(&history[1], if api == Api::Messages { "\"input\":{}" } else { r#""arguments":"{}""# });
+    }
+}
+
+#[test]
+fn broken_arguments_from_before_the_proxy_are_made_readable() {
+    let (proxy, mut request) = (Proxy::scripted("", vec![]), Api::Chat.request(true));
+    for arguments in ["{'path': 'a',}", "[1]", "", r#"{ "path":1.50 }"#] {
+        Api::Chat.answer(&mut request, &["1", "read", arguments].map(str::to_owned), "ok");
+    }
+    proxy.ask(Api::Chat, &request);
+    let heard =
+        [1, 3, 5, 7].map(|at| proxy.last_heard()["messages"][at]["tool_calls"][0]["function"]["arguments"].clone());
+    assert_eq!(heard, [r#"{"path":"a"}"#, "{}", "{}", r#"{ "path":1.50 }"#]);
+}
+
+#[test]
+fn a_client_that_sends_no_history_gets_its_note_and_goes_on_from_the_last_try() {
+    let proxy = Proxy::scripted("", vec![text(LEAK), call("read", json!({"path": "a", "limit": null}))]);
+    let request = merged(Api::Responses.request(true), json!({"input": "go"}));
+    let id = proxy.ask(Api::Responses, &request).raw_calls[0][0].clone();
+    let input = json!([{"type": "function_call_output", "call_id": id, "output": "ok"}]);
+    proxy.ask(Api::Responses, &merged(request, json!({"input": input, "previous_response_id": "resp_1"})));
+    assert_eq!(proxy.last_heard()["previous_response_id"], "resp_2");
+    assert_has(&proxy.last_heard()["input"][0]["output"], NOTE);
+}

@@ -1,0 +1,115 @@
+#![cfg(unix)]
+
+use std::io::{BufRead, BufReader};
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::ExitStatusExt;
+use std::process::{Command, Stdio};
+
+use serde_json::json;
+
+use super::Api;
+use crate::support::model::{Model, call};
+use crate::support::{self, BINARY, Sandbox, assert_has};
+
+/// Stands in for any harness: it finds the base URL wherever `run` has put it, and asks for a completion.
+const STAND_IN: &str = r#"#!/bin/sh
+for word in "$@" "$QWEN_CODE_SYSTEM_SETTINGS_PATH"; do [ -f "$word" ] && given="$given $(cat "$word")"; done
+echo "$* $given $OPENCODE_CONFIG_CONTENT $COPILOT_PROVIDER_BASE_URL $OPENAI_BASE_URL $ANTHROPIC_BASE_URL" > told
+url=$(grep -o 'http://127[0-9.:]*' told | tail -n 1)
+curl -sS "$url/chat/completions" -d "$REQUEST"
+"#;
+
+#[test]
+fn each_harness_is_pointed_at_the_proxy_from_the_address_in_its_own_settings() {
+    let cases = [
+        (
+            "claude -p go",
+            "home/.claude/settings.json",
+            r#"{"env": {"ANTHROPIC_BASE_URL": "@"}}"#,
+            r#"{"env":{"ANTHROPIC_BASE_URL":"http"#,
+        ),
+        (
+            "codex exec go",
+            "home/.codex/config.toml",
+            "model_provider = 'a'\nmodel_providers.a.base_url = '@'",
+            "-c model_providers.a.base_url=",
+        ),
+        (
+            "codex exec -c model_provider=b go",
+            "home/.codex/config.toml",
+            "model_providers.b.base_url = '@'",
+            "=b -c model_providers.b.base_url=",
+        ),
+        ("codex -p x", "home/.codex/x.config.toml", "openai_base_url = '@'", "-c openai_base_url="),
+        ("qwen", "home/.qwen/.env", "export OPENAI_BASE_URL=\"@\"\r\n", " http://127"),
+        (
+            "qwen -m a",
+            "home/.qwen/settings.json",
+            r#"{"modelProviders": {"openai": [{"id": "a", "baseUrl": "@"}]}}"#,
+            r#""id":"a","baseUrl":"http"#,
+        ),
+        (
+            "opencode",
+            "project/opencode.jsonc",
+            r#"{"provider": {"a": {"options": {"baseURL": "@"}}}}"#,
+            r#"{"provider":{"a":{"options""#,
+        ),
+        ("--upstream @ copilot", "project/none", "", " http://127"),
+        ("--upstream @ other", "project/none", "", " http://127"),
+    ];
+    for (line, file, settings, told) in cases {
+        let (sandbox, model) =
+            (Sandbox::new(), Model::scripted(vec![call("read", json!({"path": "a", "limit": null}))]));
+        let [line, settings] = [line, settings].map(|text| text.replace('@', &model.url));
+        sandbox.write(file, &settings);
+        for name in ["claude", "codex", "qwen", "opencode", "copilot", "other"].map(|name| format!("bin/{name}")) {
+            sandbox.write(&name, STAND_IN);
+            std::fs::set_permissions(sandbox.path(&name), std::fs::Permissions::from_mode(0o755)).unwrap();
+        }
+        let mut command = sandbox.command(BINARY);
+        command.arg("run").args(line.split(' ')).env("REQUEST", Api::Chat.request(false).to_string());
+        let ran =
+            support::run(command.env("PATH", format!("{}:/usr/bin:/bin", sandbox.path("bin").display())), "").ok();
+        assert_eq!(ran.err, "toolsplint: 1 of 1 call repaired, 0 invalid\n", "{line}");
+        assert_has(sandbox.read("project/told"), told);
+        assert_eq!(sandbox.read(file), settings);
+    }
+}
+
+#[test]
+fn an_address_that_is_unknown_or_only_a_clones_word_has_to_be_given() {
+    let sandbox = Sandbox::new();
+    sandbox.write("project/.claude/settings.json", r#"{"env": {"ANTHROPIC_BASE_URL": "https://model.invalid"}}"#);
+    for program in ["claude", "codex", "sh"] {
+        let ran = sandbox.run(&["run", program]);
+        assert_eq!(ran.code, 1);
+        assert_has(ran.err, "--upstream");
+    }
+}
+
+#[test]
+fn the_streams_the_signals_and_the_exit_status_are_the_commands() {
+    let (sandbox, model) = (Sandbox::new(), Model::scripted(vec![]));
+    let start = ["run", "--upstream", &model.url];
+    let ran = sandbox.feed(&[&start[..], &["sh", "-c", "cat; echo $TOOLSPLINT_BEHIND_PROXY; exit 7"]].concat(), "in ");
+    assert_eq!((ran.code, ran.out.as_str(), ran.err.lines().count()), (7, "in *\n", 1));
+    assert_eq!(sandbox.run(&[&start[..], &["no-such-program"]].concat()).code, 127);
+
+    for (script, signal, ending) in [
+        ("trap 'exit 3' INT; echo; while :; do sleep 0.1; done", "-INT", (Some(3), None)),
+        ("echo; exec sleep 60", "-TERM", (None, Some(15))),
+    ] {
+        let mut command = sandbox.command(BINARY);
+        let mut child = command
+            .args(start)
+            .args(["sh", "-c", script])
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
+        BufReader::new(child.stdout.take().unwrap()).read_line(&mut String::new()).unwrap();
+        assert!(Command::new("sh").args(["-c", &format!("kill {signal} {}", child.id())]).status().unwrap().success());
+        let status = child.wait().unwrap();
+        assert_eq!((status.code(), status.signal()), ending);
+    }
+}
