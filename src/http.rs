@@ -1,10 +1,8 @@
 //! The HTTP client and the runtime, for the few commands that use the network.
 
 use std::net::IpAddr;
-use std::time::Duration;
 
 use anyhow::{Context, Result};
-use reqwest::{Client, Url, redirect};
 use tokio::runtime::{Builder, Runtime};
 
 pub fn runtime() -> Result<Runtime> {
@@ -13,11 +11,14 @@ pub fn runtime() -> Result<Runtime> {
 
 /// A client for `url`, with the system's roots and `HTTPS_PROXY`. It follows no redirect, which would carry the
 /// user's credentials to a host that they did not name.
-pub fn client(url: &Url) -> Result<Client> {
+#[cfg(feature = "proxy")]
+pub fn client(url: &reqwest::Url) -> Result<reqwest::Client> {
     #[allow(deprecated, reason = "the other provider is a large C library, in a binary that starts on every tool call")]
     // An error only means that this has been done before.
     let _ = rustls::crypto::ring::default_provider().install_default();
-    let mut builder = Client::builder().redirect(redirect::Policy::none()).connect_timeout(Duration::from_secs(30));
+    let mut builder = reqwest::Client::builder()
+        .redirect(reqwest::redirect::Policy::none())
+        .connect_timeout(std::time::Duration::from_secs(30));
     if url.scheme() == "http" {
         // Loading the roots takes a while, and fails where there are none.
         builder = builder.tls_certs_only([]);

@@ -31,9 +31,12 @@ mod hook;
 mod http;
 mod learn;
 #[cfg(feature = "proxy")]
+mod probe;
+#[cfg(feature = "proxy")]
 mod proxy;
 mod registry;
 mod repair;
+mod scan;
 mod setup;
 mod store;
 mod typed;

@@ -117,13 +117,25 @@ fn print_diff(edit: &Edit) -> Result<()> {
         Some(text) => (shown(&edit.path), text.as_str()),
         None => ("/dev/null".to_owned(), ""),
     });
+    let (mut lines, mut at) = (vec![format!("--- {old_name}"), format!("+++ {new_name}")], [0, 0]);
+    let [old, new] = [old, new].map(|text| text.lines().collect::<Vec<_>>());
+    let is_kept = |line: &diff::Result<_>| matches!(line, diff::Result::Both(..));
     // No context: the lines around ours may hold a key.
-    let diff = similar::TextDiff::from_lines(old, new)
-        .unified_diff()
-        .context_radius(0)
-        .header(&old_name, &new_name)
-        .to_string();
-    Ok(diff.lines().try_for_each(|line| writeln!(terminal::out(), "{}", printable(&line.replace('\t', "    "))))?)
+    for run in diff::slice(&old, &new).chunk_by(|a, b| is_kept(a) == is_kept(b)) {
+        let removed = run
+            .iter()
+            .filter_map(|line| if let diff::Result::Left(line) = line { Some(format!("-{line}")) } else { None });
+        let added = run
+            .iter()
+            .filter_map(|line| if let diff::Result::Right(line) = line { Some(format!("+{line}")) } else { None });
+        let lengths = [run.len() - added.clone().count(), run.len() - removed.clone().count()];
+        if !is_kept(&run[0]) {
+            let [from, to] = [0, 1].map(|side| format!("{},{}", at[side] + lengths[side].min(1), lengths[side]));
+            lines.extend([format!("@@ -{from} +{to} @@")].into_iter().chain(removed).chain(added));
+        }
+        at = [at[0] + lengths[0], at[1] + lengths[1]];
+    }
+    Ok(lines.iter().try_for_each(|line| writeln!(terminal::out(), "{}", printable(&line.replace('\t', "    "))))?)
 }
 
 pub fn binary() -> Result<PathBuf> {

@@ -10,10 +10,14 @@ mod journal;
 mod learn;
 mod log;
 #[cfg(feature = "proxy")]
+mod probe;
+#[cfg(feature = "proxy")]
 mod proxy;
 mod repair;
 #[cfg(feature = "proxy")]
 mod run;
+mod scan;
+mod stats;
 mod terminal;
 mod tools;
 mod trust;
@@ -70,6 +74,13 @@ enum Command {
     Log(log::Log),
     /// Show the calls that have side effects, and how they ended
     Journal(journal::Journal),
+    /// Show which models and tools go wrong, how, and since when
+    Stats(stats::Stats),
+    /// See what would have been repaired in your past conversations
+    Scan(scan::Scan),
+    /// Measure how an endpoint's calls hold up, by sending it requests
+    #[cfg(feature = "proxy")]
+    Probe(probe::Probe),
     /// Print the completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -93,6 +104,10 @@ pub fn run_command_line() -> ExitCode {
         Command::Run(command) => command.run(),
         #[cfg(feature = "proxy")]
         Command::Proxy(command) => command.run(),
+        #[cfg(feature = "proxy")]
+        Command::Probe(command) => command.run(),
+        Command::Stats(command) => command.run(),
+        Command::Scan(command) => command.run(),
         Command::Journal(command) => command.run(),
         Command::Completions { shell } => completions(shell),
         Command::Hook(command) => command.run(),

@@ -58,6 +58,23 @@ pub fn count(number: impl ToString, noun: &str) -> String {
     format!("{number} {noun}{}", if number == "1" { "" } else { "s" })
 }
 
+/// "0%", "3.2%", "45%".
+pub fn percent(part: u64, whole: u64) -> String {
+    let rate = 100.0 * part as f64 / whole.max(1) as f64;
+    if part == 0 || rate >= 9.95 { format!("{rate:.0}%") } else { format!("{:.1}%", rate.max(0.1)) }
+}
+
+/// A name in at most `width` characters. It loses its middle, since names differ most at their ends.
+pub fn fitted(name: &str, width: usize) -> String {
+    let all: Vec<char> = printable(name).chars().collect();
+    let (start, end) = (width / 3, width - width / 3 - 1);
+    if all.len() <= width {
+        all.iter().collect()
+    } else {
+        all[..start].iter().chain(&['…']).chain(&all[all.len() - end..]).collect()
+    }
+}
+
 /// Prints rows under their headings. Columns of numbers are aligned right.
 pub fn table(out: &mut impl Write, headings: &[&str], rows: &[Vec<String>]) -> io::Result<()> {
     let rows: Vec<Vec<String>> = rows.iter().map(|row| row.iter().map(|cell| shorten(cell, 200)).collect()).collect();

@@ -1,11 +1,15 @@
 //! The record of calls, and what reads it.
 
+mod chance;
 mod file;
+pub mod stats;
 mod tally;
+mod trend;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+pub use chance::Share;
 pub use file::{Log, Skipped};
 pub use tally::{Counts, Rows, Tally};
 
@@ -137,7 +141,7 @@ impl Event {
 }
 
 /// The name of a tool without what may be stuck to it, such as its arguments.
-fn bare_name(name: &str) -> String {
+pub fn bare_name(name: &str) -> String {
     name.trim_start().chars().take_while(|c| c.is_alphanumeric() || "_-.:/@".contains(*c)).take(128).collect()
 }
 

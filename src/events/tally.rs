@@ -1,7 +1,6 @@
 //! Counts of calls by model and tool, in bounded memory.
 
 use std::collections::BTreeMap;
-use std::fmt::Write;
 
 use serde::Serialize;
 
@@ -52,23 +51,44 @@ impl std::iter::Sum for Counts {
 }
 
 /// Something for each model and each of a second thing, such as a tool.
-pub struct Rows<T>(BTreeMap<(String, String), T>);
+pub struct Rows<T> {
+    models: BTreeMap<String, BTreeMap<String, T>>,
+    length: usize,
+}
 
 impl<T> Default for Rows<T> {
     fn default() -> Self {
-        Self(BTreeMap::new())
+        Self { models: BTreeMap::new(), length: 0 }
     }
 }
 
 impl<T: Default> Rows<T> {
     pub fn at(&mut self, model: Option<&str>, name: &str) -> &mut T {
-        let key = (model.unwrap_or("unknown").to_owned(), name.to_owned());
-        let has_room = self.0.len() < MOST_ROWS || self.0.contains_key(&key);
-        self.0.entry(if has_room { key } else { (OTHERS.to_owned(), OTHERS.to_owned()) }).or_default()
+        let model = model.unwrap_or("unknown");
+        let is_new = self.get(model, name).is_none();
+        let (model, name) = if is_new && self.length == MOST_ROWS { (OTHERS, OTHERS) } else { (model, name) };
+        self.length = MOST_ROWS.min(self.length + usize::from(is_new));
+        self.models.entry(model.to_owned()).or_default().entry(name.to_owned()).or_default()
+    }
+
+    pub fn get(&self, model: &str, name: &str) -> Option<&T> {
+        self.models.get(model)?.get(name)
+    }
+
+    pub fn len(&self) -> usize {
+        self.length
+    }
+
+    pub fn models(&self) -> impl Iterator<Item = &str> {
+        self.models.keys().map(String::as_str)
+    }
+
+    pub fn of_model(&self, model: &str) -> impl Iterator<Item = (&str, &T)> + use<'_, T> {
+        self.models.get(model).into_iter().flatten().map(|(name, row)| (name.as_str(), row))
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str, &T)> {
-        self.0.iter().map(|((model, name), row)| (model.as_str(), name.as_str(), row))
+        self.models().flat_map(|model| self.of_model(model).map(move |(name, row)| (model, name, row)))
     }
 }
 
@@ -97,31 +117,22 @@ impl Tally {
 
     /// The counters in Prometheus's text format.
     pub fn prometheus(&self) -> String {
-        let by_tool = |count: fn(&Counts) -> u64| {
-            self.by_tool.iter().map(|(model, tool, counts)| (model, tool, count(counts))).collect()
-        };
-        let counted = |rows: &'_ Rows<u64>| {
-            rows.iter().map(|(model, name, count)| (model.to_owned(), name.to_owned(), *count)).collect::<Vec<_>>()
-        };
-        let owned = |rows: Vec<(&str, &str, u64)>| {
-            rows.into_iter().map(|(model, name, count)| (model.to_owned(), name.to_owned(), count)).collect()
-        };
-        let families = [
-            ("calls", "Tool calls.", "tool", owned(by_tool(|counts| counts.calls))),
-            ("repaired", "Calls that had one clear repair.", "tool", owned(by_tool(|counts| counts.repaired))),
-            ("invalid", "Calls that could not be repaired.", "tool", owned(by_tool(|counts| counts.invalid))),
-            ("repairs", "Uses of each repair.", "repair", counted(&self.by_repair)),
-            ("failures", "Upstream errors and missing calls.", "class", counted(&self.by_failure)),
-        ];
-        let quoted = |text: &str| text.replace('\\', r"\\").replace('"', "\\\"").replace(char::is_control, " ");
-        let mut text = String::new();
-        for (name, help, label, rows) in families {
-            let name = format!("toolsplint_{name}_total");
-            let _ = writeln!(text, "# HELP {name} {help}\n# TYPE {name} counter");
-            for (model, value, count) in rows {
-                let _ = writeln!(text, "{name}{{model=\"{}\",{label}=\"{}\"}} {count}", quoted(&model), quoted(&value));
-            }
-        }
-        text
+        [
+            family("calls", "Tool calls.", "tool", &self.by_tool, |counts| counts.calls),
+            family("repaired", "Calls that had one clear repair.", "tool", &self.by_tool, |counts| counts.repaired),
+            family("invalid", "Calls that could not be repaired.", "tool", &self.by_tool, |counts| counts.invalid),
+            family("repairs", "Uses of each repair.", "repair", &self.by_repair, |times| *times),
+            family("failures", "Upstream errors and missing calls.", "class", &self.by_failure, |times| *times),
+        ]
+        .concat()
     }
+}
+
+fn family<T: Default>(name: &str, help: &str, label: &str, rows: &Rows<T>, count: fn(&T) -> u64) -> String {
+    let quoted = |text: &str| text.replace('\\', r"\\").replace('"', "\\\"").replace(char::is_control, " ");
+    let name = format!("toolsplint_{name}_total");
+    let line = |(model, value, row)| {
+        format!("{name}{{model=\"{}\",{label}=\"{}\"}} {}\n", quoted(model), quoted(value), count(row))
+    };
+    format!("# HELP {name} {help}\n# TYPE {name} counter\n") + &rows.iter().map(line).collect::<String>()
 }

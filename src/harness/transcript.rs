@@ -33,7 +33,7 @@ struct ShapeRow {
 }
 
 #[derive(Deserialize)]
-struct Shape {
+pub struct Shape {
     tools: Vec<ShapeTool>,
 }
 
@@ -41,6 +41,13 @@ struct Shape {
 struct ShapeTool {
     name: String,
     input_schema: Option<Box<RawValue>>,
+}
+
+impl Shape {
+    /// Each tool's name, and the text of its schema.
+    pub fn into_tools(self) -> impl Iterator<Item = (String, Option<String>)> {
+        self.tools.into_iter().map(|tool| (tool.name, tool.input_schema.map(|schema| schema.get().to_owned())))
+    }
 }
 
 fn slice(path: &Path, start: u64, end: u64) -> Option<Vec<u8>> {

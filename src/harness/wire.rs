@@ -128,12 +128,7 @@ impl<'p> Payload<'p> {
     }
 
     pub(super) fn call(&'p self) -> Option<Call<'p>> {
-        let mut arguments = raw_arguments(self.tool_input?);
-        // Claude Code wraps what it could not parse.
-        if arguments.trim_start_matches(['{', ' ', '\n', '\r']).starts_with("\"__unparsedToolInput\"") {
-            let wrapper = syntax::strict(&arguments).ok()?;
-            arguments = wrapper.get("__unparsedToolInput")?.text("raw")?.to_owned().into();
-        }
+        let arguments = unparsed_arguments(self.tool_input?)?;
         Some(Call {
             id: self.tool_use_id.as_deref().unwrap_or_default(),
             name: self.tool_name.as_deref()?.into(),
@@ -167,6 +162,15 @@ impl<'p> Payload<'p> {
 pub fn raw_arguments(input: &RawValue) -> Cow<'_, str> {
     let unparsed = input.get().starts_with('"').then(|| serde_json::from_str(input.get()).ok()).flatten();
     unparsed.map_or(Cow::Borrowed(input.get()), Cow::Owned)
+}
+
+/// The same, without the wrapper that Claude Code puts around what it could not parse.
+pub fn unparsed_arguments(input: &RawValue) -> Option<Cow<'_, str>> {
+    let arguments = raw_arguments(input);
+    if !arguments.trim_start_matches(['{', ' ', '\n', '\r']).starts_with("\"__unparsedToolInput\"") {
+        return Some(arguments);
+    }
+    Some(syntax::strict(&arguments).ok()?.get("__unparsedToolInput")?.text("raw")?.to_owned().into())
 }
 
 pub type Fields = Vec<(&'static str, Json)>;

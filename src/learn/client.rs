@@ -4,13 +4,11 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
-use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
-use rmcp::transport::{IntoTransport, StreamableHttpClientTransport, TokioChildProcess};
+use rmcp::transport::{IntoTransport, TokioChildProcess};
 use rmcp::{RoleClient, ServiceExt};
 use tokio::process::Command;
 
 use crate::harness::settings::Transport;
-use crate::http;
 use crate::repair::Json;
 
 pub async fn list_tools(transport: &Transport, timeout: Duration) -> Result<Vec<(String, Json)>> {
@@ -28,7 +26,13 @@ async fn connect(transport: &Transport) -> Result<Vec<(String, Json)>> {
             let spawned = TokioChildProcess::builder(command).stderr(Stdio::null()).process_tree_cleanup(true).spawn();
             ask(spawned.with_context(|| format!("cannot start `{program}`"))?.0).await
         }
+        #[cfg(not(feature = "proxy"))]
+        Transport::Http { .. } => bail!("it is at a URL, and this toolsplint was built without the `proxy` feature"),
+        #[cfg(feature = "proxy")]
         Transport::Http { url, headers } => {
+            use rmcp::transport::streamable_http_client::{
+                StreamableHttpClientTransport, StreamableHttpClientTransportConfig,
+            };
             let headers = headers.iter().map(|(name, value)| {
                 name.parse().ok().zip(value.parse().ok()).with_context(|| format!("its header `{name}` is not valid"))
             });
@@ -37,7 +41,7 @@ async fn connect(transport: &Transport) -> Result<Vec<(String, Json)>> {
             // A URL can hold a key, so it is kept out of the message.
             let hide = |error: anyhow::Error| anyhow!("{}", error.root_cause().to_string().replace(url, "its URL"));
             ask(StreamableHttpClientTransport::with_client(
-                http::client(&url.parse().context("its URL is not valid")?)?,
+                crate::http::client(&url.parse().context("its URL is not valid")?)?,
                 config,
             ))
             .await

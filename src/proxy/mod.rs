@@ -35,7 +35,9 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use anyhow::{Context, Result, ensure};
 use tokio::runtime::{Builder, Runtime};
 
+pub use failure::Failure;
 pub use upstream::Upstream;
+pub use whole::read_reply;
 
 use crate::events::Tally;
 use crate::harness::Harness;

@@ -11,7 +11,7 @@ use super::finding::Finding;
 use super::listener::{Listener, shorten_by};
 use super::reply::{Reply, Stop};
 use super::shielded;
-use super::sse::Data;
+use super::sse::{Data, Splitter};
 use crate::repair::Json;
 use crate::repair::leak::Leak;
 
@@ -21,6 +21,18 @@ pub fn parse(api: &dyn Api, body: &[u8]) -> Option<(Json, bool)> {
     let inner = whole.get("success").is_some().then(|| whole.remove("data")).flatten();
     let is_wrapped = inner.is_some();
     Some((inner.unwrap_or(whole), is_wrapped)).filter(|(whole, _)| !api.events(whole).is_empty())
+}
+
+/// The reply in a body that has been read to its end, streamed or not; `None` if it has failed or broken off.
+pub fn read_reply(api: &dyn Api, body: &[u8]) -> Option<Reply> {
+    let (mut reader, mut reply, mut splitter) = (api.reader(), Reply::default(), Splitter::default());
+    splitter.push(&[body, b"\n\n"].concat());
+    let streamed =
+        || std::iter::from_fn(|| splitter.pop()).filter_map(|frame| Data::of_frame(&frame).into_event()).collect();
+    let events = parse(api, body).map_or_else(streamed, |(whole, _)| api.events(&whole));
+    let is_sound = events.iter().all(|event| reader.read(event, &mut reply) != Kind::Error);
+    reply.settle();
+    (is_sound && reply.stop.is_some()).then_some(reply)
 }
 
 struct Answer {

@@ -30,6 +30,7 @@ pub use custom::{UserEdit, UserRule, repair};
 pub use free_form::FIELD as FREE_FORM_FIELD;
 pub use json::Json;
 pub use outcome::{Cause, NOTE_PREFIX, Outcome, Refusal, Repaired, note};
+pub use rules::paths::is_patch;
 pub use schema::Schema;
 pub use session::Change;
 pub use tool::{Check, Options, SchemaFree, Tool};

@@ -1,0 +1,203 @@
+//! `toolsplint stats`.
+
+use std::cmp::Reverse;
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use jiff::{Span, Timestamp, Zoned, civil::DateTime};
+use serde_json::{Value, json};
+
+use super::terminal::{self, BAD, BOLD, count, percent};
+use crate::events::stats::{self, CONTEXTS, DAYS};
+use crate::events::{Counts, Log, Rows, Stage, word};
+use crate::repair::wording::{printable, shorten};
+use crate::store::Home;
+
+const STAGES: [(Stage, &str); 6] = [
+    (Stage::Raw, "a required call was never made"),
+    (Stage::Parser, "leaked as text, misnamed or badly framed"),
+    (Stage::Json, "the arguments were not JSON"),
+    (Stage::Schema, "the arguments had the wrong shape"),
+    (Stage::Policy, "a contract stopped it"),
+    (Stage::Result, "the tool ran, and failed"),
+];
+
+#[derive(clap::Args)]
+pub struct Stats {
+    /// Only calls since then: a length of time such as 24h or 7d, or a date
+    #[arg(long, value_name = "WHEN", value_parser = parse_since)]
+    since: Option<Timestamp>,
+    /// Break the calls down by something other than their tool
+    #[arg(long, value_name = "WHAT")]
+    by: Option<By>,
+    /// Print every breakdown as one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum By {
+    /// The repairs that were needed
+    Repair,
+    /// Where on its way a call failed
+    Stage,
+    /// The size of the prompt, streamed and not
+    Context,
+}
+
+fn parse_since(text: &str) -> Result<Timestamp, &'static str> {
+    let now = Zoned::now();
+    let ago = || now.checked_sub(text.parse::<Span>().ok()?.abs()).ok();
+    let local = || text.parse::<DateTime>().ok()?.to_zoned(now.time_zone().clone()).ok();
+    let time = text.parse().ok().or_else(|| Some(ago().or_else(local)?.timestamp()));
+    time.ok_or("give a length of time such as 24h or 7d, or a date such as 2026-01-31")
+}
+
+impl Stats {
+    pub fn run(self) -> Result<ExitCode> {
+        let (home, now) = (Home::locate()?, Zoned::now());
+        let mut stats = stats::Stats::new(self.since.unwrap_or(Timestamp::MIN), now.date(), now.time_zone());
+        terminal::warn_of(Log::calls(&home).read(|event| stats.add(&event))?);
+        if self.json || matches!(self.by, Some(By::Stage)) {
+            terminal::warn_of(Log::results(&home).read(|event| stats.add_result(&event))?);
+        }
+        let mut out = terminal::out();
+        let mut models: Vec<&str> = stats.tally.by_tool.models().chain(stats.tally.by_failure.models()).collect();
+        models.sort_unstable();
+        models.dedup();
+        if self.json {
+            writeln!(out, "{}", as_json(&stats))?;
+        } else if models.is_empty() && self.since.is_some() {
+            terminal::say("No calls are recorded in that time. Leave out --since to see them all.");
+        } else if models.is_empty() {
+            terminal::say("No calls are recorded yet. Run `toolsplint install`, then use your agent.");
+            terminal::say("`toolsplint scan` looks at the conversations that you have had already.");
+        }
+        for model in models.into_iter().filter(|_| !self.json) {
+            let total: Counts = stats.tally.by_tool.of_model(model).map(|(_, counts)| *counts).sum();
+            let calls = count(total.calls, "call");
+            writeln!(
+                out,
+                "{BOLD}{}{BOLD:#}: {calls}, {} faulty",
+                shorten(model, 44),
+                percent(total.faulty(), total.calls)
+            )?;
+            match self.by {
+                None => by_tool(&mut out, &stats, model)?,
+                Some(By::Repair) => by_repair(&mut out, &stats, model, total.calls)?,
+                Some(By::Stage) => by_stage(&mut out, &stats, model, total.calls)?,
+                Some(By::Context) => by_context(&mut out, &stats, model)?,
+            }
+            for (class, times) in stats.tally.by_failure.of_model(model) {
+                writeln!(out, "{} gave no call: {}", count(times, "request"), printable(class).replace('_', " "))?;
+            }
+            writeln!(out)?;
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+fn cells(counts: Counts) -> [String; 5] {
+    let Counts { calls, repaired, invalid } = counts;
+    [calls.to_string(), repaired.to_string(), percent(repaired, calls), invalid.to_string(), percent(invalid, calls)]
+}
+
+fn by_tool(out: &mut impl Write, stats: &stats::Stats, model: &str) -> io::Result<()> {
+    let mut tools: Vec<_> = stats.tally.by_tool.of_model(model).collect();
+    tools.sort_by_key(|(_, counts)| Reverse((counts.faulty(), counts.calls)));
+    let row = |(tool, counts): &(&str, &Counts)| {
+        let days = stats.courses.get(model, tool).map(|course| sparkline(&course.days));
+        [terminal::fitted(tool, 26)].into_iter().chain(cells(**counts)).chain(days).collect()
+    };
+    let headings = ["TOOL", "CALLS", "REPAIRED", "RATE", "INVALID", "RATE", "7 DAYS"];
+    terminal::table(out, &headings, &tools.iter().map(row).collect::<Vec<_>>())?;
+    for (tool, worse) in tools.iter().filter_map(|(tool, _)| Some((tool, stats.regression(model, tool)?))) {
+        let [before, after] =
+            [worse.before, worse.after].map(|share| format!("{} of {}", percent(share.count, share.of), share.of));
+        writeln!(
+            out,
+            "{BAD}regression{BAD:#} in {} since {}:",
+            terminal::fitted(tool, 40),
+            terminal::time(worse.since)
+        )?;
+        writeln!(out, "  {after} calls are faulty, against {before} before")?;
+    }
+    Ok(())
+}
+
+/// Each day's share of faulty calls, against the worst day's. A dot is a day with no calls.
+fn sparkline(days: &[Counts; DAYS]) -> String {
+    const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
+    let rate = |day: &Counts| (day.faulty() * 1000).div_ceil(day.calls.max(1));
+    let worst = days.iter().map(rate).fold(100, u64::max);
+    days.iter().map(|day| if day.calls == 0 { '·' } else { BARS[(rate(day) * 7).div_ceil(worst) as usize] }).collect()
+}
+
+fn by_repair(out: &mut impl Write, stats: &stats::Stats, model: &str, calls: u64) -> io::Result<()> {
+    let mut repairs: Vec<_> = stats.tally.by_repair.of_model(model).collect();
+    repairs.sort_by_key(|(_, times)| Reverse(**times));
+    let row =
+        |(name, times): &(&str, &u64)| vec![terminal::fitted(name, 50), times.to_string(), percent(**times, calls)];
+    terminal::table(out, &["REPAIR", "CALLS", "RATE"], &repairs.iter().map(row).collect::<Vec<_>>())
+}
+
+fn by_stage(out: &mut impl Write, stats: &stats::Stats, model: &str, calls: u64) -> io::Result<()> {
+    let rows = STAGES.map(|(stage, meaning)| {
+        let failed = stats.by_stage.get(model, &word(stage)).copied().unwrap_or_default();
+        vec![
+            word(stage),
+            failed.calls.to_string(),
+            percent(failed.calls, calls),
+            failed.repaired.to_string(),
+            meaning.to_owned(),
+        ]
+    });
+    terminal::table(out, &["STAGE", "FAILED", "RATE", "REPAIRED", "MEANING"], &rows)
+}
+
+fn by_context(out: &mut impl Write, stats: &stats::Stats, model: &str) -> io::Result<()> {
+    let Some(classes) = stats.by_context.get(model, "") else {
+        return writeln!(out, "No prompt size is known. The proxy, Claude Code and Codex give one.");
+    };
+    let row = |(&(start, streaming), counts): (&(u64, Option<bool>), &Counts)| {
+        let end =
+            CONTEXTS.iter().find(|end| **end > start).map_or("+".to_owned(), |end| format!(" to {}k", end / 1000));
+        let streamed = streaming.map_or("unknown", |streamed| if streamed { "yes" } else { "no" });
+        [format!("{}k{end}", start / 1000), streamed.to_owned()].into_iter().chain(cells(*counts)).collect()
+    };
+    let headings = ["PROMPT TOKENS", "STREAMED", "CALLS", "REPAIRED", "RATE", "INVALID", "RATE"];
+    terminal::table(out, &headings, &classes.iter().map(row).collect::<Vec<_>>())
+}
+
+fn as_json(stats: &stats::Stats) -> Value {
+    let row = |model: &str, counts: &Counts, more: &[(&str, Value)]| {
+        let mut row =
+            json!({"model": model, "calls": counts.calls, "repaired": counts.repaired, "invalid": counts.invalid});
+        more.iter().for_each(|(key, value)| row[key] = value.clone());
+        row
+    };
+    let counted = |rows: &Rows<u64>, key: &str| {
+        Value::from_iter(rows.iter().map(|(model, name, times)| json!({"model": model, key: name, "count": times})))
+    };
+    let tools = stats.tally.by_tool.iter().map(|(model, tool, counts)| {
+        let days = stats.courses.get(model, tool).map(|course| course.days);
+        row(
+            model,
+            counts,
+            &[("tool", json!(tool)), ("days", json!(days)), ("regression", json!(stats.regression(model, tool)))],
+        )
+    });
+    let contexts = stats.by_context.iter().flat_map(|(model, _, classes)| {
+        classes.iter().map(move |((start, streaming), counts)| {
+            row(model, counts, &[("from_tokens", json!(start)), ("streaming", json!(streaming))])
+        })
+    });
+    json!({
+        "rows": Value::from_iter(tools),
+        "repairs": counted(&stats.tally.by_repair, "repair"),
+        "stages": Value::from_iter(stats.by_stage.iter().map(|(model, stage, counts)| row(model, counts, &[("stage", json!(stage))]))),
+        "contexts": Value::from_iter(contexts),
+        "failures": counted(&stats.tally.by_failure, "class"),
+    })
+}

@@ -1,0 +1,106 @@
+//! Measures how an endpoint's tool calls hold up as the prompt, the streaming, the tools and the demand vary.
+
+mod question;
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+pub use question::{Dialect, Question};
+
+use crate::events::Share;
+
+/// One combination of the things that are varied.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Cell {
+    pub tokens: u64,
+    pub streaming: bool,
+    pub tools: u64,
+    pub required: bool,
+}
+
+/// What came of one request.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Class {
+    Valid,
+    Repaired,
+    Leaked,
+    Invalid,
+    Missing,
+    /// The request failed, which says nothing of the model's calls.
+    Error,
+}
+
+pub const ANSWERS: [Class; 5] = [Class::Valid, Class::Repaired, Class::Leaked, Class::Invalid, Class::Missing];
+
+#[derive(Clone, Copy, Serialize)]
+pub struct Sample {
+    #[serde(flatten)]
+    pub cell: Cell,
+    pub class: Class,
+    /// As the server has counted them.
+    pub prompt_tokens: Option<u64>,
+}
+
+/// The conditions under which calls are worse. `None` means that the thing does not matter.
+#[derive(Clone, Copy, Default, Serialize)]
+pub struct Finding {
+    pub from_tokens: Option<u64>,
+    pub streaming: Option<bool>,
+    pub from_tools: Option<u64>,
+    pub required: Option<bool>,
+    /// The answers that were no valid call, under those conditions and under all others.
+    pub inside: Share,
+    pub outside: Share,
+}
+
+impl Finding {
+    fn holds_for(&self, cell: &Cell) -> bool {
+        self.from_tokens.is_none_or(|least| cell.tokens >= least)
+            && self.from_tools.is_none_or(|least| cell.tools >= least)
+            && self.streaming.is_none_or(|streaming| cell.streaming == streaming)
+            && self.required.is_none_or(|required| cell.required == required)
+    }
+}
+
+#[derive(Default)]
+pub struct Results(pub BTreeMap<Cell, Vec<Sample>>);
+
+/// How many of the answers among `samples` are of this class.
+pub fn share(samples: &[Sample], class: Class) -> Share {
+    let count = |test: &dyn Fn(Class) -> bool| samples.iter().filter(|sample| test(sample.class)).count() as u64;
+    Share { count: count(&|its| its == class), of: count(&|its| its != Class::Error) }
+}
+
+impl Results {
+    /// The answers that were no valid call, in the cells that `test` holds for.
+    pub fn faults(&self, test: impl Fn(&Cell) -> bool) -> Share {
+        let valid = self.0.iter().filter(|(cell, _)| test(cell)).map(|(_, samples)| share(samples, Class::Valid));
+        valid.fold(Share::default(), |all, valid| all.plus(Share { count: valid.of - valid.count, ..valid }))
+    }
+
+    /// The conditions that explain the faults best, if any do by more than chance.
+    pub fn finding(&self) -> Option<Finding> {
+        let levels = |of: fn(&Cell) -> u64| {
+            let all: std::collections::BTreeSet<u64> = self.0.keys().map(of).collect();
+            Vec::from_iter([None].into_iter().chain(all.into_iter().skip(1).map(Some)))
+        };
+        let (either, mut candidates) = ([None, Some(true), Some(false)], Vec::new());
+        for (from_tokens, streaming) in pairs(&levels(|cell| cell.tokens), &either) {
+            for (from_tools, required) in pairs(&levels(|cell| cell.tools), &either) {
+                let finding = Finding { from_tokens, streaming, from_tools, required, ..Finding::default() };
+                let [inside, outside] = [true, false].map(|side| self.faults(|cell| finding.holds_for(cell) == side));
+                candidates.push(Finding { inside, outside, ..finding });
+            }
+        }
+        let weighed =
+            candidates.iter().filter_map(|one| Some((one.inside.evidence_above(one.outside, candidates.len())?, *one)));
+        // Among equals the first, which has the fewest conditions.
+        weighed.min_by(|a, b| b.0.total_cmp(&a.0)).map(|(_, finding)| finding)
+    }
+}
+
+pub fn pairs<A: Copy, B: Copy>(first: &[A], second: &[B]) -> Vec<(A, B)> {
+    first.iter().flat_map(|a| second.iter().map(|b| (*a, *b))).collect()
+}

@@ -1,0 +1,190 @@
+//! One request of a probe, and what its answer counts as. No tool is ever run.
+
+use hyper::header::{AUTHORIZATION, CONTENT_TYPE, HeaderValue};
+use hyper::{HeaderMap, Method, StatusCode};
+use serde_json::{Value, json};
+
+use super::{Cell, Class, Sample};
+use crate::proxy::api::{self, Api};
+use crate::proxy::reply::{Reply, Stop};
+use crate::proxy::{self, Upstream};
+use crate::repair::{self, Options, Outcome, Tool, Toolbox, leak, wording};
+
+const TOOL: &str = "save_note";
+/// Words that common tokenisers keep whole, so that a word is about a token.
+const WORDS: &str = "the of and to in is it on for was with as at by an be or not but all one out up so we had new old day man way see use run map key red box";
+/// About how many tokens the description of one tool takes, and the task.
+const TOOL_TOKENS: u64 = 70;
+const MOST_OUTPUT_TOKENS: u64 = 4096;
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Dialect {
+    /// OpenAI Chat Completions
+    Chat,
+    /// Anthropic Messages
+    Messages,
+    /// OpenAI Responses
+    Responses,
+}
+
+pub struct Question {
+    pub upstream: Upstream,
+    pub dialect: Dialect,
+    pub model: String,
+    pub key: Option<String>,
+}
+
+/// Why a request gave no answer.
+pub struct Refused {
+    pub message: String,
+    /// No other request would fare better.
+    pub is_final: bool,
+}
+
+struct Tools(u64);
+
+impl Toolbox for Tools {
+    fn get(&self, name: &str) -> Option<Tool> {
+        self.names()
+            .iter()
+            .any(|known| known == name)
+            .then(|| Tool { schema: Some(schema(name).into()), ..Tool::named(name) })
+    }
+
+    /// The one that the task needs stands in the middle.
+    fn names(&self) -> Vec<String> {
+        (0..self.0).map(|at| if at == self.0 / 2 { TOOL.to_owned() } else { format!("look_up_table_{at}") }).collect()
+    }
+}
+
+/// It has the shapes that models trip over: a path, a list, an optional number.
+fn schema(tool: &str) -> Value {
+    let (text, number) = (json!({"type": "string"}), json!({"type": "integer"}));
+    let (required, properties) = match tool {
+        TOOL => (
+            json!(["path", "content", "tags"]),
+            json!({"path": text, "content": text, "tags": {"type": "array", "items": text}, "priority": number}),
+        ),
+        _ => (json!(["query"]), json!({"query": text, "limit": number})),
+    };
+    json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false})
+}
+
+impl Cell {
+    /// About how many tokens a request has.
+    pub fn cost(&self) -> u64 {
+        self.tokens + (self.tools + 1) * TOOL_TOKENS
+    }
+}
+
+impl Question {
+    fn api(&self) -> &'static dyn Api {
+        match self.dialect {
+            Dialect::Chat => &api::Chat,
+            Dialect::Messages => &api::Messages,
+            Dialect::Responses => &api::Responses,
+        }
+    }
+
+    fn body(&self, cell: Cell, round: u64) -> Value {
+        // The filler is the same each time, so that a provider's cache can spare the user's purse.
+        let (words, mut random): (Vec<&str>, _) = (WORDS.split(' ').collect(), fastrand::Rng::with_seed(1));
+        let filler: Vec<&str> = (0..cell.tokens).map(|_| words[random.usize(..words.len())]).collect();
+        let task = format!(
+            "Here is an old log, which you can ignore.\n\n{}\n\nCall {TOOL} now, to save the two lines `Round {round}` and \
+             `Said \"done\".` as docs/note-{round}.md, with the tags draft and weekly.",
+            filler.join(" ")
+        );
+        let describe = |name: &String| {
+            let about = if name == TOOL { "Saves a note as a file." } else { "Looks a query up in one of the tables." };
+            match self.dialect {
+                Dialect::Chat => {
+                    json!({"type": "function", "function": {"name": name, "description": about, "parameters": schema(name)}})
+                }
+                Dialect::Messages => json!({"name": name, "description": about, "input_schema": schema(name)}),
+                Dialect::Responses => {
+                    json!({"type": "function", "name": name, "description": about, "parameters": schema(name), "strict": false})
+                }
+            }
+        };
+        let mut body = json!({"model": self.model, "stream": cell.streaming, "tools": Value::from_iter(Tools(cell.tools).names().iter().map(describe))});
+        body[self.api().history_key()] = json!([{"role": "user", "content": task}]);
+        body[if self.dialect == Dialect::Responses { "max_output_tokens" } else { "max_tokens" }] =
+            json!(MOST_OUTPUT_TOKENS);
+        if cell.required {
+            body["tool_choice"] =
+                if self.dialect == Dialect::Messages { json!({"type": "any"}) } else { json!("required") };
+        }
+        if cell.streaming && self.dialect == Dialect::Chat {
+            body["stream_options"] = json!({"include_usage": true});
+        }
+        body
+    }
+
+    fn headers(&self) -> Option<HeaderMap> {
+        let mut headers = HeaderMap::from_iter([(CONTENT_TYPE, HeaderValue::from_static("application/json"))]);
+        if let Some(key) = &self.key {
+            headers.insert(AUTHORIZATION, format!("Bearer {key}").parse().ok()?);
+            if self.dialect == Dialect::Messages {
+                headers.insert("x-api-key", key.parse().ok()?);
+            }
+        }
+        if self.dialect == Dialect::Messages {
+            headers.insert("anthropic-version", HeaderValue::from_static("2023-06-01"));
+        }
+        Some(headers)
+    }
+
+    async fn reply(&self, cell: Cell, round: u64) -> Result<Reply, Refused> {
+        let refused = |message: String, is_final| Refused { message, is_final };
+        let headers = self
+            .headers()
+            .ok_or_else(|| refused("the key has characters that a header cannot hold".to_owned(), true))?;
+        // Anthropic's clients are given a base URL without the version, and OpenAI's one with it.
+        let version =
+            if self.dialect == Dialect::Messages && !self.upstream.endpoint("").ends_with("/v1") { "/v1" } else { "" };
+        let path = format!("{version}{}", self.api().path()).parse().unwrap_or_default();
+        let exchange = async {
+            let target = self.upstream.target(Method::POST, &path, &headers)?;
+            let response = self.upstream.send(&target, self.body(cell, round).to_string().into()).await?;
+            Ok((response.status(), self.upstream.whole(response).await?))
+        };
+        let (status, body) = exchange.await.map_err(|failure: proxy::Failure| refused(failure.message, false))?;
+        if !status.is_success() {
+            let said = self
+                .key
+                .iter()
+                .fold(String::from_utf8_lossy(&body).into_owned(), |said, key| said.replace(key, "(the key)"));
+            let is_final = matches!(
+                status,
+                StatusCode::UNAUTHORIZED | StatusCode::PAYMENT_REQUIRED | StatusCode::FORBIDDEN | StatusCode::NOT_FOUND
+            );
+            return Err(refused(
+                format!("the upstream answered {status}: {}", wording::shorten(said.trim(), 200)),
+                is_final,
+            ));
+        }
+        proxy::read_reply(self.api(), &body)
+            .ok_or_else(|| refused("the upstream's response broke off, or is not of this API".to_owned(), false))
+    }
+
+    pub async fn ask(&self, cell: Cell, round: u64) -> Result<Sample, Refused> {
+        let (reply, tools) = (self.reply(cell, round).await?, Tools(cell.tools));
+        let of_call = |call: &proxy::reply::Call| match repair::repair_call(
+            &tools,
+            &call.name,
+            &call.arguments,
+            Options::default(),
+        ) {
+            Outcome::Valid(_) if !call.is_irregular => Class::Valid,
+            Outcome::Valid(_) | Outcome::Repaired(_) if reply.stop != Some(Stop::Cut) => Class::Repaired,
+            _ => Class::Invalid,
+        };
+        let has_leak = || {
+            [&reply.text, &reply.reasoning].iter().any(|text| leak::find(text, &tools, Options::default()).is_some())
+        };
+        let worst = reply.calls.iter().filter(|call| !call.is_echo).map(of_call).max();
+        let class = worst.unwrap_or_else(|| if has_leak() { Class::Leaked } else { Class::Missing });
+        Ok(Sample { cell, class, prompt_tokens: reply.prompt_tokens })
+    }
+}
