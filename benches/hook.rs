@@ -1,73 +1,81 @@
-//! The whole hook process beside `cat` on the same payload: `cargo bench --bench hook`.
-//!
-//! The subjects take turns, so that whatever else the machine is doing slows them all alike.
+//! The whole hook process beside `cat` and Python on the same payload: `cargo bench --bench hook`.
 
-use std::fs::{self, File};
-use std::path::Path;
-use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
+mod common;
+#[allow(dead_code)]
+#[path = "../tests/it/support/mod.rs"]
+mod support;
 
 use serde_json::{Value, json};
 
-const ROUNDS: usize = 400;
-const BINARY: &str = env!("CARGO_BIN_EXE_toolsplint");
-const SCHEMA: &str = "[tools.mcp__fs__read.schema]\ntype = 'object'\nrequired = ['path']\nproperties.path.type = 'string'\nproperties.head.type = 'number'";
+use common::{Subject, median_ms};
+use support::{BINARY, Sandbox, before, merged};
 
-struct Subject {
-    name: &'static str,
-    command: Command,
-    payload: std::path::PathBuf,
-    times: Vec<Duration>,
+const ROUNDS: usize = 500;
+const HOOK: [&str; 3] = [BINARY, "hook", "claude-code"];
+
+fn tool(name: &str) -> Value {
+    let field = |kind: &str| json!({"type": kind, "description": "What this field is for, in one sentence of the usual length."});
+    let properties = json!({"path": field("string"), "head": field("number"), "tail": field("number")});
+    json!({"name": name, "input_schema": {"type": "object", "required": ["path"], "properties": properties}})
 }
 
-impl Subject {
-    /// `expected` is part of what the command must print, so that a hook that does nothing cannot look fast.
-    fn new(name: &'static str, home: &Path, line: &[&str], payload: &Value, expected: &str) -> Self {
-        let mut command = Command::new(line[0]);
-        command.args(&line[1..]).env_clear().env("TOOLSPLINT_HOME", home).current_dir(home);
-        let path = home.join(name.replace(' ', "-"));
-        fs::write(&path, payload.to_string()).unwrap();
-        let printed = String::from_utf8(command.stdin(File::open(&path).unwrap()).output().unwrap().stdout).unwrap();
-        assert!(printed.contains(expected) && printed.is_empty() == expected.is_empty(), "{name}: {printed}");
-        Self { name, command, payload: path, times: Vec::new() }
+/// A home with `learned` tools, whose transcript and log have about these many bytes.
+fn home(learned: usize, transcript: usize, log: usize) -> Sandbox {
+    let sandbox = Sandbox::new();
+    let tools = (1..learned).map(|number| tool(&format!("mcp__other__tool_{number}"))).chain([tool("mcp__fs__read")]);
+    sandbox.write("project/tools.json", Value::from_iter(tools).to_string());
+    sandbox.run(&["learn", "--from", "tools.json"]).ok();
+    let shape = json!({"type": "api-request-shape", "shape": {"tools": Value::from_iter((0..25).map(|number| tool(&format!("Tool{number}"))))}});
+    let row = json!({"type": "assistant", "message": {"content": "word ".repeat(200), "usage": {"input_tokens": 9}}})
+        .to_string()
+        + "\n";
+    sandbox.write("transcript.jsonl", format!("{shape}\n{}", row.repeat(transcript / row.len())));
+    sandbox.hook(&before("Bash", json!({"command": "ls"})));
+    let event = sandbox.read("ours/events.jsonl");
+    for name in ["ours/events.jsonl", "ours/events.1.jsonl"] {
+        sandbox.write(name, event.repeat(log / event.len()));
     }
-
-    fn run(&mut self) {
-        self.command.stdin(File::open(&self.payload).unwrap()).stdout(Stdio::null());
-        let start = Instant::now();
-        assert!(self.command.status().unwrap().success());
-        self.times.push(start.elapsed());
-    }
-
-    fn median_ms(&mut self) -> f64 {
-        self.times.sort();
-        self.times[self.times.len() / 2].as_secs_f64() * 1000.0
-    }
-}
-
-fn payload(tool: &str, input: Value) -> Value {
-    json!({"hook_event_name": "PreToolUse", "session_id": "bench", "model": "m", "tool_name": tool, "tool_input": input})
+    sandbox
 }
 
 fn main() {
-    let home = tempfile::tempdir().unwrap();
-    let home = home.path();
-    fs::write(home.join("config.toml"), SCHEMA).unwrap();
-    let write = |path: &str| payload("Write", json!({"file_path": path, "content": "line of text\n".repeat(60)}));
-    let mcp = payload("mcp__fs__read", json!({"path": "/p/a.md", "head": null}));
-    let hook = [BINARY, "hook", "claude-code"];
+    let (plain, loaded) = (home(1, 100_000, 0), home(500, 50_000_000, 32_000_000));
+    let payload = |sandbox: &Sandbox, tool: &str, input: Value| {
+        merged(
+            before(tool, input),
+            json!({"cwd": sandbox.path("project"), "transcript_path": sandbox.path("transcript.jsonl")}),
+        )
+        .to_string()
+    };
+    let write =
+        |path: &str| payload(&plain, "Write", json!({"file_path": path, "content": "line of text\n".repeat(55)}));
+    let mcp = |sandbox| payload(sandbox, "mcp__fs__read", json!({"path": "/p/a.md", "head": "5"}));
+    let python = ["/usr/bin/python3", "-c", "import json, sys; json.load(sys.stdin)"];
     let mut subjects = [
-        Subject::new("cat", home, &["/bin/cat"], &write("/p/a.md"), "Write"),
-        Subject::new("valid built-in call", home, &hook, &write("/p/a.md"), ""),
-        Subject::new("repaired built-in call", home, &hook, &write("/p/[a.md](http://a.md)"), "updatedInput"),
-        Subject::new("repaired MCP call", home, &hook, &mcp, "updatedInput"),
+        Subject::new("cat", &plain, &["/bin/cat"], &write("/p/a.md"), "Write"),
+        Subject::new("valid built-in call", &plain, &HOOK, &write("/p/a.md"), ""),
+        Subject::new("repaired built-in call", &plain, &HOOK, &write("/p/[a.md](http://a.md)"), "updatedInput"),
+        Subject::new("repaired MCP call", &plain, &HOOK, &mcp(&plain), "updatedInput"),
+        Subject::new("the same in a loaded home", &loaded, &HOOK, &mcp(&loaded), "updatedInput"),
+        Subject::new("Python that only parses", &plain, &python, &write("/p/a.md"), ""),
     ];
+    let mut random = fastrand::Rng::with_seed(1);
     for _ in 0..ROUNDS {
-        subjects.iter_mut().for_each(Subject::run);
+        // Whatever follows Python finds the caches cold.
+        let mut order = Vec::from_iter(&mut subjects);
+        random.shuffle(&mut order);
+        order.into_iter().for_each(Subject::run);
     }
-    let cat = subjects[0].median_ms();
-    for subject in &mut subjects {
-        let median = subject.median_ms();
-        println!("{:<44} {median:>6.2} ms {:>6.2}× cat", subject.name, median / cat);
+    let medians = subjects.each_ref().map(|subject| median_ms(&subject.times));
+    for (subject, median) in subjects.iter_mut().zip(medians) {
+        let peak = subject.peak_mb();
+        println!("{:<28} {median:>6.2} ms {:>6.2}× cat {peak:>5.1} MB", subject.name, median / medians[0]);
     }
+    println!(
+        "loaded against plain: {:.2}×; Python against a valid call: {:.1}×",
+        medians[4] / medians[3],
+        medians[5] / medians[1]
+    );
+    println!("binary: {:.2} MB", std::fs::metadata(BINARY).unwrap().len() as f64 / 1e6);
+    assert!(plain.events().len() > 3 * ROUNDS, "the calls were not recorded");
 }

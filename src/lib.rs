@@ -41,7 +41,7 @@ mod setup;
 mod store;
 mod typed;
 
-#[cfg(fuzzing)]
+#[cfg(all(any(fuzzing, test), feature = "proxy"))]
 #[doc(hidden)]
 pub mod fuzzing;
 

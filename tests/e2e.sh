@@ -1,6 +1,7 @@
 #!/bin/sh
 # Runs the end-to-end tests: installs the pinned harnesses from npm, then runs the tests in a network
-# namespace that has only loopback. Needs Linux, npm, Python, unshare and ip. An argument selects tests by module, such as `plugin`.
+# namespace that has only loopback. Needs Linux, npm, Python, unshare and ip.
+# An argument selects tests by module, such as `plugin`; `--bench` runs the benchmark that needs a harness.
 set -eu
 cd "$(dirname "$0")/.."
 TOOLSPLINT_HARNESSES=${TOOLSPLINT_HARNESSES:-$PWD/target/harnesses}
@@ -37,6 +38,12 @@ if [ ! -e "$TOOLSPLINT_HARNESSES/sdks/done" ]; then
     touch "$TOOLSPLINT_HARNESSES/sdks/done"
 fi
 
-cargo test --locked --no-run --test it
+if [ "${1:-}" = --bench ]; then
+    cargo bench --locked --no-run --bench claude_code
+    set -- cargo bench --offline --bench claude_code
+else
+    cargo test --locked --no-run --test it
+    set -- cargo test --offline --test it -- --ignored "e2e::${1:-}"
+fi
 [ "$(id -u)" = 0 ] && as_root= || as_root=--map-root-user
-exec unshare ${as_root:+"$as_root"} --net sh -c 'ip link set lo up && exec cargo test --offline --test it -- --ignored e2e::"${1:-}"' sh "$@"
+exec unshare ${as_root:+"$as_root"} --net sh -c 'ip link set lo up && exec "$@"' sh "$@"

@@ -42,7 +42,7 @@ pub enum Form {
     #[default]
     Function,
     /// Its arguments are one text, and no JSON.
-    FreeForm,
+    Text,
     /// The tool search of the Responses API.
     Search,
 }
@@ -135,7 +135,7 @@ impl Call {
         let is_restated = !earlier.is_empty() && (earlier == last || !self.has_plain_piece);
         // `{"a":` and `{"a":1}` are also the start of `{"a":{"a":1}}`.
         let is_one_text = || matches!(syntax::strict(&self.arguments), Ok(_) | Err(Unreadable::CutOff));
-        if self.form != Form::FreeForm && is_restated && !is_one_text() {
+        if self.form != Form::Text && is_restated && !is_one_text() {
             (self.arguments, self.is_irregular) = (last.to_owned(), true);
         }
     }
@@ -153,7 +153,7 @@ impl Call {
 
     /// The arguments in a form that a provider takes back in the history.
     pub fn replayable(&self) -> String {
-        if self.form == Form::FreeForm || is_object(&self.arguments) { self.arguments.clone() } else { "{}".to_owned() }
+        if self.form == Form::Text || is_object(&self.arguments) { self.arguments.clone() } else { "{}".to_owned() }
     }
 }
 

@@ -36,7 +36,7 @@ fn describe(namespace: Option<String>, outer: Item<'_>) -> (Address, Raw<'_>, bo
     let (name, form) = match outer.r#type.text().as_str() {
         "tool_search" => ("tool_search".to_owned(), Form::Search),
         // To Anthropic, any tool of the client's is a custom one.
-        "custom" if !schema.is_given() => (tool.name.text(), Form::FreeForm),
+        "custom" if !schema.is_given() => (tool.name.text(), Form::Text),
         _ => (tool.name.text(), Form::Function),
     };
     (Address { namespace, name, form }, schema, outer.defer_loading.json() == "true")
@@ -60,7 +60,7 @@ impl Tools {
             let is_needed = |namespace: &&str| namespace.starts_with("mcp_") || homes[address.name.as_str()].len() > 1;
             let flat = joined(address.namespace.as_deref().filter(is_needed), &address.name);
             tools.defers |= *is_deferred || names::fold(&address.name).starts_with("toolsearch");
-            tools.free_form.extend((address.form == Form::FreeForm).then(|| flat.clone()));
+            tools.free_form.extend((address.form == Form::Text).then(|| flat.clone()));
             tools.live.insert(flat.clone(), schema.is_given().then(|| schema.json().to_owned()));
             tools.addresses.insert(flat, address.clone());
         }
@@ -108,7 +108,7 @@ impl Tools {
     /// Runs the engine on a call.
     pub fn judge(&self, registry: &Registry, call: &Call, options: Options<'_>) -> Outcome {
         let (name, offer) = (self.flat(call.namespace.as_deref(), &call.name), self.offer(registry));
-        let options = Options { is_free_text: call.form == Form::FreeForm, ..options };
+        let options = Options { is_free_text: call.form == Form::Text, ..options };
         let mut outcome = repair::repair_call(&offer, &name, &call.arguments, options);
         if matches!(outcome, Outcome::Invalid(Refusal { cause: Cause::UnknownTool { .. }, .. })) {
             let entry = offer.entry(&name);
@@ -144,7 +144,7 @@ impl Tools {
             None if joined(call.namespace.as_deref(), &call.name) == flat => {}
             None => (call.namespace, call.name) = (None, flat.to_owned()),
         }
-        let text = input.text(repair::FREE_FORM_FIELD).filter(|_| call.form == Form::FreeForm);
+        let text = input.text(repair::FREE_FORM_FIELD).filter(|_| call.form == Form::Text);
         call.arguments = text.map_or_else(|| input.to_string(), str::to_owned);
         call
     }
@@ -153,7 +153,7 @@ impl Tools {
 fn kind(form: Form) -> &'static str {
     match form {
         Form::Function => "function",
-        Form::FreeForm => "free-form tool",
+        Form::Text => "free-form tool",
         Form::Search => "built-in tool",
     }
 }

@@ -19,10 +19,15 @@ pub struct Home {
 impl Home {
     pub fn locate() -> Result<Self> {
         if let Some(folder) = folder_from_env("TOOLSPLINT_HOME") {
-            return Ok(Self { config: folder.clone(), data: folder });
+            return Ok(Self::at(folder));
         }
         let dirs = ProjectDirs::from("", "", "toolsplint").context("cannot find a home folder: set TOOLSPLINT_HOME")?;
         Ok(Self { config: dirs.config_dir().to_owned(), data: dirs.data_local_dir().to_owned() })
+    }
+
+    /// With every file in one folder.
+    pub fn at(folder: PathBuf) -> Self {
+        Self { config: folder.clone(), data: folder }
     }
 
     pub fn config_file(&self) -> PathBuf {

@@ -11,11 +11,16 @@ mod install;
 #[cfg(unix)]
 mod installer;
 mod learn;
+mod limits;
 mod notes;
+#[cfg(feature = "proxy")]
+mod probe;
 mod properties;
 #[cfg(feature = "proxy")]
 mod proxy;
 mod registry;
 mod repair;
 mod retries;
+mod scan;
+mod stats;
 mod support;

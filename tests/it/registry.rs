@@ -31,7 +31,7 @@ fn globs_and_layers_merge_and_tools_says_where_each_part_came_from() {
     let shown = sandbox.run(&["tools", "mcp__mail__send"]).ok().out;
     assert_has(&shown, &format!("paths = [\"attach\"]\n      from {}", sandbox.path("ours/config.toml").display()));
     assert_has(&shown, &format!("[\"rcpt\"]}}\n      from {}", sandbox.path("project/.toolsplint.toml").display()));
-    assert_has(sandbox.run(&["tools", "Wrte"]).err, "did you mean `Write`?");
+    assert_has(sandbox.run(&["tools", "NotebokEdit"]).err, "did you mean `NotebookEdit`?");
 }
 
 #[test]

@@ -8,7 +8,7 @@ use crate::support::{NOTE, assert_has};
 
 const LINK: &str = "[new.md](http://new.md)";
 
-fn linked_write(harness: &str, project: &str) -> Turn {
+pub fn linked_write(harness: &str, project: &str) -> Turn {
     match harness {
         "codex" => call("apply_patch", format!("*** Begin Patch\n*** Add File: {LINK}\n+{LINK}\n*** End Patch\n")),
         _ => call("Write", json!({"file_path": format!("{project}/{LINK}"), "content": format!("{LINK}\n")})),

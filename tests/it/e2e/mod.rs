@@ -3,8 +3,9 @@
 mod contracts;
 mod hooks;
 mod plugin;
-pub mod rig;
+mod rig;
 #[cfg(feature = "proxy")]
 mod run;
+mod scan;
 #[cfg(feature = "proxy")]
 mod sdks;

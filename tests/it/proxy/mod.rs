@@ -8,14 +8,14 @@ mod repairs;
 mod run;
 mod wire;
 
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufReader, Write};
 use std::net::TcpStream;
-use std::process::{Child, Stdio};
+use std::process::Child;
 
 use serde_json::{Value, json};
 
 use crate::support::model::{Model, Turn, read_body, read_head};
-use crate::support::{BINARY, Sandbox};
+use crate::support::{Sandbox, start_proxy};
 pub use client::{APIS, Api, Seen};
 
 pub const LEAK: &str = "<tool_call>\n{\"name\": \"read\", \"arguments\": {\"path\": \"a.md\"}}\n</tool_call>";
@@ -45,24 +45,13 @@ impl Proxy {
 
     pub fn with(config: &str, model: Model, arguments: &[&str]) -> Self {
         let sandbox = Sandbox::with_config(config);
-        let (process, address) = Self::start(&sandbox, arguments);
+        let (process, address) = start_proxy(&sandbox, arguments);
         Self { sandbox, model, address, process }
-    }
-
-    fn start(sandbox: &Sandbox, arguments: &[&str]) -> (Child, String) {
-        let mut command = sandbox.command(BINARY);
-        let mut process =
-            command.args(["proxy", "--listen", "0"]).args(arguments).stderr(Stdio::piped()).spawn().unwrap();
-        let mut first = String::new();
-        BufReader::new(process.stderr.take().unwrap()).read_line(&mut first).unwrap();
-        let address =
-            first.split_once("http://").and_then(|(_, rest)| rest.split_once(',')).expect(&first).0.to_owned();
-        (process, address)
     }
 
     pub fn restart(&mut self) {
         self.process.kill().and_then(|()| self.process.wait()).unwrap();
-        (self.process, self.address) = Self::start(&self.sandbox, &["--upstream", &format!("{}/v1", self.model.url)]);
+        (self.process, self.address) = start_proxy(&self.sandbox, &["--upstream", &format!("{}/v1", self.model.url)]);
     }
 
     /// Sends a request. `line` is its method and path, and each of `headers` ends in CRLF.

@@ -167,3 +167,14 @@ pub fn denial(reply: &Value) -> Option<&str> {
 pub fn context(reply: &Value) -> &str {
     reply["hookSpecificOutput"]["additionalContext"].as_str().unwrap_or_default()
 }
+
+/// The proxy's process, and its address once it listens.
+#[cfg(feature = "proxy")]
+pub fn start_proxy(sandbox: &Sandbox, arguments: &[&str]) -> (std::process::Child, String) {
+    let mut command = sandbox.command(BINARY);
+    let mut process = command.args(["proxy", "--listen", "0"]).args(arguments).stderr(Stdio::piped()).spawn().unwrap();
+    let mut first = String::new();
+    std::io::BufRead::read_line(&mut std::io::BufReader::new(process.stderr.take().unwrap()), &mut first).unwrap();
+    let address = first.split_once("http://").and_then(|(_, rest)| rest.split_once(',')).expect(&first).0.to_owned();
+    (process, address)
+}

@@ -105,7 +105,7 @@ fn chunk(head: &Json, delta: Json) -> Json {
 }
 
 fn spell(call: &Call, arguments: &str) -> Json {
-    let (kind, key) = if call.form == Form::FreeForm { ("custom", "input") } else { ("function", "arguments") };
+    let (kind, key) = if call.form == Form::Text { ("custom", "input") } else { ("function", "arguments") };
     let mut spelled = object! { "id": &call.id, "type": kind, kind: object! { "name": &call.name, key: arguments } };
     call.envelope.as_object().into_iter().flatten().for_each(|(key, value)| spelled.set(key, value.clone()));
     spelled

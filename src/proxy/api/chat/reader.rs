@@ -90,7 +90,7 @@ impl Chunks {
         }
         call.name += name.filter(|name| *name != call.name).unwrap_or_default();
         if known.is_none() {
-            (call.form, call.envelope) = (if is_free_form { Form::FreeForm } else { Form::Function }, object! {});
+            (call.form, call.envelope) = (if is_free_form { Form::Text } else { Form::Function }, object! {});
         }
         let is_known = |key: &str| matches!(key, "index" | "id" | "type" | "function" | "custom");
         for (key, value) in entry.as_object().into_iter().flatten().filter(|(key, _)| !is_known(key)) {

@@ -106,13 +106,13 @@ impl Api for Responses {
 fn form(item: &Json) -> Option<Form> {
     match item.tag() {
         "function_call" => Some(Form::Function),
-        "custom_tool_call" => Some(Form::FreeForm),
+        "custom_tool_call" => Some(Form::Text),
         _ => None,
     }
 }
 
 fn arguments_key(form: Form) -> &'static str {
-    if form == Form::FreeForm { "input" } else { "arguments" }
+    if form == Form::Text { "input" } else { "arguments" }
 }
 
 fn text_part(text: &str) -> Json {
@@ -127,7 +127,7 @@ fn message(text: &str) -> Json {
 fn spell(call: &Call) -> Json {
     let (kind, prefix) = match call.form {
         Form::Function => ("function_call", "fc"),
-        Form::FreeForm => ("custom_tool_call", "ctc"),
+        Form::Text => ("custom_tool_call", "ctc"),
         Form::Search => ("tool_search_call", "tsc"),
     };
     // Providers check an id's prefix against the type of its item.

@@ -1,4 +1,4 @@
-//! What the targets in `fuzz/` run: each takes any bytes, and panics if a promise is broken.
+//! The promises of the engine.
 
 use crate::repair::leak::{self, Detector, Leak};
 use crate::repair::{self, Json, Options, Outcome, Tool, Toolbox, syntax};

@@ -1,0 +1,65 @@
+//! The promises of the doors.
+
+use std::sync::LazyLock;
+
+use tempfile::TempDir;
+
+use crate::harness::{self, Payload};
+use crate::proxy::api;
+use crate::proxy::reply::Reply;
+use crate::proxy::sse::{Data, Splitter};
+use crate::store::Home;
+
+fn frames(bytes: &[u8], step: usize) -> Vec<Vec<u8>> {
+    let (mut splitter, mut frames) = (Splitter::default(), Vec::new());
+    for piece in bytes.chunks(step) {
+        splitter.push(piece);
+        frames.extend(std::iter::from_fn(|| splitter.pop()));
+    }
+    frames.push(splitter.rest());
+    frames
+}
+
+/// The frames of a stream do not depend on where it is split, and hold all of it. What each API's reader makes of
+/// them, its writer can send, and the reader finds the same calls in that.
+pub fn sse(bytes: &[u8]) {
+    let whole = frames(bytes, usize::MAX);
+    assert_eq!(frames(bytes, 1 + bytes.len() % 7), whole);
+    assert_eq!(whole.concat(), bytes);
+    let events = Vec::from_iter(whole.iter().filter_map(|frame| Data::of_frame(frame).into_event()));
+    for api in api::ALL {
+        let (mut reader, mut writer, mut reply) = (api.reader(), api.writer(), Reply::default());
+        for (position, event) in events.iter().enumerate() {
+            reader.read(event, &mut reply);
+            if position < events.len() / 2 { writer.observe(event) } else { drop(writer.fit(event.clone())) }
+        }
+        reply.settle();
+        writer.close(false);
+        let calls =
+            Vec::from_iter(reply.calls.iter().filter(|call| !call.name.is_empty() && !call.arguments.is_empty()));
+        let (mut reader, mut again) = (api.reader(), Reply::default());
+        for call in &calls {
+            for event in writer.call(call, &reply) {
+                writer.fit(event).map(|event| reader.read(&event, &mut again));
+            }
+        }
+        let essence = |call: &crate::proxy::reply::Call| (call.id.clone(), call.name.clone(), call.arguments.clone());
+        assert_eq!(Vec::from_iter(again.calls.iter().map(essence)), Vec::from_iter(calls.into_iter().map(essence)));
+    }
+}
+
+/// Whatever the payload, the reply is JSON, and only Codex is ever sent `allow`.
+pub fn payload(bytes: &[u8]) {
+    static HOME: LazyLock<Option<TempDir>> = LazyLock::new(|| TempDir::new().ok());
+    let home = HOME.as_ref().map(TempDir::path).expect("a temporary folder");
+    let mut payload = Payload::parse(bytes).unwrap_or_else(|_| Payload::salvage(bytes));
+    // The fuzzer is not to choose which of this machine's files are read.
+    (payload.cwd, payload.transcript_path) = (Some(home.to_owned()), None);
+    let named = harness::ALL.get(bytes.len() % (harness::ALL.len() + 1)).copied();
+    let Some(harness) = harness::sender(named, &payload) else { return };
+    let Some(event) = harness.event(&payload) else { return };
+    let reply = harness.reply(&payload, &crate::hook::answer(&Home::at(home.to_owned()), harness, &payload, &event));
+    assert!(serde_json::from_str::<serde::de::IgnoredAny>(&reply.to_string()).is_ok());
+    let decisions = [&reply, reply.at("hookSpecificOutput")].map(|part| part.text("permissionDecision"));
+    assert!(harness.name() == "codex" || !decisions.contains(&Some("allow")));
+}

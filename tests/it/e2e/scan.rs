@@ -1,0 +1,45 @@
+//! `scan`, on what the bare harnesses have written.
+
+use serde_json::json;
+
+use super::rig::Rig;
+use crate::support::model::{call, text};
+use crate::support::{assert_has, lines};
+
+#[test]
+#[ignore = "needs the real harnesses: tests/e2e.sh"]
+fn failed_calls_are_counted_by_the_door_that_would_have_repaired_them() {
+    for (harness, shell, key, number, read) in [
+        ("claude-code", "Bash", "command", "timeout", "mcp__fs__read_text_file"),
+        ("codex", "exec_command", "cmd", "yield_time_ms", "mcp__fs/read_text_file"),
+    ] {
+        let rig = Rig::new(harness, |project| {
+            vec![
+                call(shell, json!({key: "true"})),
+                call(shell, json!({key: "exit 3"})),
+                call(shell, json!({key: "true", number: null})),
+                call(&format!("functions.{shell}"), format!("{{\"{key}\": \"true\",}}")),
+                call(shell, json!({number: 9000})),
+                call(read, json!({"path": format!("{project}/notes.txt"), "head": null})),
+                super::hooks::linked_write(harness, project),
+                text(&format!("<tool_call>{}</tool_call>", json!({"name": shell, "arguments": {key: "true"}}))),
+            ]
+        });
+        rig.play_after(|| (), &[]);
+        let ran = rig.toolsplint(&["scan", "--json", "--cases", "cases.jsonl"]).ok();
+        let (report, plugin) = (ran.json(), if harness == "codex" { 0 } else { 3 });
+        assert_eq!(
+            report["total"],
+            json!({"calls": 7, "failed": 5, "hook": 1, "plugin": plugin, "proxy": 3, "leaked": 1}),
+            "{harness}"
+        );
+        assert_eq!(
+            (&report["changed"][0]["repairs"], report["remaining"].as_array().unwrap().len()),
+            (&json!("path_auto_link"), 2)
+        );
+        assert_has(ran.err, "real values");
+        let answers = rig.sandbox.answers(&lines(&rig.file("cases.jsonl").unwrap()));
+        let outcomes = Vec::from_iter(answers.iter().map(|answer| &answer["outcome"]));
+        assert_eq!(outcomes, ["repaired", "repaired", "invalid", "repaired", "repaired", "repaired"], "{harness}");
+    }
+}

@@ -1,0 +1,77 @@
+use jiff::{SignedDuration, Timestamp};
+use serde_json::{Value, json};
+
+use crate::support::{Sandbox, assert_has, before, merged};
+
+/// A log with one call for each of `faults`, the last of them now and each an hour after the one before.
+fn with_log(tool: &str, faults: impl DoubleEndedIterator<Item = bool>, sandbox: Sandbox) -> Sandbox {
+    let line = |(age, is_faulty): (i64, bool)| {
+        let event = json!({"version": 1, "time": Timestamp::now() - SignedDuration::from_hours(age), "model": "m\u{1b}[2J", "tool": tool, "outcome": "valid", "prompt_tokens": 900});
+        let fault = json!({"outcome": "repaired", "repairs": ["null_strip"], "fault": "schema", "prompt_tokens": 170_000, "request": {"streaming": true}});
+        format!("{}\n", if is_faulty { merged(event, fault) } else { event })
+    };
+    let lines = Vec::from_iter((0..).zip(faults.rev()).map(line));
+    let earlier = std::fs::read_to_string(sandbox.path("ours/events.jsonl")).unwrap_or_default();
+    sandbox.write("ours/events.jsonl", earlier + &String::from_iter(lines.into_iter().rev()));
+    sandbox
+}
+
+fn counts(row: &Value) -> Value {
+    json!(["tool", "calls", "repaired", "invalid"].map(|key| &row[key]))
+}
+
+#[test]
+fn four_hundred_hooks_sixteen_at_a_time_are_counted_exactly_and_leave_no_argument_on_disk() {
+    let sandbox = Sandbox::with_config("tools.mcp__a__b.schema = { required = ['q'], properties.n.type = 'integer' }");
+    let inputs =
+        [json!({"q": "SECRET"}), json!({"q": "SECRET"}), json!({"q": "SECRET", "n": "7"}), json!({"n": "SECRET"})];
+    std::thread::scope(|scope| {
+        for thread in 0..16 {
+            let (sandbox, input) = (&sandbox, &inputs[thread % 4]);
+            scope.spawn(move || (0..25).for_each(|_| drop(sandbox.hook(&before("mcp__a__b", input.clone())))));
+        }
+    });
+    assert_eq!(counts(&sandbox.run(&["stats", "--json"]).ok().json()["rows"][0]), json!(["mcp__a__b", 400, 100, 100]));
+    assert!(sandbox.files("ours").iter().all(|file| !sandbox.read(file).contains("SECRET")));
+}
+
+#[test]
+fn a_planted_regression_is_flagged_and_noise_is_not() {
+    let mut random = fastrand::Rng::with_seed(3);
+    let mut series = |recent: f64| {
+        Vec::from_iter((0..500).map(|at| random.f64() < if at < 440 { 0.05 } else { recent })).into_iter()
+    };
+    let sandbox = with_log("Worse", series(0.5), with_log("Steady", series(0.05), Sandbox::new()));
+    for arguments in [&["stats"][..], &["stats", "--since", "1d"]] {
+        let out = sandbox.run(arguments).ok().out;
+        assert_eq!((out.matches("regression").count(), out.contains("regression in Worse")), (1, true), "{out}");
+    }
+}
+
+#[test]
+fn every_view_fits_eighty_columns_with_no_control_character() {
+    let sandbox = with_log(&"mcp__long".repeat(9), (0..200).map(|at| at % 4 == 0), Sandbox::new());
+    for (by, part) in [
+        ("", "200        50   25%"),
+        ("repair", "null_strip     50   25%"),
+        ("stage", "schema      50   25%"),
+        ("context", "160k to 256k   yes          50"),
+    ] {
+        let out = sandbox.run(&["stats", "--by", by][..if by.is_empty() { 1 } else { 3 }]).ok().out;
+        assert!(out.lines().all(|line| line.chars().count() <= 80 && !line.contains(char::is_control)), "{out}");
+        assert_has(out, part);
+    }
+    assert_eq!(sandbox.run(&["stats", "--json", "--since", "9h30m"]).json()["rows"][0]["calls"], 10);
+}
+
+#[test]
+fn a_torn_line_is_skipped_with_a_warning_and_no_data_says_what_to_do() {
+    let sandbox = Sandbox::new();
+    assert_has(sandbox.run(&["stats"]).ok().err, "toolsplint install");
+    assert_has(sandbox.run(&["stats", "--since", "soon"]).err, "such as 24h");
+    sandbox.write("ours/events.jsonl", "{\"version\":1,\"ti");
+    sandbox.hook(&before("Bash", json!({"command": "ls"})));
+    let ran = sandbox.run(&["stats", "--json"]).ok();
+    assert_eq!(counts(&ran.json()["rows"][0]), json!(["Bash", 1, 0, 0]));
+    assert_has(ran.err, "skipped 1 line");
+}
