@@ -32,7 +32,7 @@ pub struct Probe {
     /// The model to ask
     #[arg(long)]
     model: String,
-    /// The API that the endpoint speaks
+    /// The API that the endpoint speaks: OpenAI Chat Completions, Anthropic Messages or OpenAI Responses
     #[arg(long, default_value = "chat")]
     api: Dialect,
     /// Prompt sizes, in tokens

@@ -1,67 +1,122 @@
 //! Asks one MCP server for `tools/list`, and for nothing else.
+//!
+//! The official SDK would add over a megabyte to a binary that starts on every tool call, for two requests.
 
-use std::process::Stdio;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
-use rmcp::transport::{IntoTransport, TokioChildProcess};
-use rmcp::{RoleClient, ServiceExt};
-use tokio::process::Command;
+use serde_json::{Value, json};
 
+use super::stdio::Process;
 use crate::harness::settings::Transport;
-use crate::repair::Json;
+use crate::repair::{Json, wording};
 
-pub async fn list_tools(transport: &Transport, timeout: Duration) -> Result<Vec<(String, Json)>> {
-    tokio::time::timeout(timeout, connect(transport))
-        .await
-        .map_err(|_| anyhow!("no answer within {} s", timeout.as_secs()))?
+/// The latest version of the protocol that has a handshake, and the first that has none.
+const WITH_HANDSHAKE: &str = "2025-11-25";
+const STATELESS: &str = "2026-07-28";
+
+/// A way to a server.
+pub trait Channel {
+    /// Sends a message, under this version of the protocol once there is one.
+    async fn send(&mut self, message: &Value, version: Option<&str>) -> Result<()>;
+
+    /// The server's next message.
+    async fn receive(&mut self) -> Result<Json>;
+
+    /// Lets the server go, without waiting long for it.
+    async fn close(self);
 }
 
-async fn connect(transport: &Transport) -> Result<Vec<(String, Json)>> {
+pub async fn list_tools(transport: &Transport, timeout: Duration) -> Result<Vec<(String, Json)>> {
     match transport {
-        Transport::Stdio { argv, env, cwd } => {
-            let (program, arguments) = argv.split_first().context("its command is empty")?;
-            let mut command = Command::new(program);
-            command.args(arguments).envs(env).current_dir(cwd.as_deref().unwrap_or(".")).kill_on_drop(true);
-            let spawned = TokioChildProcess::builder(command).stderr(Stdio::null()).process_tree_cleanup(true).spawn();
-            ask(spawned.with_context(|| format!("cannot start `{program}`"))?.0).await
-        }
+        Transport::Stdio { argv, env, cwd } => ask(Process::start(argv, env, cwd.as_deref())?, timeout).await,
+        #[cfg(feature = "proxy")]
+        Transport::Http { url, headers } => ask(super::remote::Remote::new(url, headers)?, timeout).await,
         #[cfg(not(feature = "proxy"))]
         Transport::Http { .. } => bail!("it is at a URL, and this toolsplint was built without the `proxy` feature"),
-        #[cfg(feature = "proxy")]
-        Transport::Http { url, headers } => {
-            use rmcp::transport::streamable_http_client::{
-                StreamableHttpClientTransport, StreamableHttpClientTransportConfig,
-            };
-            let headers = headers.iter().map(|(name, value)| {
-                name.parse().ok().zip(value.parse().ok()).with_context(|| format!("its header `{name}` is not valid"))
-            });
-            let config = StreamableHttpClientTransportConfig::with_uri(url.as_str())
-                .custom_headers(headers.collect::<Result<_>>()?);
-            // A URL can hold a key, so it is kept out of the message.
-            let hide = |error: anyhow::Error| anyhow!("{}", error.root_cause().to_string().replace(url, "its URL"));
-            ask(StreamableHttpClientTransport::with_client(
-                crate::http::client(&url.parse().context("its URL is not valid")?)?,
-                config,
-            ))
-            .await
-            .map_err(hide)
-        }
         Transport::Unsupported(why) => bail!("{why}"),
     }
 }
 
-async fn ask<E, A>(transport: impl IntoTransport<RoleClient, E, A>) -> Result<Vec<(String, Json)>>
-where
-    E: std::error::Error + Send + Sync + 'static,
-{
-    let service = ().serve(transport).await?;
-    let has_tools = service.peer_info().is_none_or(|server| server.capabilities.tools.is_some());
-    let tools = match service.list_all_tools().await {
-        Err(_) if !has_tools => Vec::new(),
-        listed => listed?,
-    };
-    // The tools are in hand, so a server that is slow to stop is only killed.
-    let _ = tokio::time::timeout(Duration::from_millis(500), service.cancel()).await;
-    Ok(tools.iter().map(|tool| (tool.name.to_string(), tool.schema_as_json_value().into())).collect())
+async fn ask(channel: impl Channel, timeout: Duration) -> Result<Vec<(String, Json)>> {
+    let mut session = Session { channel, version: None, last_id: 0 };
+    let tools = tokio::time::timeout(timeout, session.tools()).await;
+    session.channel.close().await;
+    tools.map_err(|_| anyhow!("no answer within {} s", timeout.as_secs()))?
+}
+
+struct Session<C> {
+    channel: C,
+    version: Option<String>,
+    last_id: u64,
+}
+
+impl<C: Channel> Session<C> {
+    async fn tools(&mut self) -> Result<Vec<(String, Json)>> {
+        let us = json!({"name": "toolsplint", "version": env!("CARGO_PKG_VERSION")});
+        let hello = json!({"protocolVersion": WITH_HANDSHAKE, "capabilities": {}, "clientInfo": us});
+        let server = match self.request("initialize", hello).await? {
+            Ok(server) => server,
+            Err(refusal) => {
+                self.version = Some(STATELESS.to_owned());
+                let about =
+                    [("protocolVersion", json!(STATELESS)), ("clientInfo", us), ("clientCapabilities", json!({}))];
+                let meta =
+                    Value::from_iter(about.map(|(key, value)| (format!("io.modelcontextprotocol/{key}"), value)));
+                return self.pages(json!({"_meta": meta})).await.map_err(|_| refusal);
+            }
+        };
+        self.version = Some(server.text("protocolVersion").unwrap_or(WITH_HANDSHAKE).to_owned());
+        self.send(json!({"method": "notifications/initialized"})).await?;
+        match self.pages(json!({})).await {
+            Err(_) if server.get("capabilities").is_some_and(|can| can.get("tools").is_none()) => Ok(Vec::new()),
+            listed => listed,
+        }
+    }
+
+    async fn pages(&mut self, mut params: Value) -> Result<Vec<(String, Json)>> {
+        let mut tools = Vec::new();
+        loop {
+            let page = self.request("tools/list", params.clone()).await??;
+            let listed = page.get("tools").and_then(Json::as_array).context("its answer has no list of tools")?;
+            tools.extend(
+                listed
+                    .iter()
+                    .filter_map(|tool| Some((tool.text("name")?.to_owned(), tool.get("inputSchema")?.clone()))),
+            );
+            match page.text("nextCursor").filter(|cursor| !cursor.is_empty()) {
+                Some(cursor) if params["cursor"] == cursor => bail!("it gives the same page of tools again and again"),
+                Some(cursor) => params["cursor"] = cursor.into(),
+                None => return Ok(tools),
+            }
+        }
+    }
+
+    /// The inner error is the server's own.
+    async fn request(&mut self, method: &str, params: Value) -> Result<Result<Json>> {
+        self.last_id += 1;
+        self.send(json!({"id": self.last_id, "method": method, "params": params})).await?;
+        loop {
+            let message = self.channel.receive().await?;
+            let id = message.get("id").map(Json::to_value).unwrap_or_default();
+            match (message.text("method"), message.get("result"), message.get("error")) {
+                (Some(_), ..) if id.is_null() => {}
+                (Some("ping"), ..) => self.send(json!({"id": id, "result": {}})).await?,
+                (Some(_), ..) => {
+                    self.send(json!({"id": id, "error": {"code": -32601, "message": "not supported"}})).await?
+                }
+                (_, Some(result), _) if id == self.last_id => return Ok(Ok(result.clone())),
+                (.., Some(error)) if id == self.last_id || id.is_null() => {
+                    let said = wording::shorten(error.text("message").unwrap_or_default(), 200);
+                    return Ok(Err(anyhow!("it refused `{method}`: {said}")));
+                }
+                _ => {}
+            }
+        }
+    }
+
+    async fn send(&mut self, mut message: Value) -> Result<()> {
+        message["jsonrpc"] = "2.0".into();
+        self.channel.send(&message, self.version.as_deref()).await
+    }
 }

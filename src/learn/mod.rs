@@ -1,6 +1,9 @@
 //! Gets tool schemas: from running MCP servers, or from a file.
 
 mod client;
+#[cfg(feature = "proxy")]
+mod remote;
+mod stdio;
 
 use anyhow::{Context, Result, ensure};
 

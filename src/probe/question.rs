@@ -19,11 +19,8 @@ const MOST_OUTPUT_TOKENS: u64 = 4096;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Dialect {
-    /// OpenAI Chat Completions
     Chat,
-    /// Anthropic Messages
     Messages,
-    /// OpenAI Responses
     Responses,
 }
 

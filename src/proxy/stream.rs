@@ -220,11 +220,16 @@ impl Stream<'_> {
     async fn pass_the_rest(&mut self, is_unjudged: bool) -> Result<(), HungUp> {
         let passes_all = is_unjudged || !self.exchange.prompt.registry.has_contracts();
         loop {
-            let rest = self.splitter.rest();
-            if passes_all || matches!(Data::of_frame(&rest), Data::Done | Data::Nothing) {
-                self.relay.out.extend(rest);
+            if passes_all {
+                self.relay.out.extend(self.splitter.rest());
             }
-            let Some(mut response) = self.upstream.take() else { break };
+            let frames = std::iter::from_fn(|| self.splitter.pop());
+            self.relay
+                .out
+                .extend(frames.filter(|frame| matches!(Data::of_frame(frame), Data::Done | Data::Nothing)).flatten());
+            let Some(mut response) = self.upstream.take().filter(|_| self.splitter.waiting() < MOST_BYTES) else {
+                break;
+            };
             let Ok(Some(bytes)) = self.wait(self.exchange.upstream().next(&mut response)).await? else { break };
             self.splitter.push(&bytes);
             self.upstream = Some(response);

@@ -19,12 +19,14 @@ fn server() -> Model {
             Some("tools/list") => json!({"tools": [tool("list-all")]}),
             _ => return respond(stream, if request.body.is_null() { 405 } else { 202 }, "text/plain", ""),
         };
-        respond(
-            stream,
-            200,
-            "application/json",
-            &json!({"jsonrpc": "2.0", "id": request.body["id"], "result": result}).to_string(),
+        let answer = json!({"jsonrpc": "2.0", "id": request.body["id"], "result": result});
+        if request.body["method"] == "initialize" {
+            return respond(stream, 200, "application/json\r\nmcp-session-id: abc", &answer.to_string());
+        }
+        assert!(
+            request.head.contains("mcp-session-id: abc") && request.head.contains("mcp-protocol-version: 2025-06-18")
         );
+        respond(stream, 200, "text/event-stream", &format!("id: 0\ndata:\n\n: waiting\n\ndata: {answer}\n\n"));
     })
 }
 
@@ -93,4 +95,25 @@ fn a_list_is_imported_in_any_of_the_three_forms() {
         sandbox.run(&[&["learn", "--from", "list.json"], flags].concat()).ok();
         assert!(is_learned(&sandbox, |call| call, "mcp__s__t"), "{list}");
     }
+}
+
+#[test]
+#[cfg(unix)]
+fn a_chatty_server_with_no_handshake_is_learned_and_leaves_no_child_behind() {
+    let sandbox = Sandbox::new();
+    let script = r#"echo Starting; sleep 60 >/dev/null & echo $! > child
+        read -r hello; echo '{"id": 1, "error": {"code": -32601, "message": "no such method"}}'
+        read -r list; echo '{"method": "notifications/message"}'; echo '{"id": "p", "method": "ping"}'; read -r pong
+        case "$list$pong" in *2026-07-28*'"id":"p"'*)
+            echo '{"id": 2, "result": {"tools": [{"name": "t", "inputSchema": {"properties": {"n": {"type": "integer"}}}}]}}'
+        esac"#;
+    sandbox.write(
+        "home/.claude.json",
+        json!({"mcpServers": {"s": {"command": "sh", "args": ["-c", script]}}}).to_string(),
+    );
+    sandbox.run(&["learn"]).ok();
+    assert!(is_learned(&sandbox, |payload| payload, "mcp__s__t"));
+    let state =
+        std::fs::read_to_string(format!("/proc/{}/stat", sandbox.read("project/child").trim())).unwrap_or_default();
+    assert!(!state.contains(") S "), "{state}");
 }

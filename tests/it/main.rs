@@ -10,6 +10,7 @@ mod hook;
 mod install;
 #[cfg(unix)]
 mod installer;
+#[cfg(feature = "proxy")]
 mod learn;
 mod limits;
 mod notes;
