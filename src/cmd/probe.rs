@@ -14,7 +14,7 @@ use super::terminal::{self, BAD, count, percent};
 use crate::events::{Share, word};
 use crate::harness::launch::variable;
 use crate::http;
-use crate::probe::{ANSWERS, Cell, Class, Dialect, Finding, Question, Results, Sample, pairs, share};
+use crate::probe::{ANSWERS, Cell, Class, Dialect, Finding, Question, Results, Sample, failures, faults, pairs, share};
 use crate::store::{Home, files, random_id, shown};
 
 const VERSION: u32 = 1;
@@ -92,10 +92,10 @@ impl Probe {
         let ending = http::runtime()?.block_on(self.gather(&question, &Vec::from_iter(cells), &mut results));
         if self.json {
             writeln!(terminal::out(), "{}", as_json(&self.model, &results, matches!(ending, Ok(true))))?;
-        } else if results.faults(|_| true).of > 0 {
+        } else if results.total(faults, |_| true).of > 0 {
             print(&mut terminal::out(), &results)?;
         }
-        Ok(if ending? { super::status(results.faults(|_| true).of > 0) } else { ExitCode::from(130) })
+        Ok(if ending? { super::status(results.total(faults, |_| true).of > 0) } else { ExitCode::from(130) })
     }
 
     /// Goes through all the cells in each round, so that a run that is cut short is still even. False if it was.
@@ -109,17 +109,17 @@ impl Probe {
         let asked = (1..=self.samples)
             .flat_map(|round| cells.iter().map(move |cell| async move { (*cell, question.ask(*cell, round).await) }));
         let mut answers = stream::iter(asked).buffer_unordered(self.jobs.into());
-        let (mut interrupt, mut warned, mut failures) = (std::pin::pin!(tokio::signal::ctrl_c()), IndexSet::new(), 0);
+        let (mut interrupt, mut warned, mut in_a_row) = (std::pin::pin!(tokio::signal::ctrl_c()), IndexSet::new(), 0);
         loop {
             let (cell, answer) = tokio::select! {
                 biased;
                 _ = &mut interrupt => return Ok(false),
                 next = answers.next() => match next { Some(next) => next, None => return Ok(true) },
             };
-            failures = if answer.is_ok() { 0 } else { failures + 1 };
+            in_a_row = if answer.is_ok() { 0 } else { in_a_row + 1 };
             let sample = match answer {
                 Ok(sample) => sample,
-                Err(refused) if refused.is_final || failures == MOST_FAILURES => {
+                Err(refused) if refused.is_final || in_a_row == MOST_FAILURES => {
                     bail!("{}\nhint: check --upstream, --api, --model and the key", refused.message)
                 }
                 Err(refused) => {
@@ -164,22 +164,22 @@ fn print(out: &mut impl Write, results: &Results) -> io::Result<()> {
     };
     let headings = ["TOKENS", "STREAM", "TOOLS", "REQ", "N", "VALID", "95% CI", "REPAIR", "LEAK", "INVALID", "NONE"];
     terminal::table(out, &headings, &results.0.iter().map(row).collect::<Vec<_>>())?;
-    let errors: u64 = results.0.values().map(|samples| share(samples, Class::Error).count).sum();
-    if errors > 0 {
-        writeln!(out, "{} failed, and are left out.", count(errors, "request"))?;
+    let of = |share: Share| format!("{} of {}", percent(share.count, share.of), share.of);
+    let findings = [
+        ("Calls are worse", "answers are no valid call", results.finding(faults)),
+        ("Requests fail", "requests failed or broke off", results.finding(failures)),
+    ];
+    for (title, what, finding) in
+        findings.iter().filter_map(|(title, what, finding)| Some((title, what, finding.as_ref()?)))
+    {
+        writeln!(out, "\n{BAD}{title}{BAD:#} {}:", conditions(finding))?;
+        writeln!(out, "  {} {what}, against {} otherwise.", of(finding.inside), of(finding.outside))?;
     }
-    let of = |share: Share| format!("{} of {} answers", percent(share.count, share.of), share.of);
-    match results.finding() {
-        Some(finding) => {
-            writeln!(out, "\n{BAD}Calls are worse{BAD:#} {}:", conditions(&finding))?;
-            writeln!(out, "  {} are no valid call, against {} otherwise.", of(finding.inside), of(finding.outside))
-        }
-        None => writeln!(
-            out,
-            "\nNo condition makes a difference beyond chance.\n  {} are no valid call.",
-            of(results.faults(|_| true))
-        ),
+    if findings.iter().all(|(.., finding)| finding.is_none()) {
+        writeln!(out, "\nNo condition makes a difference beyond chance.")?;
     }
+    let [faulty, failed] = [faults, failures].map(|measure| of(results.total(measure, |_| true)));
+    writeln!(out, "In all, {faulty} answers are no valid call, and {failed} requests failed.")
 }
 
 fn conditions(finding: &Finding) -> String {
@@ -204,5 +204,5 @@ fn as_json(model: &str, results: &Results, is_complete: bool) -> Value {
         row["prompt_tokens"] = json!(samples.iter().filter_map(|sample| sample.prompt_tokens).max());
         row
     });
-    json!({"model": model, "complete": is_complete, "cells": Value::from_iter(cells), "finding": results.finding()})
+    json!({"model": model, "complete": is_complete, "cells": Value::from_iter(cells), "finding": results.finding(faults), "failures": results.finding(failures)})
 }

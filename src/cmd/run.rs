@@ -29,7 +29,7 @@ pub struct Run {
     #[command(flatten)]
     patience: Patience,
     /// The harness and its arguments. Any other command finds the proxy in OPENAI_BASE_URL and ANTHROPIC_BASE_URL
-    #[arg(required = true, trailing_var_arg = true, allow_hyphen_values = true)]
+    #[arg(required = true, trailing_var_arg = true)]
     command: Vec<OsString>,
 }
 

@@ -148,7 +148,7 @@ fn by_stage(out: &mut impl Write, stats: &stats::Stats, model: &str, calls: u64)
         vec![
             word(stage),
             failed.calls.to_string(),
-            percent(failed.calls, calls),
+            percent(failed.calls, calls + if stage == Stage::Raw { failed.calls } else { 0 }),
             failed.repaired.to_string(),
             meaning.to_owned(),
         ]

@@ -32,18 +32,26 @@ pub enum State {
 impl State {
     /// A failure to answer is not an answer that it failed.
     pub fn of_error(text: &str) -> Self {
-        let text = text.to_lowercase();
+        let text = text.to_lowercase().replace([' ', '-', '_'], "");
         let signs = [
             "timeout",
-            "timed out",
+            "timedout",
             "deadline",
             "interrupt",
             "abort",
             "cancel",
             "connection",
             "disconnect",
-            "econnreset",
+            "reset",
             "closed",
+            "hangup",
+            "epipe",
+            "brokenpipe",
+            "gateway",
+            "502",
+            "504",
+            "noresponse",
+            "unexpectedeof",
         ];
         if signs.iter().any(|sign| text.contains(sign)) { Self::Unknown } else { Self::Failed }
     }
@@ -152,7 +160,8 @@ impl<'a> Journal<'a> {
         let stop = |why: &str| {
             Admission::Stop(note(&format!("your call to {} was not run. {why}", wording::name(&identity.tool))))
         };
-        let last = self.twins(identity).next().cloned();
+        // One that failed has changed nothing of what is known of those before it.
+        let last = self.twins(identity).find(|operation| operation.state != State::Failed).cloned();
         if let Some(last) = last {
             let earlier = match last.state_at(now) {
                 State::Started => return Ok(stop("An identical call is still running. Wait for its result.")),
@@ -192,6 +201,12 @@ impl<'a> Journal<'a> {
     pub fn finish(&mut self, identity: &Identity, state: State, now: Timestamp) -> Result<()> {
         let waiting = self.twins(identity).next().filter(|operation| operation.state == State::Started).cloned();
         waiting.map_or(Ok(()), |operation| self.write(Operation { state, time: now, ..operation }))
+    }
+
+    /// Makes the next twin be stopped again.
+    pub fn unwarn(&mut self, identity: &Identity) -> Result<()> {
+        let warned = self.twins(identity).find(|operation| operation.warned).cloned();
+        warned.map_or(Ok(()), |operation| self.write(Operation { warned: false, ..operation }))
     }
 
     fn write(&mut self, operation: Operation) -> Result<()> {

@@ -119,13 +119,16 @@ pub enum Stage {
     Result,
 }
 
-impl Verdict {
-    pub fn is_call(self) -> bool {
-        !matches!(self, Self::Missing | Self::Error)
-    }
-}
-
 impl Event {
+    /// False for what is about a whole response or payload.
+    pub fn is_call(&self) -> bool {
+        match self.outcome {
+            Verdict::Missing | Verdict::Error => false,
+            Verdict::Unjudged => !self.tool.is_empty(),
+            _ => true,
+        }
+    }
+
     pub fn new(harness: &str, door: Door, model: Option<&str>, tool: &str, outcome: Verdict) -> Self {
         Self {
             version: VERSION,

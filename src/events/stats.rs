@@ -43,7 +43,7 @@ impl Stats {
     pub fn add(&mut self, event: &Event) {
         let (model, counts) = (event.model.as_deref(), Counts::of(event));
         let is_shown = event.time >= self.since;
-        if event.outcome.is_call() {
+        if event.is_call() {
             let course = self.courses.at(model, &event.tool);
             course.trend.add(event.time, counts.faulty() > 0);
             if let Some(age) = self.day_starts.iter().position(|start| is_shown && event.time >= *start) {
@@ -55,7 +55,7 @@ impl Stats {
         }
         self.tally.add(event);
         self.add_result(event);
-        if let Some(tokens) = event.prompt_tokens.filter(|_| event.outcome.is_call()) {
+        if let Some(tokens) = event.prompt_tokens.filter(|_| event.is_call()) {
             let start = CONTEXTS.into_iter().rfind(|start| tokens >= *start).unwrap_or(0);
             let streaming = event.request.as_ref().map(|request| request.streaming);
             *self.by_context.at(model, "").entry((start, streaming)).or_default() += counts;

@@ -21,11 +21,7 @@ impl Counts {
     /// The counts of one event: none, if it is about no call.
     pub fn of(event: &Event) -> Self {
         let is = |verdict| u64::from(event.outcome == verdict);
-        Self {
-            calls: u64::from(event.outcome.is_call()),
-            repaired: is(Verdict::Repaired),
-            invalid: is(Verdict::Invalid),
-        }
+        Self { calls: u64::from(event.is_call()), repaired: is(Verdict::Repaired), invalid: is(Verdict::Invalid) }
     }
 
     /// The calls that were wrong as they were sent.
@@ -96,7 +92,7 @@ impl<T: Default> Rows<T> {
 pub struct Tally {
     pub by_tool: Rows<Counts>,
     pub by_repair: Rows<u64>,
-    /// Requests that gave no call, by the upstream's class of error or as `missing_call`.
+    /// Requests that gave no call, by the upstream's class of error, or as `missing_call` or `unjudged`.
     pub by_failure: Rows<u64>,
 }
 
@@ -106,6 +102,7 @@ impl Tally {
         match event.outcome {
             Verdict::Missing => *self.by_failure.at(model, "missing_call") += 1,
             Verdict::Error => *self.by_failure.at(model, event.cause.as_deref().unwrap_or_default()) += 1,
+            _ if !event.is_call() => *self.by_failure.at(model, "unjudged") += 1,
             _ => *self.by_tool.at(model, &event.tool) += Counts::of(event),
         }
         event.repairs.iter().for_each(|repair| *self.by_repair.at(model, repair) += 1);

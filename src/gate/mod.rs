@@ -58,6 +58,7 @@ pub enum Action {
     Deny(String),
 }
 
+#[derive(Clone)]
 pub struct Ruling {
     pub entry: Entry,
     pub outcome: Outcome,
@@ -200,13 +201,30 @@ impl Gate<'_> {
 
     /// Tells the journal how a call ended, if it has side effects.
     pub fn conclude(&self, entry: &Entry, input: &Json, state: State) {
+        self.amend(entry, input, |journal, identity| journal.finish(identity, state, Timestamp::now()));
+    }
+
+    /// Undoes [`Self::admit`], for a ruling that nobody has heard of.
+    pub fn withdraw(&self, ruling: &Ruling) {
+        match ruling.outcome.input() {
+            Some(input) if ruling.is_policy => {
+                self.amend(&ruling.entry, input, |journal, identity| journal.unwarn(identity))
+            }
+            Some(input) => self.conclude(&ruling.entry, input, State::Failed),
+            None => {}
+        }
+    }
+
+    fn amend(
+        &self,
+        entry: &Entry,
+        input: &Json,
+        change: impl FnOnce(&mut Journal<'_>, &Identity) -> anyhow::Result<()>,
+    ) {
         if entry.contract.side_effect {
             let identity = identity(self.conversation.id(), entry, input);
-            if let Err(error) =
-                Journal::open(self.home).and_then(|mut journal| journal.finish(&identity, state, Timestamp::now()))
-            {
-                log::warn!("{error:#}");
-            }
+            let changed = Journal::open(self.home).and_then(|mut journal| change(&mut journal, &identity));
+            changed.unwrap_or_else(|error| log::warn!("{error:#}"));
         }
     }
 }

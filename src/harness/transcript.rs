@@ -126,3 +126,10 @@ impl Usage {
         Some(cached.into_iter().flatten().fold(self.input_tokens?, u64::saturating_add))
     }
 }
+
+/// The result of an MCP tool without the header that Codex gives it.
+pub fn after_timing(text: &str) -> &str {
+    text.strip_prefix("Wall time:")
+        .and_then(|rest| rest.split_once("Output:"))
+        .map_or(text, |(_, output)| output.trim_start())
+}

@@ -50,7 +50,7 @@ pub struct Finding {
     pub streaming: Option<bool>,
     pub from_tools: Option<u64>,
     pub required: Option<bool>,
-    /// The answers that were no valid call, under those conditions and under all others.
+    /// What went wrong, under those conditions and under all others.
     pub inside: Share,
     pub outside: Share,
 }
@@ -73,15 +73,30 @@ pub fn share(samples: &[Sample], class: Class) -> Share {
     Share { count: count(&|its| its == class), of: count(&|its| its != Class::Error) }
 }
 
+pub type Measure = fn(&[Sample]) -> Share;
+
+/// The answers that were no valid call.
+pub fn faults(samples: &[Sample]) -> Share {
+    let valid = share(samples, Class::Valid);
+    Share { count: valid.of - valid.count, ..valid }
+}
+
+/// The requests that gave no answer.
+pub fn failures(samples: &[Sample]) -> Share {
+    Share { of: samples.len() as u64, ..share(samples, Class::Error) }
+}
+
 impl Results {
-    /// The answers that were no valid call, in the cells that `test` holds for.
-    pub fn faults(&self, test: impl Fn(&Cell) -> bool) -> Share {
-        let valid = self.0.iter().filter(|(cell, _)| test(cell)).map(|(_, samples)| share(samples, Class::Valid));
-        valid.fold(Share::default(), |all, valid| all.plus(Share { count: valid.of - valid.count, ..valid }))
+    /// The sum of `measure` over the cells that `test` holds for.
+    pub fn total(&self, measure: Measure, test: impl Fn(&Cell) -> bool) -> Share {
+        self.0
+            .iter()
+            .filter(|(cell, _)| test(cell))
+            .fold(Share::default(), |all, (_, samples)| all.plus(measure(samples)))
     }
 
-    /// The conditions that explain the faults best, if any do by more than chance.
-    pub fn finding(&self) -> Option<Finding> {
+    /// The conditions that explain a rise in `measure` best, if any do by more than chance.
+    pub fn finding(&self, measure: Measure) -> Option<Finding> {
         let levels = |of: fn(&Cell) -> u64| {
             let all: std::collections::BTreeSet<u64> = self.0.keys().map(of).collect();
             Vec::from_iter([None].into_iter().chain(all.into_iter().skip(1).map(Some)))
@@ -90,7 +105,8 @@ impl Results {
         for (from_tokens, streaming) in pairs(&levels(|cell| cell.tokens), &either) {
             for (from_tools, required) in pairs(&levels(|cell| cell.tools), &either) {
                 let finding = Finding { from_tokens, streaming, from_tools, required, ..Finding::default() };
-                let [inside, outside] = [true, false].map(|side| self.faults(|cell| finding.holds_for(cell) == side));
+                let [inside, outside] =
+                    [true, false].map(|side| self.total(measure, |cell| finding.holds_for(cell) == side));
                 candidates.push(Finding { inside, outside, ..finding });
             }
         }

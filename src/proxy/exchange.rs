@@ -17,6 +17,8 @@ use super::upstream::{self, Target, Upstream};
 use super::{Proxy, shielded, whole};
 use crate::events::{Done, Event, Verdict};
 
+pub const UNREADABLE: &str = "the response has a part that cannot be judged";
+
 pub struct Exchange {
     pub prompt: Prompt,
     target: Target,
@@ -60,6 +62,7 @@ pub async fn answer(
         .await
         .inspect_err(|failure| exchange.record_error("temporary", Some(failure)))?;
     let last = whole::run(&exchange, first).await?;
+    exchange.prompt.was_delivered();
     Ok(head.map(|()| body::whole(last)))
 }
 

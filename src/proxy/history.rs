@@ -8,20 +8,30 @@ use super::notes::{Notes, Past};
 use super::raw::{self, Entry, Raw, Splice};
 use super::tools::Tools;
 use crate::contract::journal::State;
+use crate::harness::transcript;
 use crate::repair::{self, Json, Options, Tool};
 use crate::store::fingerprint;
 
 /// How harnesses start the result of a call that failed, in APIs that have no flag for it.
-const ERROR_STARTS: [&str; 5] = ["error", "mcp error", "mcp tool", "tool call error", "tool call failed"];
+const ERROR_STARTS: [&str; 6] =
+    ["error:", "error executing", "mcp error", "mcp tool", "tool call error", "tool call failed"];
 
 #[derive(Default)]
-pub struct History {
+pub struct History<'a> {
     pub calls: Vec<Past>,
     /// Where in `calls` the user's latest turn starts; `None` if that is before this history.
     pub turn_start: Option<usize>,
-    /// The calls whose results the model has not yet answered, by position.
-    pub ended: Vec<(usize, State)>,
+    pub ended: Vec<Ended<'a>>,
     pub splices: Vec<Splice>,
+}
+
+/// The result of the call at this position.
+pub struct Ended<'a> {
+    pub position: usize,
+    /// The model has not answered it yet.
+    pub is_latest: bool,
+    content: Raw<'a>,
+    is_error: Option<bool>,
 }
 
 /// What the user said before the model first spoke, which stays the same for as long as a conversation goes on.
@@ -45,7 +55,7 @@ pub struct Reading<'a> {
 
 impl Reading<'_> {
     /// `calls` are those that came before the `entries`.
-    pub fn read(&self, entries: &[Entry<'_>], calls: Vec<Past>, notes: &mut Notes) -> History {
+    pub fn read<'a>(&self, entries: &[Entry<'a>], calls: Vec<Past>, notes: &mut Notes) -> History<'a> {
         let mut waiting: Vec<usize> = (0..calls.len()).collect();
         let mut history = History { calls, ..History::default() };
         let last_reply = entries.iter().rposition(|entry| matches!(entry, Entry::Assistant));
@@ -69,9 +79,8 @@ impl Reading<'_> {
                     history
                         .splices
                         .extend(history.calls[call].note.as_ref().and_then(|note| self.noted(*content, note)));
-                    if last_reply.is_none_or(|last| last < position) {
-                        history.ended.push((call, state(&content.content(), *is_error)));
-                    }
+                    let is_latest = last_reply.is_none_or(|last| last < position);
+                    history.ended.push(Ended { position: call, is_latest, content: *content, is_error: *is_error });
                 }
                 Entry::Assistant | Entry::Tools(_) => {}
             }
@@ -106,17 +115,18 @@ impl Reading<'_> {
     }
 }
 
-/// How a call ended. Where the API has no flag, only a result that plainly is an error lets a twin go through.
-fn state(text: &str, is_error: Option<bool>) -> State {
-    let start = text[..text.floor_char_boundary(600)].to_lowercase();
-    let looks_failed = || {
-        start.lines().take(4).any(|line| ERROR_STARTS.iter().any(|sign| line.trim_start().starts_with(sign)))
-            || start.replace(' ', "").contains("\"iserror\":true")
-    };
-    match is_error {
-        Some(false) => State::Succeeded,
-        None if start.contains("timed out") || start.contains("timeout") => State::Unknown,
-        None if !looks_failed() => State::Succeeded,
-        _ => State::of_error(text),
+impl Ended<'_> {
+    /// Where the API has no flag, only a result that plainly is an error lets a twin go through.
+    pub fn state(&self) -> State {
+        let text = self.content.content();
+        let start = transcript::after_timing(&text[..text.floor_char_boundary(600)]).trim_start().to_lowercase();
+        let looks_failed = ERROR_STARTS.iter().any(|sign| start.starts_with(sign))
+            || start.replace(' ', "").contains("\"iserror\":true");
+        match self.is_error {
+            Some(false) => State::Succeeded,
+            None if start.contains("timed out") || start.contains("timeout") => State::Unknown,
+            None if !looks_failed => State::Succeeded,
+            _ => State::of_error(&text),
+        }
     }
 }

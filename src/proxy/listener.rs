@@ -1,18 +1,17 @@
 //! Follows one upstream response, and keeps track of how much of its text may be shown.
 
-use super::api::{Kind, Reader};
+use super::api::{Api, Kind, Reader};
 use super::prompt::Prompt;
-use super::reply::{Reply, Stop};
+use super::reply::Reply;
 use super::sse::Data;
 use crate::gate::exists_in;
+use crate::repair::Json;
 use crate::repair::leak::{Detector, Leak};
 
 pub struct Listener {
     reader: Box<dyn Reader>,
     detector: Option<Detector>,
     pub reply: Reply,
-    /// Some event could not be read at all, and might have held anything.
-    pub has_gap: bool,
     /// The class of the error that the upstream has reported, if it has.
     pub error_class: &'static str,
 }
@@ -20,7 +19,7 @@ pub struct Listener {
 impl Listener {
     pub fn new(prompt: &Prompt) -> Self {
         let detector = prompt.looks_for_leaks().then(Detector::default);
-        Self { reader: prompt.api.reader(), detector, reply: Reply::default(), has_gap: false, error_class: "" }
+        Self { reader: prompt.api.reader(), detector, reply: Reply::default(), error_class: "" }
     }
 
     pub fn hear(&mut self, prompt: &Prompt, data: &Data) -> Kind {
@@ -29,7 +28,7 @@ impl Listener {
             Data::Done => return Kind::Last,
             Data::Nothing => return Kind::Plain,
             Data::Unreadable => {
-                (self.has_gap, self.reply.is_garbled) = (true, true);
+                self.reply.is_garbled = true;
                 return Kind::Plain;
             }
         };
@@ -43,6 +42,9 @@ impl Listener {
         }
         let is_part_of_call = self.reply.size_of_calls() != size || self.shown() < self.reply.text.len();
         self.reply.is_garbled |= is_part_of_call && matches!(data, Data::Lossy(_));
+        // A search only loads tools, whose calls are then judged.
+        let is_bound = |kind: &String| kind != "tool_search" && prompt.registry.entry(kind, None).contract.binds();
+        self.reply.is_garbled |= self.reply.foreign_calls.iter().any(is_bound);
         kind
     }
 
@@ -55,15 +57,13 @@ impl Listener {
     pub fn finish(&mut self, prompt: &Prompt) -> Option<(Leak, usize)> {
         self.reply.settle();
         // llama.cpp reports a response as completed that has met its limit.
-        let limit = prompt.about.sampling.get("max_output_tokens").and_then(serde_json::Value::as_u64);
-        if limit.is_some() && self.reply.output_tokens == limit {
-            self.reply.stop = Some(Stop::Cut);
-        }
+        let mut limits = prompt.about.sampling.iter().filter(|(key, _)| key.starts_with("max_"));
+        self.reply.looks_cut |= self.reply.output_tokens.is_some_and(|used| limits.any(|(_, limit)| *limit == used));
         let (detector, exists) = (self.detector.take()?, exists_in(&prompt.proxy.folder));
         let held = detector.held();
         let (text, leak) =
             detector.finish(&prompt.tools.offer(&prompt.registry), prompt.registry.settings.options(&exists));
-        leak.filter(|_| !self.reply.is_garbled).map(|leak| (leak, held - text.len()))
+        leak.map(|leak| (leak, held - text.len()))
     }
 }
 
@@ -74,4 +74,16 @@ pub fn shorten_by(mut length: usize) -> impl FnMut(&mut String) {
         length -= text.len() - kept;
         text.truncate(text.floor_char_boundary(kept));
     }
+}
+
+/// Takes `sent` off the start of a whole response's text, if that starts so.
+pub fn skip_sent(api: &dyn Api, whole: &mut Json, sent: &str) -> bool {
+    let mut all = String::new();
+    api.edit_text(whole, &mut |text| all.insert_str(0, text));
+    let Some(mut kept) = all.strip_prefix(sent).map(str::len) else { return false };
+    api.edit_text(whole, &mut |text| {
+        text.drain(..text.len().saturating_sub(kept));
+        kept -= text.len();
+    });
+    true
 }

@@ -9,6 +9,8 @@ use crate::store::fingerprint;
 const BUDGET: usize = 4 << 20;
 /// What an entry takes beside its text.
 const OVERHEAD: usize = 400;
+/// The most calls with one id that are told apart.
+const MOST_NAMESAKES: usize = 1000;
 
 #[derive(Default)]
 pub struct Notes {
@@ -34,7 +36,7 @@ pub struct Note {
     pub place: Place,
     /// The harness may keep other arguments in its history than it was sent, so the id has to be enough.
     pub goes_by_id: bool,
-    pub text: String,
+    pub text: Option<String>,
 }
 
 /// A call that has been made.
@@ -85,7 +87,7 @@ impl Notes {
         let notes = self.by_call.get(&fingerprint(&[thread, &call.id]))?;
         let place = call.place(earlier);
         let by_id = || notes.iter().rfind(|note| note.goes_by_id && note.place.after_id == place.after_id);
-        notes.iter().find(|note| note.place.is_same(&place)).or_else(by_id).map(|note| note.text.clone())
+        notes.iter().find(|note| note.place.is_same(&place)).or_else(by_id)?.text.clone()
     }
 
     /// Remembers the note of a call, or that it has none: the same turn may be asked for twice.
@@ -97,8 +99,13 @@ impl Notes {
             notes.retain(|note| {
                 !(note.place.is_same(&place) || note.goes_by_id && note.place.after_id == place.after_id)
             });
-            notes.extend(call.note.clone().map(|text| Note { place, goes_by_id, text }));
-            self.by_call.insert(key, notes.iter().map(|note| note.text.len() + OVERHEAD).sum(), notes);
+            notes.drain(..notes.len().saturating_sub(MOST_NAMESAKES));
+            notes.push(Note { place, goes_by_id, text: call.note.clone() });
+            self.by_call.insert(
+                key,
+                notes.iter().map(|note| note.text.as_ref().map_or(0, String::len) + OVERHEAD).sum(),
+                notes,
+            );
         }
     }
 }
@@ -139,7 +146,7 @@ impl<V> Recent<V> {
         is_new
     }
 
-    fn remove(&mut self, key: &str) -> bool {
+    pub fn remove(&mut self, key: &str) -> bool {
         let Some((used, size, _)) = self.entries.remove(key) else { return false };
         self.by_use.remove(&used);
         self.size -= size;

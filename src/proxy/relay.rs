@@ -77,7 +77,7 @@ impl Relay {
             Kind::Error | Kind::Last => return None,
             Kind::Call(slot) | Kind::CallEnd(slot) => slot < self.cleared,
             Kind::Ending => false,
-            _ => frame.text.1 <= self.listener.shown() && !self.listener.has_gap,
+            _ => frame.text.1 <= self.listener.shown() && !self.listener.reply.is_garbled,
         };
         (is_free || !prompt.acts()).then_some(position)
     }
@@ -86,7 +86,11 @@ impl Relay {
         let Reply { calls, text, is_garbled, .. } = &self.listener.reply;
         let (call, is_clear) = (&calls[slot], self.listener.shown() == text.len() && !is_garbled);
         let has_own_id = !call.id.is_empty() && calls[..slot].iter().all(|earlier| earlier.id != call.id);
-        (is_clear && has_own_id && !call.is_irregular && !prompt.registry.may_withhold())
+        (is_clear
+            && has_own_id
+            && call.envelope.text("status") != Some("incomplete")
+            && !call.is_irregular
+            && !prompt.registry.may_withhold())
             && matches!(
                 prompt.tools.judge(
                     &prompt.registry,
@@ -99,7 +103,7 @@ impl Relay {
 
     /// Whether a call has reached the client, after which the model is not asked again.
     pub fn is_committed(&self, prompt: &Prompt) -> bool {
-        self.cleared > 0 || self.listener.reply.has_foreign_call || !prompt.acts()
+        self.cleared > 0 || !self.listener.reply.foreign_calls.is_empty() || !prompt.acts()
     }
 
     pub fn is_holding(&self) -> bool {
@@ -175,7 +179,10 @@ impl Relay {
     /// error is the upstream's own, and the last frame.
     pub fn fail(&mut self, prompt: &Prompt, failure: Option<&Failure>) {
         let theirs = self.held.pop_back_if(|frame| frame.kind == Kind::Error);
-        self.held.retain(|frame| !matches!(Data::of_frame(&frame.bytes), Data::Unreadable));
+        if self.listener.reply.is_garbled {
+            // It is the last frame that has made it so.
+            self.held.pop_back();
+        }
         if self.held.iter().any(|frame| frame.kind != Kind::TextStart) {
             self.rewrite(prompt, &Edit::default());
         }
@@ -188,7 +195,6 @@ impl Relay {
     /// came after them.
     fn rewrite(&mut self, prompt: &Prompt, edit: &Edit) -> (Vec<Json>, Vec<u8>) {
         let kept = self.listener.reply.text.len() - edit.markup;
-        let markup = self.listener.reply.text[kept..].to_owned();
         let (mut ending, mut trailer, mut next_call) = (Vec::new(), Vec::new(), self.cleared);
         (self.has_diverged, self.held_size) = (true, 0);
         for frame in std::mem::take(&mut self.held) {
@@ -197,14 +203,15 @@ impl Relay {
                 continue;
             };
             let (start, end) = frame.text;
-            let is_cut = !markup.is_empty() && end > kept;
+            let is_cut = edit.markup > 0 && end > kept;
             if is_cut {
                 // An echo is of all the text of its block, and a delta of its own alone.
-                let length = end - if frame.kind == Kind::TextEcho { kept } else { kept.max(start) };
+                let length =
+                    end - if matches!(frame.kind, Kind::TextEcho | Kind::Last) { kept } else { kept.max(start) };
                 prompt.api.edit_text(&mut event, &mut shorten_by(length));
             }
             match frame.kind {
-                Kind::TextStart if !markup.is_empty() && start >= kept => {}
+                Kind::TextStart if edit.markup > 0 && start >= kept => self.write_fitted(self.writer.remainder(&event)),
                 Kind::Plain if is_cut && start >= kept && end > start => {}
                 Kind::Call(slot) | Kind::CallEnd(slot) if slot >= self.cleared => {
                     self.write_fitted(self.writer.remainder(&event));

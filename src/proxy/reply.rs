@@ -19,11 +19,15 @@ pub struct Reply {
     /// The reasoning as the provider wants it back.
     pub thoughts: Vec<Json>,
     pub calls: Vec<Call>,
-    /// It has a call of a kind that only its client understands.
-    pub has_foreign_call: bool,
-    /// Part of a call could not be read, so what was read of it is not to be trusted.
+    /// The kinds of its calls that only the client understands, such as `shell`.
+    pub foreign_calls: Vec<String>,
+    /// The provider has run a tool of its own.
+    pub has_server_call: bool,
+    /// It may hold a call that has not been read, or not read as it was meant.
     pub is_garbled: bool,
     pub stop: Option<Stop>,
+    /// Something other than its reason for stopping shows that it was not done.
+    pub looks_cut: bool,
     pub prompt_tokens: Option<u64>,
     pub output_tokens: Option<u64>,
 }
@@ -35,6 +39,36 @@ pub enum Stop {
     Calls,
     /// It was not done: it met its token limit, or a filter.
     Cut,
+    /// A word of the server's own, which may mean anything.
+    Other,
+}
+
+impl Stop {
+    pub fn of(reason: &str) -> Self {
+        const CUTS: [&str; 15] = [
+            "length",
+            "max_",
+            "limit",
+            "exceed",
+            "filter",
+            "safety",
+            "sensitive",
+            "refusal",
+            "error",
+            "abort",
+            "cancel",
+            "timeout",
+            "insufficient",
+            "incomplete",
+            "pause",
+        ];
+        match reason.to_lowercase().as_str() {
+            "tool_calls" | "tool_use" => Self::Calls,
+            "stop" | "end_turn" | "stop_sequence" => Self::Text,
+            reason if CUTS.iter().any(|sign| reason.contains(sign)) => Self::Cut,
+            _ => Self::Other,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -66,11 +100,16 @@ pub struct Call {
 }
 
 impl Reply {
+    pub fn is_cut(&self) -> bool {
+        self.looks_cut || self.stop == Some(Stop::Cut)
+    }
+
     pub fn count_tokens(&mut self, usage: &Json) {
         if !usage.is_empty() {
             let prompt = serde_json::from_value::<Usage>(usage.to_value()).ok().and_then(|usage| usage.prompt_tokens());
             self.prompt_tokens = self.prompt_tokens.max(prompt);
-            self.output_tokens = self.output_tokens.max(usage.number("output_tokens"));
+            self.output_tokens =
+                self.output_tokens.max(usage.number("output_tokens").or(usage.number("completion_tokens")));
         }
     }
 

@@ -9,7 +9,7 @@ use tokio::time::{Instant, sleep_until};
 
 use super::again::{Again, Tries, spend};
 use super::api::Kind;
-use super::exchange::{Exchange, is_stream};
+use super::exchange::{Exchange, UNREADABLE, is_stream};
 use super::failure::Failure;
 use super::finding::Finding;
 use super::relay::Relay;
@@ -39,8 +39,8 @@ struct Stream<'a> {
     upstream: Option<reqwest::Response>,
     splitter: Splitter,
     tries: Tries,
-    /// The text that the client has been sent of a stream that broke.
-    sent_before: String,
+    /// The response to be read goes on from the text of a stream that broke.
+    is_continued: bool,
 }
 
 pub async fn run(exchange: Exchange, response: reqwest::Response, client: Sender<Bytes>) {
@@ -52,7 +52,7 @@ pub async fn run(exchange: Exchange, response: reqwest::Response, client: Sender
         upstream: Some(response),
         splitter: Splitter::default(),
         tries: Tries::default(),
-        sent_before: String::new(),
+        is_continued: false,
     };
     if stream.run().await.is_err() {
         log::debug!("the client hung up");
@@ -69,7 +69,11 @@ impl Stream<'_> {
             if matches!(end, End::Whole) {
                 match self.conclude(&mut body, id.as_deref()).await? {
                     Some(true) => continue,
-                    Some(false) => return self.pass_the_rest(false).await,
+                    Some(false) => {
+                        self.flush().await?;
+                        prompt.was_delivered();
+                        return self.pass_the_rest(false).await;
+                    }
                     None => end = End::Unjudged("toolsplint has a bug"),
                 }
             }
@@ -119,7 +123,7 @@ impl Stream<'_> {
         let (prompt, relay) = (&self.exchange.prompt, &mut self.relay);
         match super::caught(|| relay.push(prompt, frame)) {
             None => Some(End::Unjudged("toolsplint has a bug")),
-            Some(_) if relay.listener.has_gap => Some(End::Unjudged("an event of the response cannot be read")),
+            Some(_) if relay.listener.reply.is_garbled => Some(End::Unjudged(UNREADABLE)),
             Some(Kind::Error) => Some(End::Reported(relay.listener.error_class)),
             // With no reason given, only the arguments can show that a call is whole.
             Some(Kind::Last)
@@ -139,10 +143,14 @@ impl Stream<'_> {
         if matches!(Data::of_frame(&rest), Data::Event(_) | Data::Done) {
             // A client would drop a last frame with no blank line after it.
             rest.extend_from_slice(if rest.ends_with(b"\n") { b"\n" } else { b"\n\n" });
-            if let Some(end) = self.take(rest) {
+            if let Some(end) = self.take(std::mem::take(&mut rest)) {
                 return end;
             }
         }
+        // Some servers answer with a bare error, under the content type of a stream.
+        let said =
+            Data::of_body(&rest).into_event().and_then(|body| Some(body.at("error").word("message")?.to_owned()));
+        let failure = said.map(|said| Failure::upstream(format!("the upstream has failed: {said}"))).or(failure);
         match self.relay.listener.reply.stop {
             Some(_) => End::Whole,
             None => End::Broken(
@@ -177,7 +185,14 @@ impl Stream<'_> {
 
     async fn ask_without_streaming(&mut self, body: &Bytes) -> Result<bool, HungUp> {
         let prompt = &self.exchange.prompt;
-        let most = prompt.registry.settings.retry.broken_stream.unwrap_or(0);
+        // The client has seen part of the provider's own call, which nothing of ours can end.
+        let most = prompt
+            .registry
+            .settings
+            .retry
+            .broken_stream
+            .filter(|_| !self.relay.listener.reply.has_server_call)
+            .unwrap_or(0);
         let whole = Again::without_streaming().body(prompt.api, body);
         let sent = self.relay.listener.reply.text.clone();
         while let Some(whole) =
@@ -186,7 +201,7 @@ impl Stream<'_> {
             let shown = self.relay.listener.shown();
             if self.ask(whole, &sent[..shown]).await? {
                 self.exchange.record_error("temporary", None);
-                self.relay.start_again(prompt, sent.len() - shown, self.sent_before.is_empty());
+                self.relay.start_again(prompt, sent.len() - shown, self.is_continued);
                 return Ok(true);
             }
         }
@@ -204,12 +219,7 @@ impl Stream<'_> {
         }
         let body = self.wait(exchange.upstream().whole(response)).await?;
         let Some((mut whole, _)) = body.ok().and_then(|body| whole::parse(api, &body)) else { return Ok(false) };
-        sent.clone_into(&mut self.sent_before);
-        api.edit_text(&mut whole, &mut |text| {
-            if !self.sent_before.is_empty() && text.starts_with(&self.sent_before) {
-                text.drain(..std::mem::take(&mut self.sent_before).len());
-            }
-        });
+        self.is_continued = super::listener::skip_sent(api, &mut whole, sent);
         api.events(&whole).iter().for_each(|event| splitter.push(sse::encode(event).as_bytes()));
         splitter.push(api.trailer().as_bytes());
         (self.upstream, self.splitter) = (None, splitter);

@@ -5,8 +5,8 @@ use hyper::body::Bytes;
 
 use super::again::Tries;
 use super::api::{Api, Kind};
-use super::exchange::Exchange;
-use super::failure::Failure;
+use super::exchange::{Exchange, UNREADABLE};
+use super::failure::{self, Failure};
 use super::finding::Finding;
 use super::listener::{Listener, shorten_by};
 use super::reply::{Reply, Stop};
@@ -47,7 +47,7 @@ fn read(exchange: &Exchange, bytes: Bytes) -> Option<Answer> {
     let prompt = &exchange.prompt;
     let ((whole, is_wrapped), mut listener) = (parse(prompt.api, &bytes)?, Listener::new(prompt));
     for event in prompt.api.events(&whole) {
-        (listener.hear(prompt, &Data::Event(event)) != Kind::Error).then_some(())?;
+        (listener.hear(prompt, &Data::Event(event)) != Kind::Error && !listener.reply.is_garbled).then_some(())?;
     }
     let leak = listener.finish(prompt);
     listener.reply.stop.get_or_insert(if listener.reply.calls.is_empty() { Stop::Text } else { Stop::Calls });
@@ -60,15 +60,18 @@ pub async fn run(exchange: &Exchange, first: Bytes) -> Result<Bytes, Failure> {
         return Ok(body);
     }
     // An error with the status of a success holds no call, and the client knows best what to make of it.
-    if matches!(Data::of_body(&first), Data::Event(body) if !body.at("error").is_empty() && exchange.prompt.api.events(&body).is_empty())
+    let has_call = |body: &Json| {
+        ["choices", "content", "output"].iter().any(|key| body.at(key).any(&|part| part.get("name").is_some()))
+    };
+    if let Some(body) =
+        Data::of_body(&first).into_event().filter(|body| !body.at("error").is_empty() && !has_call(body))
     {
-        exchange.record_error("temporary", None);
+        exchange.record_error(failure::class_of_event(&body), None);
         return Ok(first);
     }
-    let why = "the response cannot be read";
-    exchange.record_unjudged(why);
+    exchange.record_unjudged(UNREADABLE);
     if exchange.prompt.registry.has_contracts() {
-        Err(Failure::unjudged(StatusCode::BAD_GATEWAY, why))
+        Err(Failure::unjudged(StatusCode::BAD_GATEWAY, UNREADABLE))
     } else {
         Ok(first)
     }

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use crate::harness::{self, transcript::Shape};
+use crate::harness;
+use crate::harness::transcript::{Shape, after_timing};
 use crate::repair::Json;
 
 /// How Codex starts the result of a call that it would not run.
@@ -167,11 +168,4 @@ fn of_codex(item: Part<'_>) -> Option<Fact> {
         }
         _ => None,
     }
-}
-
-/// The result of an MCP tool without the header that Codex gives it.
-fn after_timing(text: &str) -> &str {
-    text.strip_prefix("Wall time:")
-        .and_then(|rest| rest.split_once("Output:"))
-        .map_or(text, |(_, output)| output.trim_start())
 }

@@ -34,10 +34,9 @@ pub trait Api: Sync {
         "text"
     }
 
-    /// Whether a call that was cut off should be labelled so, where the server has not. Some of the API's clients
-    /// complete such a call otherwise.
-    fn labels_cuts(&self) -> bool {
-        false
+    /// Whether a response's reason for stopping decides if its client runs the calls.
+    fn has_stop_reason(&self) -> bool {
+        true
     }
 
     /// What follows the last event of a stream.
@@ -104,7 +103,7 @@ pub trait Writer: Send {
     /// Fits an event into a stream that is no longer the upstream's; `None` if it has no place there.
     fn fit(&mut self, event: Json) -> Option<Json>;
 
-    /// What an event holds beside its part of a call, or of the ending.
+    /// What has to be sent of an event whose markup, or part of a call or of the ending, is left out.
     fn remainder(&self, _event: &Json) -> Option<Json> {
         None
     }

@@ -120,3 +120,18 @@ fn a_send_after_a_timeout_is_stopped_once_even_across_a_restart_and_keeps_its_ke
         assert_eq!(proxy.ask(api, &request).calls(), first.calls());
     });
 }
+
+#[test]
+fn a_twin_is_stopped_until_the_client_has_had_a_response_that_came_of_the_note() {
+    let model = Model::raw(|request, number, stream| {
+        let (kind, body) = render(request, number, &call("send", json!({"to": "a"})));
+        respond(stream, 200, kind, if number == 3 { &body[..200] } else { &body });
+    });
+    let (proxy, mut request) = (Proxy::new("tools.send.side_effect = true", model), Api::Chat.request(true));
+    let first = proxy.ask(Api::Chat, &request);
+    Api::Chat.answer(&mut request, &first.raw_calls[0], "Error: read ETIMEDOUT");
+    assert!(proxy.ask(Api::Chat, &request).error.is_some());
+    assert_eq!((proxy.ask(Api::Chat, &request).raw_calls.len(), proxy.model.requests().len()), (1, 5));
+    // The old result does not end the operation that has started since.
+    assert_has(proxy.ask(Api::Chat, &request).text, "still running");
+}

@@ -232,3 +232,55 @@ fn the_result_does_not_depend_on_where_the_bytes_are_split() {
         (1..8).for_each(|seed| assert_eq!(essence(body(seed)), unsplit, "{api:?}, turn {turn}, seed {seed}"));
     }
 }
+
+#[test]
+fn a_response_that_did_not_end_well_makes_no_call_runnable() {
+    let proxy = echoing("");
+    for (reason, arguments) in
+        [("error", "{'path':'a'}"), ("MAX_TOKENS", "{'path':'a'}"), ("model_length", ""), ("novel", "")]
+    {
+        let seen = through(&proxy, Api::Chat, &chat_stream(&json!([[0, "1", "read", arguments]]), reason));
+        assert!(seen.raw_calls[0][2] == arguments && seen.stop != "calls", "{reason}: {seen:?}");
+    }
+    assert_eq!(
+        through(&proxy, Api::Chat, &chat_stream(&json!([[0, "1", "read", "{'path':'a'}"]]), "novel")).stop,
+        "calls"
+    );
+    let cut_off = Proxy::scripted("", vec![call("read", r#"{"path":"a","limit":1"#)]);
+    assert_eq!(cut_off.ask(Api::Messages, &Api::Messages.request(true)).stop, "cut");
+    super::everywhere(|api, request| {
+        // The scripted model reports five tokens of output.
+        let proxy = Proxy::scripted("", vec![call("read", json!({"path": "a", "limit": null}))]);
+        assert_has(&proxy.ask(api, &merged(request, json!({"max_tokens": 5}))).raw_calls[0][2], "null");
+    });
+}
+
+#[test]
+fn what_has_no_one_reading_is_passed_on_as_it_came_or_stopped_by_a_contract() {
+    let (function, ended) =
+        (json!({"name": "send", "arguments": "{}"}), json!({"type": "response.completed", "response": {}}));
+    let item = |item: Value| frames(&[json!({"type": "response.output_item.done", "item": item}), ended.clone()]);
+    let cases = [
+        (
+            Api::Chat,
+            chat_stream(&json!([[0, "1", "read", ""], [1, null, null, "{\"to\":1}"], [1, "2", "send", null]]), "stop"),
+        ),
+        (Api::Chat, frames(&[chunk(json!({"function_call": function}), json!("stop"))])),
+        (
+            Api::Chat,
+            json!({"choices": [{"message": {}}, {"message": {"tool_calls": [{"function": function}]}}]}).to_string(),
+        ),
+        (
+            Api::Messages,
+            frames(&[json!({"type": "message_start", "message": {"content": [{"type": "tool_use", "name": "send"}]}})]),
+        ),
+        (Api::Responses, item(json!({"type": "shell_call", "call_id": "1", "action": "send"}))),
+        (Api::Responses, item(merged(function, json!({"type": "function_call", "call_id": "1", "namespace": "mail"})))),
+    ];
+    let (free, bound) = (echoing("mode = 'repair'"), echoing("allow_tools = ['read', 'mail*']"));
+    for (position, (api, upstream)) in cases.into_iter().enumerate() {
+        let request = merged(api.request(true), json!({"user": upstream}));
+        assert!(position == 5 || free.post(api, &request).body == upstream, "{upstream}");
+        assert!(!bound.post(api, &request).body.contains("\"send\""), "{upstream}");
+    }
+}

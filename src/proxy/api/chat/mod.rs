@@ -17,10 +17,6 @@ impl Api for Chat {
         "/chat/completions"
     }
 
-    fn labels_cuts(&self) -> bool {
-        true
-    }
-
     fn trailer(&self) -> &'static str {
         "data: [DONE]\n\n"
     }
@@ -58,7 +54,8 @@ impl Api for Chat {
     }
 
     fn events(&self, whole: &Json) -> Vec<Json> {
-        let Some(mut choice) = whole.list("choices").first().cloned() else { return Vec::new() };
+        let [choice] = whole.list("choices") else { return Vec::new() };
+        let mut choice = choice.clone();
         let mut delta = choice.remove("message").unwrap_or_default();
         for (index, call) in (0..).zip(delta.list_mut("tool_calls").into_iter().flatten()) {
             call.set("index", index as u64);
@@ -84,9 +81,11 @@ impl Api for Chat {
             calls if calls.is_empty() => drop(message.remove("tool_calls")),
             calls => message.set("tool_calls", calls),
         }
-        if let Some(text) = &edit.text {
-            let joined = message.word("content").map_or(text.clone(), |earlier| format!("{earlier}\n\n{text}"));
-            message.set("content", joined);
+        match (&edit.text, message.at_mut("content")) {
+            (None, _) => {}
+            (Some(text), Some(Json::Array(parts))) => parts.push(object! { "type": "text", "text": text }),
+            (Some(text), Some(Json::String(earlier))) if !earlier.is_empty() => earlier.extend(["\n\n", text]),
+            (Some(text), _) => message.set("content", text),
         }
     }
 
@@ -113,7 +112,7 @@ fn spell(call: &Call, arguments: &str) -> Json {
 
 fn reason(stop: Stop) -> &'static str {
     match stop {
-        Stop::Text => "stop",
+        Stop::Text | Stop::Other => "stop",
         Stop::Calls => "tool_calls",
         Stop::Cut => "length",
     }

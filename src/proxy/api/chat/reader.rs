@@ -1,6 +1,6 @@
 //! Puts Chat chunks together, however the server has numbered their calls.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use crate::proxy::api::{Kind, Reader};
 use crate::proxy::json::object;
@@ -11,6 +11,8 @@ use crate::repair::Json;
 pub struct Chunks {
     by_index: HashMap<u64, usize>,
     by_id: HashMap<String, usize>,
+    /// Indexes that came with nothing but arguments, and were taken for those of the call that was open.
+    guessed: HashSet<u64>,
 }
 
 /// One entry of a delta's `tool_calls`, in which empty means absent.
@@ -38,16 +40,14 @@ impl Reader for Chunks {
         let delta = choice.at("delta");
         reply.text += delta.text("content").unwrap_or_default();
         think(delta, reply);
-        reply.has_foreign_call |= !delta.at("function_call").is_empty();
+        reply.is_garbled |= event.list("choices").len() > 1
+            || !delta.at("function_call").is_empty()
+            || !choice.at("message").list("tool_calls").is_empty();
         let slots: Vec<usize> = delta.list("tool_calls").iter().map(|entry| self.take(entry, reply)).collect();
         for pair in slots.windows(2).filter(|pair| pair[0] == pair[1]) {
             reply.calls[pair[0]].is_irregular = true;
         }
-        let stop = choice.word("finish_reason").map(|reason| match reason {
-            "tool_calls" => Stop::Calls,
-            "length" | "max_tokens" | "content_filter" | "abort" | "insufficient_system_resource" => Stop::Cut,
-            _ => Stop::Text,
-        });
+        let stop = choice.word("finish_reason").map(Stop::of);
         reply.stop = if reply.stop == Some(Stop::Cut) { reply.stop } else { stop.or(reply.stop) };
         match slots.first() {
             _ if reply.stop.is_some() => Kind::Ending,
@@ -79,6 +79,11 @@ impl Chunks {
         let (index, id, name) = (entry.number("index"), entry.word("id"), inner.word("name"));
         let fragment = Fragment { index, id, name, arguments: inner.at(key) };
         let known = self.route(&fragment, &reply.calls);
+        match index {
+            Some(index) if known.is_none() => reply.is_garbled |= self.guessed.contains(&index),
+            Some(index) if id.is_none() && !self.by_index.contains_key(&index) => drop(self.guessed.insert(index)),
+            _ => {}
+        }
         let slot = known.unwrap_or_else(|| reply.open(Call::default()));
         let call = &mut reply.calls[slot];
         let is_labelled = [entry.text("id"), inner.text("name")].iter().any(Option::is_some);

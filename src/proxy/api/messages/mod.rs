@@ -150,7 +150,7 @@ fn block_events(index: u64, mut block: Json) -> Vec<Json> {
 
 fn reason(stop: Stop) -> &'static str {
     match stop {
-        Stop::Text => "end_turn",
+        Stop::Text | Stop::Other => "end_turn",
         Stop::Calls => "tool_use",
         Stop::Cut => "max_tokens",
     }

@@ -28,6 +28,7 @@ impl Reader for Blocks {
             ("message_start", _) => {
                 reply.head = event.at("message").only(|key| matches!(key, "id" | "model"));
                 reply.count_tokens(event.at("message").at("usage"));
+                reply.is_garbled |= event.at("message").list("content").iter().any(|block| block.tag() == "tool_use");
                 Kind::Opening
             }
             ("content_block_start", _) => self.start(index, event.at("content_block"), reply),
@@ -60,7 +61,8 @@ impl Reader for Blocks {
             }
             ("message_delta", _) => {
                 reply.count_tokens(event.at("usage"));
-                reply.stop = delta.word("stop_reason").map(stop).or(reply.stop);
+                reply.stop = delta.word("stop_reason").map(Stop::of).or(reply.stop);
+                reply.looks_cut |= reply.calls.iter().any(|call| call.arguments.is_empty());
                 Kind::Ending
             }
             ("message_stop", _) => Kind::Last,
@@ -87,20 +89,13 @@ impl Blocks {
                 (Block::Thought(reply.thoughts.len() - 1), Kind::Plain)
             }
             "text" if block.word("text").is_none() => (Block::Other, Kind::TextStart),
-            _ => {
+            kind => {
+                reply.has_server_call |= kind.ends_with("tool_use");
                 reply.text += block.text("text").unwrap_or_default();
                 (Block::Other, Kind::Plain)
             }
         };
         self.by_index.insert(index, place);
         kind
-    }
-}
-
-fn stop(reason: &str) -> Stop {
-    match reason {
-        "tool_use" => Stop::Calls,
-        "max_tokens" | "length" | "model_context_window_exceeded" | "refusal" | "pause_turn" => Stop::Cut,
-        _ => Stop::Text,
     }
 }

@@ -22,6 +22,10 @@ impl Api for Responses {
         "input"
     }
 
+    fn has_stop_reason(&self) -> bool {
+        false
+    }
+
     fn text_part(&self) -> &'static str {
         "input_text"
     }
@@ -77,7 +81,7 @@ impl Api for Responses {
             "response.output_text.delta" => event.edit("delta", edit),
             "response.output_text.done" | "output_text" => event.edit("text", edit),
             _ => {
-                for key in ["part", "item"] {
+                for key in ["part", "item", "response"] {
                     event.at_mut(key).into_iter().for_each(|inner| self.edit_text(inner, edit));
                 }
                 for key in ["content", "output"] {
@@ -91,9 +95,7 @@ impl Api for Responses {
         whole.remove("output_text");
         let Some(items) = whole.list_mut("output") else { return };
         super::rewrite_items(items, edit, |item| form(item).is_some(), spell);
-        items.retain(|item| {
-            item.tag() != "message" || item.list("content").iter().any(|part| part.text("text") != Some(""))
-        });
+        items.retain(has_substance);
         items.extend(edit.text.as_deref().map(message));
     }
 
@@ -109,6 +111,11 @@ fn form(item: &Json) -> Option<Form> {
         "custom_tool_call" => Some(Form::Text),
         _ => None,
     }
+}
+
+/// False for a message whose text has been left out.
+fn has_substance(item: &Json) -> bool {
+    item.tag() != "message" || item.list("content").iter().any(|part| part.text("text") != Some(""))
 }
 
 fn arguments_key(form: Form) -> &'static str {

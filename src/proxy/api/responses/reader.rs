@@ -20,6 +20,7 @@ pub struct Items {
 impl Reader for Items {
     fn read(&mut self, event: &Json, reply: &mut Reply) -> Kind {
         let item = event.at("item");
+        event.at("response").list("output").iter().chain([item]).for_each(|item| notice_other_call(item, reply));
         match event.tag().strip_prefix("response.").unwrap_or(event.tag()) {
             "created" | "in_progress" | "queued" => {
                 reply.head = event.at("response").only(|key| matches!(key, "id" | "model"));
@@ -70,13 +71,24 @@ impl Reader for Items {
                     reply.reasoning.extend(item.list("content").iter().filter_map(|part| part.text("text")));
                     reply.thoughts.push(item.clone());
                 }
-                reply.has_foreign_call |= item.word("call_id").is_some();
                 Kind::Plain
             }
             "completed" | "incomplete" => self.end(event, reply),
             "failed" | "error" => Kind::Error,
             _ => Kind::Plain,
         }
+    }
+}
+
+fn notice_other_call(item: &Json, reply: &mut Reply) {
+    match item.tag().strip_suffix("_call").filter(|_| form(item).is_none()) {
+        Some(_) if item.word("call_id").is_none() || item.text("execution") == Some("server") => {
+            reply.has_server_call = true
+        }
+        Some(kind) if reply.foreign_calls.iter().all(|known| known != kind) => {
+            reply.foreign_calls.push(kind.to_owned())
+        }
+        _ => {}
     }
 }
 
@@ -109,6 +121,7 @@ impl Items {
         self.describe(slot, item, reply);
         let call = &mut reply.calls[slot];
         call.confirm(item.at(arguments_key(call.form)));
+        reply.looks_cut |= item.text("status") == Some("incomplete");
         self.done.insert(slot);
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{item_events, message, spell, text_part};
+use super::{form, has_substance, item_events, message, spell, text_part};
 use crate::proxy::api::{OURS, Writer};
 use crate::proxy::failure::Failure;
 use crate::proxy::json::object;
@@ -38,9 +38,7 @@ impl Items {
         };
         let known = self.open.iter().rposition(is_it).filter(|_| event.tag() != "response.output_item.added");
         // Some servers send an item only when it is done. Not so a message whose text we have left out.
-        let has_substance =
-            item.tag() != "message" || item.list("content").iter().any(|part| part.word("text").is_some());
-        let starts = event.tag() == "response.output_item.added" || (!item.is_empty() && has_substance);
+        let starts = event.tag() == "response.output_item.added" || (!item.is_empty() && has_substance(item));
         let position = known.or_else(|| {
             self.open.extend(starts.then(|| Open { theirs, ours: self.next, item: item.clone(), text: String::new() }));
             self.next += u64::from(starts);
@@ -64,7 +62,19 @@ impl Items {
     fn account(&self, mut response: Json) -> Json {
         self.id.iter().for_each(|id| response.set("id", id));
         response.remove("output_text");
-        response.with("output", Vec::from_iter(self.done.values().cloned()))
+        let mut output = Vec::from_iter(self.done.values().cloned());
+        // Some servers give an item, or its encrypted reasoning, only here.
+        let others = response.list("output").iter().filter(|item| form(item).is_none() && has_substance(item));
+        for item in others.filter(|item| item.word("id").is_some()) {
+            match output.iter().position(|sent| sent.word("id") == item.word("id")) {
+                Some(position) if item.tag() != "message" => output[position] = item.clone(),
+                None if item.tag() != "message" || output.iter().all(|sent| sent.tag() != "message") => {
+                    output.insert(output.iter().take_while(|sent| form(sent).is_none()).count(), item.clone());
+                }
+                _ => {}
+            }
+        }
+        response.with("output", output)
     }
 }
 
@@ -87,6 +97,11 @@ impl Writer for Items {
             event.set("response", self.account(response));
         }
         Some(self.numbered(event))
+    }
+
+    /// A part of a message that is open has to start, since it will end.
+    fn remainder(&self, event: &Json) -> Option<Json> {
+        (event.tag() == "response.content_part.added").then(|| event.clone())
     }
 
     fn call(&mut self, call: &Call, _: &Reply) -> Vec<Json> {

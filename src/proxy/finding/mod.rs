@@ -1,20 +1,18 @@
-//! What is made of a whole reply: whether the model is asked again, and else what the client is sent.
+//! What is made of a whole reply: a ruling on each call, and whether the model is asked again.
 
-use super::again::{Again, Tries, spend};
-use super::json::object;
-use super::notes::Past;
-use super::prompt::{Choice, Prompt};
-use super::reply::{Call, Edit, Reply, Stop};
-use crate::contract::{self, journal::State};
-use crate::events::{Done, Event, Stage, Verdict};
+mod delivery;
+
+use crate::contract;
 use crate::gate::{self, Action, Ruling, Sent};
+use crate::proxy::again::{Again, Tries, spend};
+use crate::proxy::json::object;
+use crate::proxy::prompt::{Choice, Prompt};
+use crate::proxy::reply::{Call, Reply, Stop};
 use crate::registry::config::{LeakedCalls, Mode};
 use crate::repair::leak::{self, Leak};
 use crate::repair::syntax::Unreadable;
-use crate::repair::{Cause, Outcome, Refusal, note, wording};
+use crate::repair::{Cause, Outcome, Refusal, note};
 
-/// What the log calls the repair of a call that only the server had spoiled.
-const WIRE_FORMAT: &str = "wire_format";
 const MOST_REFUSALS: u8 = 2;
 
 struct Judged {
@@ -55,7 +53,7 @@ impl<'a> Finding<'a> {
     /// `leak` is what the text ends with, and the length of its markup.
     pub fn of(prompt: &'a Prompt, reply: &'a Reply, leak: Option<(Leak, usize)>) -> Self {
         let (gate, settings) = (prompt.gate(), &prompt.registry.settings);
-        let is_finished = reply.stop != Some(Stop::Cut) && !reply.has_foreign_call;
+        let is_finished = !reply.is_cut() && reply.foreign_calls.is_empty();
         let sent: Vec<_> = reply.calls.iter().enumerate().filter(|(_, call)| !call.is_echo).collect();
         let in_reasoning = || {
             let is_silent = sent.is_empty() && reply.text.trim().is_empty() && prompt.looks_for_leaks();
@@ -108,20 +106,33 @@ impl<'a> Finding<'a> {
         let (prompt, name) = (self.prompt, self.prompt.flat(call));
         let sent = Sent { name: &name, arguments: &call.arguments };
         let outcome = prompt.gate().judge(sent, |options| prompt.tools.judge(&prompt.registry, call, options));
-        let refused = |why| Outcome::Invalid(Refusal::new(outcome.name(&name), Cause::Syntax(why)));
-        let is_cut = self.reply.stop == Some(Stop::Cut);
-        match &outcome {
-            _ if self.reply.is_garbled => refused(Unreadable::LoneSurrogate),
+        let (is_cut, is_last) = (self.reply.is_cut(), slot + 1 == self.reply.calls.len());
+        let is_cut_off = match &outcome {
+            _ if is_last && call.arguments.trim().is_empty() && self.reply.stop == Some(Stop::Other) => true,
             // What is missing may be what would have made it right as it stands.
-            Outcome::Repaired(_) if is_cut => refused(Unreadable::CutOff),
-            Outcome::Invalid(_) if is_cut && slot + 1 == self.reply.calls.len() => refused(Unreadable::CutOff),
-            _ => outcome,
+            Outcome::Repaired(_) => is_cut,
+            Outcome::Invalid(_) => is_cut && is_last,
+            // llama.cpp gives a call that was cut off no arguments at all.
+            Outcome::Valid(input) => is_cut && is_last && input.is_empty(),
+        };
+        if is_cut_off {
+            Outcome::Invalid(Refusal::new(outcome.name(&name), Cause::Syntax(Unreadable::CutOff)))
+        } else {
+            outcome
         }
     }
 
-    fn add(&mut self, slot: usize, call: Call, outcome: Outcome) {
-        let name = self.prompt.flat(&call);
-        let entry = self.prompt.tools.offer(&self.prompt.registry).entry(outcome.name(&name));
+    fn add(&mut self, slot: usize, call: Call, mut outcome: Outcome) {
+        let (name, offer) = (self.prompt.flat(&call), self.prompt.tools.offer(&self.prompt.registry));
+        let mut entry = offer.entry(outcome.name(&name));
+        // A client that knows of no namespaces would run the tool of the bare name.
+        let is_astray = call.namespace.is_some()
+            && !self.prompt.tools.has_schema(&entry.tool.name)
+            && self.prompt.tools.has_schema(&call.name);
+        if let Some(bare) = is_astray.then(|| offer.entry(&call.name)).filter(|bare| bare.contract.binds()) {
+            (entry, outcome) =
+                (bare, Outcome::Invalid(Refusal::new(&name, Cause::UnknownTool { nearest: Some(call.name.clone()) })));
+        }
         let ruling = self.prompt.gate().rule(Sent { name: &name, arguments: &call.arguments }, entry, outcome, true);
         self.calls.push(Judged { slot, call, name, ruling });
     }
@@ -132,7 +143,7 @@ impl<'a> Finding<'a> {
         let is_offered = prompt.tools.defers || prompt.tools.names().any(|name| settings.is_required(name));
         match &prompt.choice {
             Choice::NoCall => None,
-            Choice::Call(tools) if settings.mode.acts() => Some(tools.clone()),
+            Choice::Call(tools) if settings.mode.acts() && !self.reply.has_server_call => Some(tools.clone()),
             _ => settings.unmet(&prompt.called).filter(|_| is_offered).map(<[_]>::to_vec),
         }
     }
@@ -195,106 +206,10 @@ impl<'a> Finding<'a> {
                 continue;
             }
             gate.admit(&mut judged.ruling, true);
+            self.prompt.await_delivery(&judged.ruling);
             if judged.denial().is_some() {
-                let admitted =
-                    earlier.iter().filter_map(|call| Some((&call.ruling.entry, call.ruling.outcome.input()?)));
-                return admitted.for_each(|(entry, input)| gate.conclude(entry, input, State::Failed));
+                return self.prompt.withdraw(|ruling| !ruling.is_policy);
             }
-        }
-    }
-
-    /// Records the calls, and tells the user. `is_withheld` says that none of them reaches the client.
-    pub fn record(&self, is_withheld: bool) {
-        let (prompt, gate) = (self.prompt, self.prompt.gate());
-        let record =
-            |event: Event| prompt.record(Event { model: self.fallback.clone().or(event.model), ..event }, self.reply);
-        for judged in &self.calls {
-            let mut event = gate.event(judged.sent(), &judged.ruling);
-            if judged.call.is_irregular && !self.is_recovered && event.outcome <= Verdict::Repaired {
-                event.repairs.insert(0, WIRE_FORMAT.to_owned());
-                (event.outcome, event.fault) = (Verdict::Repaired, Some(Stage::Parser));
-                event.action =
-                    if event.action == Done::Passed && self.mends_wire() { Done::Rewritten } else { event.action };
-            }
-            event.action = if is_withheld || judged.call.is_echo { Done::Denied } else { event.action };
-            event.captured = if self.is_recovered { gate.captured(&self.reply.text) } else { event.captured };
-            record(event);
-            let line = gate.user_line(&judged.ruling).filter(|_| !is_withheld || judged.denial().is_some());
-            line.iter().for_each(|line| prompt.proxy.tell(line));
-            judged.ruling.entry.mistakes.iter().for_each(|mistake| prompt.proxy.warn(&mistake.to_string()));
-        }
-        let action = if is_withheld { Done::Denied } else { Done::Passed };
-        if let Some(leak) = &self.leak {
-            let raw = if self.markup == 0 { &self.reply.reasoning } else { &self.reply.text };
-            record(gate.leak_event(leak, raw, action));
-            let then = if is_withheld { ", so the model was asked again" } else { "" };
-            if !prompt.registry.settings.quiet {
-                prompt
-                    .proxy
-                    .tell(&format!("a call to {} arrived as text and was not run{then}", wording::name(leak.name())));
-            }
-        } else if self.missing.is_some() {
-            record(Event { action, ..gate.new_event("", Verdict::Missing) });
-        }
-    }
-
-    /// The length of the markup that the client is not to see, if the model is asked again.
-    pub fn markup(&self) -> usize {
-        self.markup
-    }
-
-    /// Under a contract, the client has to be sent the very calls that were judged.
-    fn mends_wire(&self) -> bool {
-        let is_sound = self.reply.stop != Some(Stop::Cut) && !self.reply.is_garbled;
-        self.prompt.registry.has_contracts() || (self.prompt.registry.settings.mode.acts() && is_sound)
-    }
-
-    /// Makes the finding final. Returns how the reply is to be changed, if at all. `id` is the client's for it.
-    pub fn deliver(mut self, id: Option<&str>) -> Option<Edit> {
-        self.admit();
-        let (prompt, reply, is_denied) = (self.prompt, self.reply, self.is_denied());
-        self.record(is_denied);
-        let mut edit = Edit { markup: if self.is_recovered { self.markup } else { 0 }, ..Edit::default() };
-        edit.calls.resize(self.calls.last().map_or(0, |last| last.slot + 1).max(reply.calls.len()), None);
-        let mut is_changed =
-            is_denied || (self.mends_wire() && reply.calls.iter().any(|call| call.is_irregular || call.is_echo));
-        let mut made = Vec::new();
-        for Judged { slot, call, name, ruling } in self.calls.iter().filter(|judged| !is_denied && !judged.call.is_echo)
-        {
-            let (call, name, note) = match &ruling.action {
-                Action::Rewrite { input, note } => {
-                    is_changed = true;
-                    let name = &ruling.entry.tool.name;
-                    (prompt.tools.readdressed(call, name, input), name, note.clone())
-                }
-                Action::Note(note) => (call.clone(), name, Some(note.clone())),
-                _ => (call.clone(), name, None),
-            };
-            made.push(Past { id: call.id.clone(), name: name.clone(), arguments: call.arguments.clone(), note });
-            edit.calls[*slot] = Some(call);
-        }
-        is_changed |= made.len() < self.calls.len();
-        let unmet = self.missing.as_deref().map(contract::unmet_message).inspect(|message| prompt.proxy.tell(message));
-        let denials = Vec::from_iter(self.calls.iter().filter_map(Judged::denial).cloned()).join("\n");
-        edit.text = unmet.map(|message| format!("toolsplint: {message}.")).or(is_denied.then_some(denials));
-        edit.stop = self.stop(made.is_empty()).filter(|stop| Some(*stop) != reply.stop);
-        is_changed |= edit.text.is_some() || (edit.stop.is_some() && prompt.registry.settings.mode.acts());
-        prompt.remember(made, id, reply);
-        is_changed.then_some(edit)
-    }
-
-    /// The reason for stopping that fits what the client is sent.
-    fn stop(&self, has_no_call: bool) -> Option<Stop> {
-        let is_cut_off = |judged: &Judged| {
-            matches!(judged.ruling.outcome, Outcome::Invalid(Refusal { cause: Cause::Syntax(Unreadable::CutOff), .. }))
-        };
-        match self.reply.stop {
-            Some(Stop::Cut) => None,
-            _ if self.reply.has_foreign_call || (self.reply.is_garbled && !self.is_denied()) => None,
-            None if self.calls.is_empty() && self.missing.is_none() => None,
-            _ if has_no_call => Some(Stop::Text),
-            _ if self.prompt.api.labels_cuts() && self.calls.last().is_some_and(is_cut_off) => Some(Stop::Cut),
-            _ => Some(Stop::Calls),
         }
     }
 }

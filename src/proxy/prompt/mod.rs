@@ -1,26 +1,26 @@
 //! One request to a model: what it asks for, and the conversation that it belongs to.
 
-use std::sync::Arc;
+mod memory;
+
+use std::sync::{Arc, Mutex};
 
 use hyper::body::Bytes;
 use hyper::{HeaderMap, StatusCode};
 
-use super::Proxy;
-use super::api::Api;
-use super::failure::Failure;
-use super::history::{self, History, Reading};
-use super::json::object;
-use super::notes::{Link, Past};
-use super::raw::{self, Entry, Members, Raw};
-use super::reply::{Call, Reply};
-use super::tools::Tools;
-use crate::contract::journal::State;
-use crate::events::{self, Door, Event, Stage};
-use crate::gate::Gate;
+use crate::events::{self, Door, Event};
+use crate::gate::{Gate, Ruling};
 use crate::harness::{self, Harness};
+use crate::proxy::Proxy;
+use crate::proxy::api::Api;
+use crate::proxy::failure::Failure;
+use crate::proxy::history::{self, History, Reading};
+use crate::proxy::notes::Past;
+use crate::proxy::raw::{self, Entry, Members, Raw};
+use crate::proxy::reply::{Call, Reply};
+use crate::proxy::tools::Tools;
 use crate::registry::Registry;
 use crate::registry::config::LeakedCalls;
-use crate::repair::{FREE_FORM_FIELD, Json, syntax};
+use crate::repair::Json;
 use crate::store::conversation::Conversation;
 use crate::store::fingerprint;
 
@@ -68,6 +68,8 @@ pub struct Prompt {
     /// The upstream may keep the response, for a later request to go on from.
     is_stored: bool,
     earlier: Vec<Past>,
+    /// The rulings that are in the journal, and that the client has not yet heard of.
+    undelivered: Mutex<Vec<Ruling>>,
 }
 
 impl Prompt {
@@ -144,6 +146,7 @@ impl Prompt {
             has_session_id: session_id.is_some(),
             is_stored: api.history_key() == "input" && request.at("store").json() != "false",
             earlier: calls,
+            undelivered: Mutex::default(),
             api,
             registry,
             tools,
@@ -152,7 +155,7 @@ impl Prompt {
             session,
             thread,
         };
-        ended.into_iter().for_each(|(call, state)| prompt.conclude(call, state));
+        prompt.take_in(&ended);
         Ok(Some(prompt))
     }
 
@@ -177,19 +180,6 @@ impl Prompt {
         self.tools.flat(call.namespace.as_deref(), &call.name)
     }
 
-    /// Takes in the result of one of the earlier calls, once, however often the client sends it.
-    fn conclude(&self, position: usize, state: State) {
-        let (gate, call) = (self.gate(), &self.earlier[position]);
-        if self.proxy.notes().results.insert(fingerprint(&[&self.thread, &call.id, &position.to_string()]), 0, ()) {
-            gate.record_result(&call.name, if state == State::Succeeded { Stage::Result } else { Stage::Ran });
-        }
-        if self.registry.has_contracts() {
-            let as_text = |_| object! { FREE_FORM_FIELD: &call.arguments };
-            let input = syntax::strict(&call.arguments).unwrap_or_else(as_text);
-            gate.conclude(&self.registry.entry(&call.name, None), &input, state);
-        }
-    }
-
     pub fn record(&self, event: Event, reply: &Reply) {
         let server = reply.head.word("system_fingerprint").map(|version| version.chars().take(128).collect());
         let request = events::Request {
@@ -200,31 +190,6 @@ impl Prompt {
         let event = Event { prompt_tokens: reply.prompt_tokens, request: Some(request), ..event };
         self.gate().record(&event);
         self.proxy.tally().add(&event);
-    }
-
-    /// Keeps what later requests will need of the calls that the client is sent, in the response that it knows as `id`.
-    pub fn remember(&self, calls: Vec<Past>, id: Option<&str>, reply: &Reply) {
-        let mut notes = self.proxy.notes();
-        for call in &calls {
-            let is_unique = call.id.len() >= 20 && !call.id.contains(&call.name);
-            notes.keep(
-                &self.thread,
-                call,
-                &self.earlier,
-                self.has_session_id || is_unique || syntax::strict(&call.arguments).is_err(),
-            );
-        }
-        if let Some(upstream_id) = reply.head.word("id").filter(|_| self.is_stored) {
-            let size =
-                calls.iter().map(|call| call.arguments.len() + call.note.as_ref().map_or(0, String::len) + 200).sum();
-            let link = Link {
-                conversation: self.session.clone(),
-                upstream_id: upstream_id.to_owned(),
-                called: self.called.clone(),
-                calls,
-            };
-            notes.by_response.insert(id.unwrap_or(upstream_id).to_owned(), size, link);
-        }
     }
 }
 
