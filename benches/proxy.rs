@@ -15,8 +15,9 @@ use serde_json::{Value, json};
 
 use common::median_ms;
 use support::model::{Request, call, read_body, read_head, render, text};
-use support::{Sandbox, start_proxy};
+use support::{Sandbox, merged, start_proxy};
 
+const CHAT: &str = "/chat/completions";
 const AT_ONCE: usize = 200;
 const WAVES: usize = 50;
 
@@ -53,27 +54,43 @@ fn upstream(together: Arc<Barrier>) -> String {
     address
 }
 
-/// A conversation of about `size` bytes in tool calls and results of source code.
-fn request(size: usize, tools: usize) -> String {
+/// A request to the API at `path`: a conversation of about `size` bytes in tool calls and results of source code.
+fn request(path: &str, size: usize, tools: usize) -> String {
     let schema = json!({"type": "object", "properties": {"n": {"type": "integer", "description": "A number."}, "path": {"type": "string"}}});
-    let tool = |number| json!({"type": "function", "function": {"name": format!("tool_{number}"), "description": "It does a thing. ".repeat(20), "parameters": schema}});
-    let step = |number: usize| {
-        let (id, function) = (
-            format!("call_{number}"),
-            json!({"name": "tool_1", "arguments": json!({"path": "src/a.rs", "n": number}).to_string()}),
-        );
-        [
-            json!({"role": "assistant", "tool_calls": [{"id": id, "type": "function", "function": function}]}),
-            json!({"role": "tool", "tool_call_id": id, "content": "    let name = format!(\"{a}\", b);\n".repeat(50)}),
-        ]
+    let (about, code) = ("It does a thing. ".repeat(20), "    let name = format!(\"{a}\", b);\n".repeat(50));
+    let tool = |number| match format!("tool_{number}") {
+        name if path == "/messages" => json!({"name": name, "description": about, "input_schema": schema}),
+        name if path == "/responses" => {
+            json!({"type": "function", "name": name, "description": about, "parameters": schema})
+        }
+        name => json!({"type": "function", "function": {"name": name, "description": about, "parameters": schema}}),
     };
-    let messages = [json!({"role": "user", "content": "go"})].into_iter().chain((0..size / 2100).flat_map(step));
-    json!({"model": "m", "stream": true, "tools": Value::from_iter((0..tools).map(tool)), "messages": Value::from_iter(messages)}).to_string()
+    let step = |number: usize| {
+        let (id, input) = (format!("call_{number}"), json!({"path": "src/a.rs", "n": number}));
+        let function = json!({"name": "tool_1", "arguments": input.to_string()});
+        match path {
+            "/messages" => [
+                json!({"role": "assistant", "content": [{"type": "tool_use", "id": id, "name": "tool_1", "input": input}]}),
+                json!({"role": "user", "content": [{"type": "tool_result", "tool_use_id": id, "content": code}]}),
+            ],
+            "/responses" => [
+                merged(function, json!({"type": "function_call", "call_id": id})),
+                json!({"type": "function_call_output", "call_id": id, "output": code}),
+            ],
+            _ => [
+                json!({"role": "assistant", "tool_calls": [{"id": id, "type": "function", "function": function}]}),
+                json!({"role": "tool", "tool_call_id": id, "content": code}),
+            ],
+        }
+    };
+    let history = [json!({"role": "user", "content": "go"})].into_iter().chain((0..size / 2100).flat_map(step));
+    let key = if path == "/responses" { "input" } else { "messages" };
+    json!({"model": "m", "stream": true, "tools": Value::from_iter((0..tools).map(tool)), key: Value::from_iter(history)}).to_string()
 }
 
-fn message(number: usize, body: &str) -> String {
+fn message(path: &str, number: usize, body: &str) -> String {
     format!(
-        "POST /chat/completions?{number} HTTP/1.1\r\nhost: localhost\r\nconnection: close\r\ncontent-length: {}\r\n\r\n{body}",
+        "POST {path}?{number} HTTP/1.1\r\nhost: localhost\r\nconnection: close\r\ncontent-length: {}\r\n\r\n{body}",
         body.len()
     )
 }
@@ -84,17 +101,17 @@ fn send(address: &str, message: &str) -> BufReader<TcpStream> {
     BufReader::new(stream)
 }
 
-fn first_byte() {
-    let (sandbox, direct, body) = (Sandbox::new(), upstream(Arc::new(Barrier::new(1))), request(1_000_000, 100));
+fn first_byte(path: &str) {
+    let (sandbox, direct, body) = (Sandbox::new(), upstream(Arc::new(Barrier::new(1))), request(path, 1_000_000, 100));
     let (mut proxy, address) = start_proxy(&sandbox, &["--upstream", &format!("http://{direct}")]);
-    let (message, mut times) = (message(7, &body), [(); 3].map(|()| Vec::new()));
+    let (message, mut times) = (message(path, 7, &body), [(); 3].map(|()| Vec::new()));
     for _ in 0..200 {
         for (address, times) in [&direct, &address].into_iter().zip(&mut times) {
             let start = Instant::now();
             let mut lines = send(address, &message).lines().map(Result::unwrap);
             assert!(lines.any(|line| line.contains("<7>")));
             times.push(start.elapsed());
-            assert!(lines.any(|line| line.contains("[DONE]")));
+            assert!(lines.filter(|line| line.contains("tool_0")).count() > 0);
         }
         let start = Instant::now();
         let parsed: Value = serde_json::from_str(&body).unwrap();
@@ -102,13 +119,17 @@ fn first_byte() {
         assert!(parsed.is_object());
     }
     let [direct, proxied, parse] = times.map(|times| median_ms(&times));
-    println!("first text byte of a {} KB request: {direct:.2} ms direct, {proxied:.2} ms proxied", body.len() / 1000);
+    println!(
+        "{path}, first text byte of a {} KB request: {direct:.2} ms direct, {proxied:.2} ms proxied",
+        body.len() / 1000
+    );
     println!("added: {:.2}× the {parse:.2} ms that serde_json takes to parse it", (proxied - direct) / parse);
     proxy.kill().and_then(|()| proxy.wait()).unwrap();
 }
 
 fn many_streams() {
-    let (sandbox, direct, body) = (Sandbox::new(), upstream(Arc::new(Barrier::new(AT_ONCE))), request(20_000, 10));
+    let (sandbox, direct, body) =
+        (Sandbox::new(), upstream(Arc::new(Barrier::new(AT_ONCE))), request(CHAT, 20_000, 10));
     let (mut proxy, address) = start_proxy(&sandbox, &["--upstream", &format!("http://{direct}")]);
     let memory = |field: &str| {
         let status = std::fs::read_to_string(format!("/proc/{}/status", proxy.id())).unwrap();
@@ -117,7 +138,7 @@ fn many_streams() {
     let start = Instant::now();
     for wave in 1..=WAVES {
         let open = Vec::from_iter(
-            (wave * AT_ONCE..).take(AT_ONCE).map(|number| (number, send(&address, &message(number, &body)))),
+            (wave * AT_ONCE..).take(AT_ONCE).map(|number| (number, send(&address, &message(CHAT, number, &body)))),
         );
         for (number, mut reader) in open {
             let head = read_head(&mut reader).unwrap();
@@ -134,6 +155,6 @@ fn many_streams() {
 }
 
 fn main() {
-    first_byte();
+    [CHAT, "/messages", "/responses"].into_iter().for_each(first_byte);
     many_streams();
 }

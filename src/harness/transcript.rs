@@ -13,6 +13,7 @@ use crate::store::{Home, files, fingerprint};
 
 const VERSION: u32 = 1;
 const SHAPE_MARK: &[u8] = b"\"api-request-shape\"";
+const USAGE_MARK: &[u8] = b"usage\":";
 /// The most that is read from either end of what is new in a transcript.
 const WINDOW: u64 = 2 << 20;
 /// Up to this much is read again, rather than recorded as read.
@@ -103,9 +104,14 @@ fn shapes(bytes: &[u8]) -> impl Iterator<Item = Shape> {
 /// The size of the latest prompt, in Claude Code's rows or Codex's.
 pub fn prompt_tokens(path: &Path) -> Option<u64> {
     let end = length(path)?;
-    let bytes = slice(path, end.saturating_sub(SLACK), end)?;
-    ["\"last_token_usage\":", "\"usage\":"].into_iter().find_map(|key| {
-        let after = &bytes[memmem::rfind(&bytes, key.as_bytes())? + key.len()..];
+    // It is nearly always in the last row or two.
+    [2 << 10, SLACK].into_iter().find_map(|size| last_usage(&slice(path, end.saturating_sub(size), end)?))
+}
+
+fn last_usage(bytes: &[u8]) -> Option<u64> {
+    let keys = memmem::rfind_iter(bytes, USAGE_MARK);
+    keys.filter(|at| bytes[..*at].ends_with(b"\"") || bytes[..*at].ends_with(b"\"last_token_")).find_map(|at| {
+        let after = &bytes[at + USAGE_MARK.len()..];
         serde_json::Deserializer::from_slice(after).into_iter::<Usage>().next()?.ok()?.prompt_tokens()
     })
 }

@@ -14,7 +14,7 @@ use super::failure::{self, Failure};
 use super::prompt::Prompt;
 use super::reply::Reply;
 use super::upstream::{self, Target, Upstream};
-use super::{Proxy, shielded, whole};
+use super::{Proxy, caught, whole};
 use crate::events::{Done, Event, Verdict};
 
 pub const UNREADABLE: &str = "the response has a part that cannot be judged";
@@ -31,7 +31,7 @@ pub async fn answer(
     sent: Bytes,
 ) -> Result<Response<Body>, Failure> {
     let plain = body::decoded(&target.headers, &sent)?;
-    let prompt = match shielded(|| Prompt::read(proxy, api, &target.headers, &plain)) {
+    let prompt = match caught(|| Prompt::read(proxy, api, &target.headers, &plain)) {
         Some(prompt) => prompt?,
         None if proxy.registry(None).has_contracts() => {
             return Err(Failure::unjudged(StatusCode::INTERNAL_SERVER_ERROR, "toolsplint has a bug"));

@@ -140,8 +140,3 @@ fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 fn caught<T>(work: impl FnOnce() -> T) -> Option<T> {
     panic::catch_unwind(AssertUnwindSafe(work)).ok()
 }
-
-/// The same for work that may wait on the disk or on a `check` program, while other streams go on.
-fn shielded<T>(work: impl FnOnce() -> T) -> Option<T> {
-    tokio::task::block_in_place(|| caught(work))
-}

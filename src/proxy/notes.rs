@@ -84,7 +84,7 @@ impl Place {
 
 impl Notes {
     pub fn find(&mut self, thread: &str, call: &Past, earlier: &[Past]) -> Option<String> {
-        let notes = self.by_call.get(&fingerprint(&[thread, &call.id]))?;
+        let notes = self.by_call.get(&[thread, &call.id].concat())?;
         let place = call.place(earlier);
         let by_id = || notes.iter().rfind(|note| note.goes_by_id && note.place.after_id == place.after_id);
         notes.iter().find(|note| note.place.is_same(&place)).or_else(by_id)?.text.clone()
@@ -92,7 +92,7 @@ impl Notes {
 
     /// Remembers the note of a call, or that it has none: the same turn may be asked for twice.
     pub fn keep(&mut self, thread: &str, call: &Past, earlier: &[Past], goes_by_id: bool) {
-        let key = fingerprint(&[thread, &call.id]);
+        let key = [thread, &call.id].concat();
         let mut notes = self.by_call.get(&key).cloned().unwrap_or_default();
         if call.note.is_some() || !notes.is_empty() {
             let place = call.place(earlier);

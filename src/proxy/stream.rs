@@ -14,7 +14,7 @@ use super::failure::Failure;
 use super::finding::Finding;
 use super::relay::Relay;
 use super::sse::{self, Data, Splitter};
-use super::{MOST_BYTES, shielded, whole};
+use super::{MOST_BYTES, whole};
 
 const KEEP_ALIVE: Duration = Duration::from_secs(5);
 
@@ -170,7 +170,7 @@ impl Stream<'_> {
             let again = may_ask.then(|| finding.again(&mut self.tries)).flatten();
             (finding, again.and_then(|again| again.body(prompt.api, body)))
         };
-        let Some((finding, next)) = shielded(judge) else { return Ok(None) };
+        let Some((finding, next)) = prompt.shielded(judge) else { return Ok(None) };
         if let Some(next) = next
             && self.ask(next.clone(), "").await?
         {
@@ -179,7 +179,7 @@ impl Stream<'_> {
             self.relay.start_again(prompt, finding.markup(), false);
             return Ok(Some(true));
         }
-        let edit = shielded(|| finding.deliver(id));
+        let edit = prompt.shielded(|| finding.deliver(id));
         Ok(edit.and_then(|edit| super::caught(|| self.relay.finish(&exchange.prompt, edit))).map(|()| false))
     }
 

@@ -94,13 +94,16 @@ impl Tools {
     /// name is found again, if only one tool fits.
     pub fn flat(&self, namespace: Option<&str>, name: &str) -> String {
         let sent = joined(namespace, name);
+        if self.live.contains_key(&sent) {
+            return sent;
+        }
         let fits = |address: &Address| {
             let full = joined(address.namespace.as_deref(), &address.name);
             full == sent || full == sent.replace('.', "__") || (namespace.is_none() && address.name == name)
         };
         let mut fitting = self.addresses.iter().filter(|(_, address)| fits(address)).map(|(flat, _)| flat);
         match (fitting.next(), fitting.next()) {
-            (Some(flat), None) if !self.live.contains_key(&sent) => flat.clone(),
+            (Some(flat), None) => flat.clone(),
             _ => sent,
         }
     }

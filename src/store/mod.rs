@@ -52,7 +52,7 @@ pub fn folder_from_env(variable: &str) -> Option<PathBuf> {
 /// A digest that tells texts apart, and is safe as a file name.
 pub fn fingerprint(parts: &[&str]) -> String {
     let digest = parts.iter().fold(Sha256::new(), |hash, part| hash.chain_update(part).chain_update([0])).finalize();
-    digest[..16].iter().map(|byte| format!("{byte:02x}")).collect()
+    format!("{:032x}", digest[..16].iter().fold(0, |number, byte| number << 8 | u128::from(*byte)))
 }
 
 /// A path as it can be shown in a terminal.

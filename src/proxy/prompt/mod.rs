@@ -10,14 +10,14 @@ use hyper::{HeaderMap, StatusCode};
 use crate::events::{self, Door, Event};
 use crate::gate::{Gate, Ruling};
 use crate::harness::{self, Harness};
-use crate::proxy::Proxy;
 use crate::proxy::api::Api;
 use crate::proxy::failure::Failure;
 use crate::proxy::history::{self, History, Reading};
 use crate::proxy::notes::Past;
-use crate::proxy::raw::{self, Entry, Members, Raw};
+use crate::proxy::raw::{self, Entry, Members, Raw, Request};
 use crate::proxy::reply::{Call, Reply};
 use crate::proxy::tools::Tools;
+use crate::proxy::{Proxy, caught};
 use crate::registry::Registry;
 use crate::registry::config::LeakedCalls;
 use crate::repair::Json;
@@ -88,23 +88,21 @@ impl Prompt {
             false => Ok(None),
         };
         let text = str::from_utf8(body).unwrap_or_default();
-        let request = match serde_json::from_str::<Members<'_>>(text) {
-            _ if registry.settings.is_off() => return Ok(None),
-            Err(_) => return unseen("the request is not a JSON object"),
-            Ok(request) if request.at("n").parse::<u64>() > Some(1) => {
-                return unseen("the request asks for several choices");
-            }
-            Ok(request) if request.at("functions").is_given() => {
-                return unseen("the request has `functions` in place of `tools`");
-            }
-            Ok(request) if request.at("background").json() == "true" => {
-                return unseen("the request is for a background response");
-            }
-            Ok(request) => request,
+        if registry.settings.is_off() {
+            return Ok(None);
+        }
+        let Some(Request { members: request, history }) = Request::parse(text, api.history_key()) else {
+            return unseen("the request is not a JSON object");
         };
+        if let Some(why) = why_unjudged(&request) {
+            return unseen(why);
+        }
         registry.model = request.at("model").parse();
 
-        let entries = entries(api, &request);
+        let entries = match request.at(api.history_key()) {
+            said if said.json().starts_with('"') => vec![Entry::User(said)],
+            _ => history.into_iter().flat_map(|item| api.entries(item)).collect(),
+        };
         let loaded = entries.iter().filter_map(|entry| if let Entry::Tools(list) = entry { Some(*list) } else { None });
         let mut tools = Tools::of([request.at("tools")].into_iter().chain(loaded));
         let previous = request.at("previous_response_id");
@@ -155,13 +153,24 @@ impl Prompt {
             session,
             thread,
         };
-        prompt.take_in(&ended);
+        prompt.aside(|| prompt.take_in(&ended));
         Ok(Some(prompt))
     }
 
     pub fn gate(&self) -> Gate<'_> {
         let Self { proxy, registry, conversation, harness, .. } = self;
         Gate { home: &proxy.home, registry, conversation, harness, door: Door::Proxy, folder: &proxy.folder }
+    }
+
+    /// Runs `work`, and gives `None` if it panics.
+    pub fn shielded<T>(&self, work: impl FnOnce() -> T) -> Option<T> {
+        self.aside(|| caught(work))
+    }
+
+    /// Under contracts, `work` may wait on the journal or a `check` program, while other streams must go on. Moving
+    /// them to another thread costs time and memory, so it is done only then.
+    fn aside<T>(&self, work: impl FnOnce() -> T) -> T {
+        if self.registry.has_contracts() { tokio::task::block_in_place(work) } else { work() }
     }
 
     /// Whether anything may be changed or stopped, and not only recorded.
@@ -193,10 +202,14 @@ impl Prompt {
     }
 }
 
-fn entries<'a>(api: &dyn Api, request: &Members<'a>) -> Vec<Entry<'a>> {
-    match request.at(api.history_key()) {
-        said if said.json().starts_with('"') => vec![Entry::User(said)],
-        list => list.items().into_iter().flat_map(|item| api.entries(item)).collect(),
+/// Why the response to a request will be none that we can follow.
+fn why_unjudged(request: &Members<'_>) -> Option<&'static str> {
+    if request.at("n").parse::<u64>() > Some(1) {
+        Some("the request asks for several choices")
+    } else if request.at("functions").is_given() {
+        Some("the request has `functions` in place of `tools`")
+    } else {
+        (request.at("background").json() == "true").then_some("the request is for a background response")
     }
 }
 
