@@ -26,6 +26,7 @@ pub fn call(name: &str, arguments: impl ToString) -> Turn {
 }
 
 #[derive(Clone)]
+#[cfg_attr(not(feature = "proxy"), allow(dead_code, reason = "only the proxy's tests read it all"))]
 pub struct Request {
     pub path: String,
     /// The request line and headers, in lower case.
