@@ -6,7 +6,7 @@ use super::rig::Rig;
 use crate::support::model::{Turn, call};
 use crate::support::{NOTE, assert_has};
 
-const LINK: &str = "[new.md](http://new.md)";
+pub const LINK: &str = "[new.md](http://new.md)";
 
 pub fn linked_write(harness: &str, project: &str) -> Turn {
     match harness {

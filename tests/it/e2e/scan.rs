@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use super::hooks::{LINK, linked_write};
 use super::rig::Rig;
 use crate::support::model::{call, text};
 use crate::support::{assert_has, lines};
@@ -21,7 +22,7 @@ fn failed_calls_are_counted_by_the_door_that_would_have_repaired_them() {
                 call(&format!("functions.{shell}"), format!("{{\"{key}\": \"true\",}}")),
                 call(shell, json!({number: 9000})),
                 call(read, json!({"path": format!("{project}/notes.txt"), "head": null})),
-                super::hooks::linked_write(harness, project),
+                linked_write(harness, project),
                 text(&format!("<tool_call>{}</tool_call>", json!({"name": shell, "arguments": {key: "true"}}))),
             ]
         });
@@ -38,7 +39,10 @@ fn failed_calls_are_counted_by_the_door_that_would_have_repaired_them() {
             (&json!("path_auto_link"), 2)
         );
         assert_has(ran.err, "real values");
-        let answers = rig.sandbox.answers(&lines(&rig.file("cases.jsonl").unwrap()));
+        let cases = lines(&rig.file("cases.jsonl").unwrap());
+        // The linked write made a file of that very name, and `repair` leaves the path of a real file alone.
+        std::fs::remove_file(rig.sandbox.path(&format!("project/{LINK}"))).unwrap();
+        let answers = rig.sandbox.answers(&cases);
         let outcomes = Vec::from_iter(answers.iter().map(|answer| &answer["outcome"]));
         assert_eq!(outcomes, ["repaired", "repaired", "invalid", "repaired", "repaired", "repaired"], "{harness}");
     }
