@@ -106,11 +106,18 @@ const ALIASES: &[&[&str]] = &[
     &["url", "uri"],
     &["cwd", "workdir", "workingdir", "workingdirectory"],
     &["patch", "patchtext"],
+    &["sql", "sqlquery"],
+    &["source", "src"],
+    &["destination", "dest", "dst"],
 ];
 
 /// Words that a name can gain or lose and still mean the same: `file` in `file_path`.
 const FILLER_WORDS: &[&str] =
-    &["file", "search", "shell", "name", "text", "string", "str", "value", "list", "full", "the", "is", "run", "in"];
+    &["file", "search", "shell", "text", "string", "str", "value", "list", "full", "the", "is", "run", "in"];
+/// What is known by its name, so that `repo_name` is `repo`. A `command_name` is no command, nor a `to_name` an address.
+const NAMED: &str = "agent branch bucket channel city class cluster collection column container database db file \
+    folder function host image index label library method model module namespace package project queue repo \
+    repository server service sheet skill symbol table tag tool topic user";
 /// Words that make a name mean something else: `exclude` in `exclude_path`.
 const LOADED_WORDS: &[&str] = &[
     "no", "not", "non", "exclude", "excluded", "ignore", "skip", "without", "except", "disable", "delete", "remove",
@@ -207,6 +214,10 @@ pub fn is_option_group(name: &str) -> bool {
 
 pub fn is_filler_word(word: &str) -> bool {
     FILLER_WORDS.contains(&word)
+}
+
+pub fn is_known_by_name(word: &str) -> bool {
+    NAMED.split(' ').any(|named| named == word)
 }
 
 pub fn is_loaded_word(word: &str) -> bool {

@@ -3,7 +3,7 @@
 use super::fault::Fault;
 use super::json::Json;
 use super::session::Change;
-use super::syntax::{MAX_DEPTH, Unreadable};
+use super::syntax::{MAX_DEPTH, MAX_VALUES, Unreadable};
 use super::wording;
 
 pub const NOTE_PREFIX: &str = "Note from toolsplint:";
@@ -129,6 +129,7 @@ impl Cause {
             Self::UnknownTool { .. } => "unknown_tool",
             Self::Syntax(Unreadable::CutOff) | Self::Markup { cut_off: true } => "cut_off",
             Self::Syntax(Unreadable::TooDeep) => "too_deep",
+            Self::Syntax(Unreadable::TooMany) => "too_many_values",
             Self::Syntax(Unreadable::LoneSurrogate) => "not_unicode",
             Self::Syntax(_) => "broken_json",
             Self::Schema(_) => "schema",
@@ -146,8 +147,8 @@ impl Refusal {
 
     /// Whether the engine gave up on the call, which may well be valid, rather than found fault with it.
     pub fn is_unjudged(&self) -> bool {
-        use Unreadable::{LoneSurrogate, TooDeep};
-        matches!(self.cause, Cause::TooLarge | Cause::TooMuchEffort | Cause::Syntax(TooDeep | LoneSurrogate))
+        use Unreadable::{LoneSurrogate, TooDeep, TooMany};
+        matches!(self.cause, Cause::TooLarge | Cause::TooMuchEffort | Cause::Syntax(TooDeep | TooMany | LoneSurrogate))
     }
 
     /// What is wrong, as a sentence without its full stop.
@@ -191,6 +192,7 @@ fn unreadable_because(unreadable: &Unreadable) -> String {
     match unreadable {
         Unreadable::CutOff => "was cut off before its end".to_owned(),
         Unreadable::TooDeep => format!("is nested more than {MAX_DEPTH} levels deep, too deep to check"),
+        Unreadable::TooMany => format!("has more than {MAX_VALUES} values, too many to check"),
         Unreadable::LoneSurrogate => "holds half of a UTF-16 surrogate pair, which is not text".to_owned(),
         Unreadable::AmbiguousEscapes => {
             "has backslashes that could be escapes or text: write each literal one as \\\\".to_owned()

@@ -88,11 +88,11 @@ impl<'a> Session<'a> {
         }
     }
 
-    /// The JSON text of `value` as the model spelled it, if that was JSON.
-    pub fn spelling(&self, value: &Json) -> String {
+    /// The text of `value` as the model spelled it; `None` if that was not JSON.
+    pub fn spelling(&self, value: &Json) -> Option<String> {
         let compact = value.to_string();
-        let spelled = self.spellings.borrow().get(&compact).filter(|text| syntax::strict(text).is_ok()).cloned();
-        spelled.unwrap_or(compact)
+        Some(self.spellings.borrow().get(&compact).cloned().unwrap_or(compact))
+            .filter(|text| syntax::strict(text).is_ok())
     }
 }
 

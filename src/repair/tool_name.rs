@@ -60,7 +60,7 @@ fn stuck_arguments(tail: &str) -> Option<String> {
 fn spellings(name: &str) -> Vec<&str> {
     let is_separator = |c| matches!(c, '.' | ':' | ' ' | '_' | '/' | '=' | '-');
     let unprefixed = PREFIXES.iter().find_map(|prefix| {
-        let rest = name.strip_prefix(prefix)?;
+        let (_, rest) = name.split_at_checked(prefix.len()).filter(|(start, _)| start.eq_ignore_ascii_case(prefix))?;
         // Only the longest prefix is unmistakable enough to be recognised with its punctuation gone.
         (rest.starts_with(['.', ':']) || prefix.ends_with("functions")).then(|| rest.trim_start_matches(is_separator))
     });

@@ -17,12 +17,23 @@ fn read(cursor: &mut Cursor<'_>, _: &dyn Toolbox) -> Option<Vec<Call>> {
     let mut fields = Vec::new();
     while cursor.eat("<parameter=") {
         let key = cursor.word().filter(|_| cursor.eat_any(&[">", "="]))?;
-        let text = cursor.before(&["</parameter>", "</function>"]).filter(|text| !text.contains("<parameter="))?;
+        let text = value(cursor).filter(|text| !text.contains("<parameter="))?;
         cursor.eat("</parameter>");
         fields.push((key.to_owned(), Field::Untyped(without_framing(text).to_owned())));
     }
     cursor.expect("</function>")?;
     Call::fields(name, fields)
+}
+
+/// `</function>` may end the last value, unless it closes a tag that the value itself has opened.
+fn value<'a>(cursor: &mut Cursor<'a>) -> Option<&'a str> {
+    let start = cursor.rest;
+    let text = cursor.before(&["</parameter>", "</function>"])?;
+    if !text.contains("<function") {
+        return Some(text);
+    }
+    cursor.rest = start;
+    cursor.before(&["</parameter>"])
 }
 
 /// One line break on each side of a value is syntax, and any other white space is data.

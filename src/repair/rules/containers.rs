@@ -61,6 +61,11 @@ pub fn delimited_list(site: &Site<'_>, value: &Json) -> Option<Fix> {
     let delimiter = only([',', ';', '|', '\n'].into_iter().filter(|delimiter| text.trim().contains(*delimiter)))?;
     let pieces: Vec<&str> = text.trim().split(delimiter).map(str::trim).collect();
     let is_thousands = delimiter == ',' && !text.contains(' ') && pieces[1..].iter().all(|piece| piece.len() == 3);
+    // `0,75` is one number in much of the world.
+    let decimal = text.trim().replace(',', ".");
+    if syntax::is_number(&decimal) && site.shape.accepts(&Json::Array(vec![Json::Number(decimal)])) {
+        return None;
+    }
     // Free text can hold the delimiter itself, so each piece must be a number or a member of an enum.
     let is_item = |(index, piece): (usize, &&str)| {
         let item = site.shape.item(index);
@@ -104,7 +109,7 @@ fn is_one_text(site: &Site<'_>, text: &str) -> bool {
     let plain = if site.is_path() { paths::undecorated(text) } else { text.to_owned() };
     let text = plain.trim();
     let is_markup = text.starts_with(['[', '{', '<', '`'])
-        || text.starts_with("- ")
+        || ["- ", "('", "(\""].iter().any(|opener| text.starts_with(opener))
         || text.ends_with(['"', '\'']) && text.starts_with(['"', '\'']);
     let is_lopsided =
         [('[', ']'), ('{', '}')].iter().any(|&(open, close)| text.contains(close) && !text.contains(open));
@@ -112,7 +117,8 @@ fn is_one_text(site: &Site<'_>, text: &str) -> bool {
     let is_several = if names::is_argv(site.field()) || names::holds_single_words(site.field()) {
         words.count() > 1
     } else {
-        site.is_path() && words.filter(|word| word.contains(['/', '.', '*'])).count() > 1
+        let is_address = |word: &str| word.contains("://") || word.trim_matches('@').contains('@');
+        words.filter(|word| is_address(word) || (site.is_path() && word.contains(['/', '.', '*']))).count() > 1
     };
     !(names::may_mean_nothing(text)
         || is_markup

@@ -89,8 +89,20 @@ pub fn key_contained(site: &Site<'_>, value: &Json) -> Option<Fix> {
     let tool_words = names::words(&site.session.tool.name);
     let is_filler =
         |word: &String| names::is_filler_word(word) || (tool_words.contains(word) && !names::is_loaded_word(word));
+    // Where there is a destination, a `source` is a path and not a program's text.
+    let is_move = declared.iter().any(|real| names::are_aliases(real.trim_end_matches("_path"), "destination"));
+    let adds_nothing = |words: &[String]| match words {
+        [.., thing, last] if last == "name" => names::is_known_by_name(thing),
+        [end, last] if last == "path" => {
+            is_move && ["source", "destination"].iter().any(|one| names::are_aliases(end, one))
+        }
+        _ => false,
+    };
     let means = |key: &str, real: &str| {
         let (sent, wanted) = (names::words(key), names::words(real));
+        let is_same_thing = [(&sent, &wanted), (&wanted, &sent)]
+            .iter()
+            .any(|(long, short)| long.split_last().is_some_and(|(_, start)| start == *short) && adds_nothing(long));
         let is_plural =
             names::singulars(real).contains(&names::fold(key)) || names::singulars(key).contains(&names::fold(real));
         // `id` for a required `task_id` leaves out what the tool implies. `parent_id` for `id` adds something.
@@ -104,6 +116,7 @@ pub fn key_contained(site: &Site<'_>, value: &Json) -> Option<Fix> {
                 && !(names::is_path(key) && names::is_path(real));
         is_plural
             || is_short_for
+            || is_same_thing
             || (!changes_kind && extra_words(&sent, &wanted).is_some_and(|extra| extra.iter().all(is_filler)))
     };
     rename(site.shape, members, site.place.at, |key, _, real| {

@@ -52,6 +52,8 @@ pub fn key_path(site: &Site<'_>, value: &Json) -> Option<Fix> {
         }
     }
     let example = site.place.at.key(routed.first()?.0).label();
+    let position = |step: &Step| if let Step::Index(index) = step { Some(*index) } else { None };
+    routed.sort_by_cached_key(|(_, steps, _)| Vec::from_iter(steps.iter().filter_map(position)));
     let mut built = Json::from(plain);
     for (_, steps, value) in routed {
         put(&mut built, &steps, value)?;
@@ -95,11 +97,17 @@ pub fn field_hoist(site: &Site<'_>, value: &Json) -> Option<Fix> {
     let declared = site.shape.declared();
     let is_ours = |key: &str| declared.iter().any(|real| is_misspelling(key, real));
     let (group, inner, moved) = only(members.iter().filter_map(|(group, inner)| {
-        let inner = inner.as_object()?;
+        let sole_item = inner.as_array().and_then(only).filter(|_| site.shape.declares(group));
+        let inner = sole_item.unwrap_or(inner).as_object()?;
         let moved: Vec<&String> = if site.shape.declares(group) {
-            let child = object_in(&site.shape.property(group))?;
-            let is_misplaced =
-                |key: &str| child.is_closed() || (site.shape.requires(key) && !members.contains_key(key));
+            let child = site.shape.property(group);
+            let child = object_in(&if sole_item.is_some() { child.item(0) } else { child })?;
+            // An item's own `id` or `name` need not be the call's, so from a list only a missing path is taken.
+            let is_missing = |key: &str| site.shape.requires(key) && !members.contains_key(key);
+            let is_misplaced = |key: &str| match sole_item {
+                Some(_) => is_missing(key) && names::is_path(key),
+                None => is_missing(key) || child.is_closed(),
+            };
             let is_map = child.declared().is_empty();
             strays(&child, inner)
                 .map(|(key, _)| key)
@@ -116,10 +124,10 @@ pub fn field_hoist(site: &Site<'_>, value: &Json) -> Option<Fix> {
     for &key in &moved {
         add(&mut outer, key, left.shift_remove(key)?)?;
     }
-    if site.shape.declares(group) {
-        outer.insert(group.clone(), left.into())
-    } else {
-        outer.shift_remove(group)
+    match members.get(group) {
+        _ if !site.shape.declares(group) => outer.shift_remove(group),
+        Some(Json::Array(_)) => outer.insert(group.clone(), Json::Array(vec![left.into()])),
+        _ => outer.insert(group.clone(), left.into()),
     };
     let said = format!("{} was moved out of {}", listed(&moved), site.place.at.key(group).label());
     Some(Fix { value: Some(outer.into()), said })

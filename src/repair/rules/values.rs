@@ -54,8 +54,10 @@ pub fn content_as_json(site: &Site<'_>, value: &Json) -> Option<Fix> {
         }
         _ => false,
     };
-    (is_the_file && site.wants_instead(Kind::String, value))
-        .then(|| site.fix(Some(site.session.spelling(value).into()), "was JSON and was read as the file's text"))?
+    // In any other file, Python's spelling may be the very text that was meant.
+    let text = (is_the_file && site.wants_instead(Kind::String, value))
+        .then(|| site.session.spelling(value).or_else(|| is_json_file.then(|| value.to_string())))??;
+    site.fix(Some(text.into()), "was JSON and was read as the file's text")
 }
 
 pub fn enum_spelling(site: &Site<'_>, value: &Json) -> Option<Fix> {

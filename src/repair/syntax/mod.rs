@@ -12,6 +12,8 @@ use super::{names, template};
 
 /// The deepest nesting that is read. Everything that walks a value recurses, and relies on this bound.
 pub const MAX_DEPTH: usize = 128;
+/// The most items and fields that are read. Each takes many times its text in memory.
+pub const MAX_VALUES: usize = 1_000_000;
 
 /// A way in which the text was not JSON.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,6 +55,7 @@ slips! {
 pub enum Unreadable {
     CutOff,
     TooDeep,
+    TooMany,
     /// Half of a surrogate pair: JSON to JavaScript, but no text that Rust can hold.
     LoneSurrogate,
     AmbiguousEscapes,

@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use super::strings::{self, Quote};
-use super::{IsPath, MAX_DEPTH, Reading, Slip, Unreadable};
+use super::strings::{self, Habits, Quote};
+use super::{IsPath, MAX_DEPTH, MAX_VALUES, Reading, Slip, Unreadable};
 use crate::repair::json::{Json, Object};
 use crate::repair::{names, wording};
 
@@ -21,19 +21,31 @@ const WORDS: [(&str, Json, bool); 6] = [
 pub struct Reader<'a> {
     rest: &'a str,
     depth: usize,
+    entries: usize,
     /// `None` in a strict reader.
     is_path: Option<IsPath<'a>>,
     /// Inside a template's own call syntax, where `=` may stand for `:`.
     keywords: bool,
     in_content: bool,
+    habits: Habits,
     slips: Vec<Slip>,
     spellings: HashMap<String, String>,
 }
 
 impl<'a> Reader<'a> {
     pub fn strict(text: &'a str) -> Self {
-        let (slips, spellings) = Default::default();
-        Self { rest: text, depth: 0, is_path: None, keywords: false, in_content: false, slips, spellings }
+        let (habits, slips, spellings) = Default::default();
+        Self {
+            rest: text,
+            depth: 0,
+            entries: 0,
+            is_path: None,
+            keywords: false,
+            in_content: false,
+            habits,
+            slips,
+            spellings,
+        }
     }
 
     pub fn lenient(text: &'a str, is_path: IsPath<'a>) -> Self {
@@ -126,6 +138,10 @@ impl<'a> Reader<'a> {
         self.rest = &self.rest[1..];
         let mut closed = self.eat(closer);
         while !closed {
+            self.entries += 1;
+            if self.entries > MAX_VALUES {
+                return Err(Unreadable::TooMany);
+            }
             let start = self.rest;
             entry(self)?;
             // After Gemma's closing delimiter, a key can only start the next entry.
@@ -228,16 +244,30 @@ impl<'a> Reader<'a> {
             self.forgive(Slip::RAW_CONTROL)?;
         }
         let text = match strings::unescape(body, quote)? {
-            Some(text) => text,
-            None => {
-                self.forgive(Slip::BACKSLASH)?;
-                let is_path = self.is_path.is_some_and(|is_path| is_path(field));
-                let kept = if is_path { strings::as_path(body) } else { strings::as_text(body, quote, field) };
-                kept.ok_or(Unreadable::AmbiguousEscapes)?
-            }
+            Some(text) if self.is_path.is_none() || text.len() == body.len() => Some(text),
+            Some(text) => self.has_clear_escapes(body, quote, field).then_some(text),
+            None => self.forgive(Slip::BACKSLASH).map(|()| self.with_strays(body, quote, field))?,
         };
         self.rest = rest;
-        Ok(text)
+        text.filter(|_| !self.habits.is_ambiguous()).ok_or(Unreadable::AmbiguousEscapes)
+    }
+
+    fn is_in_path(&self, field: &str) -> bool {
+        self.is_path.is_some_and(|is_path| is_path(field))
+    }
+
+    /// In a path or a command, Python's `\x64` may as well be a folder, or the shell's own escape.
+    fn has_clear_escapes(&mut self, body: &str, quote: Quote, field: &str) -> bool {
+        self.habits.saw_escapes(body, field);
+        let is_python =
+            quote == Quote::Single && strings::escapes(body).any(|escape| strings::python_escape(escape).is_some());
+        !(is_python && (self.is_in_path(field) || names::is_argv(field)))
+    }
+
+    fn with_strays(&mut self, body: &str, quote: Quote, field: &str) -> Option<String> {
+        let (is_path, is_python) = (self.is_in_path(field), self.slips.contains(&Slip::SINGLE_QUOTES));
+        self.habits.saw_stray(is_path);
+        if is_path { strings::as_path(body) } else { strings::as_text(body, quote, field, is_python) }
     }
 
     fn number(&mut self) -> Result<Json> {
@@ -261,7 +291,24 @@ impl<'a> Reader<'a> {
             }
         }
         let is_cut = WORDS.iter().any(|(word, ..)| word.starts_with(self.rest));
-        Err(if is_cut { Unreadable::CutOff } else { self.unexpected("a value") })
+        match (is_cut, self.keywords) {
+            (true, _) => Err(Unreadable::CutOff),
+            (_, true) => self.unopened_string().map(Json::from),
+            _ => Err(self.unexpected("a value")),
+        }
+    }
+
+    /// Gemma may drop a string's opening delimiter. The closing one bounds it, if nothing before could end an entry.
+    fn unopened_string(&mut self) -> Result<&'a str> {
+        let (text, rest) = self.rest.split_at(self.rest.find([',', '}', ']', ')', '<']).unwrap_or(self.rest.len()));
+        match rest.strip_prefix(strings::GEMMA_QUOTE) {
+            Some(rest) if !text.trim_end().ends_with([':', '=']) => {
+                self.rest = rest;
+                Ok(text)
+            }
+            None if strings::GEMMA_QUOTE.starts_with(rest) => Err(Unreadable::CutOff),
+            _ => Err(self.unexpected("a value")),
+        }
     }
 }
 

@@ -57,9 +57,10 @@ pub fn unescape(body: &str, quote: Quote) -> Result<Option<String>, Unreadable> 
             Some(b'r') => ('\r', 1),
             Some(b'b') => ('\u{8}', 1),
             Some(b'f') => ('\u{c}', 1),
-            _ => match code_unit(escape) {
-                Some(unit) => code_point(unit, &escape[5..])?,
-                None => return Ok(None),
+            _ => match (code_unit(escape), python_escape(escape)) {
+                (Some(unit), _) => code_point(unit, &escape[5..])?,
+                (_, Some(found)) if quote == Quote::Single => found,
+                _ => return Ok(None),
             },
         };
         text.push(c);
@@ -69,10 +70,31 @@ pub fn unescape(body: &str, quote: Quote) -> Result<Option<String>, Unreadable> 
     Ok(Some(text))
 }
 
+/// What follows each backslash that is not itself escaped.
+pub fn escapes(body: &str) -> impl Iterator<Item = &str> {
+    let mut rest = body;
+    std::iter::from_fn(move || {
+        let escape = rest.split_once('\\')?.1;
+        rest = escape.strip_prefix('\\').unwrap_or(escape);
+        Some(escape)
+    })
+}
+
+/// The number that `digits` hexadecimal digits spell after `letter`.
+fn hexadecimal(escape: &str, letter: char, digits: usize) -> Option<u32> {
+    let hex = escape.strip_prefix(letter)?.get(..digits)?;
+    hex.bytes().all(|byte| byte.is_ascii_hexdigit()).then(|| u32::from_str_radix(hex, 16).ok())?
+}
+
 /// The value of `uXXXX`.
 fn code_unit(escape: &str) -> Option<u16> {
-    let hex = escape.strip_prefix('u')?.get(..4).filter(|hex| hex.bytes().all(|byte| byte.is_ascii_hexdigit()))?;
-    u16::from_str_radix(hex, 16).ok()
+    hexadecimal(escape, 'u', 4)?.try_into().ok()
+}
+
+/// The character of `xXX` or `UXXXXXXXX`, and the length of that.
+pub fn python_escape(escape: &str) -> Option<(char, usize)> {
+    let read = |(letter, digits)| Some((char::from_u32(hexadecimal(escape, letter, digits)?)?, 1 + digits));
+    [('x', 2), ('U', 8)].into_iter().find_map(read)
 }
 
 /// The character that starts with `unit`, and the length of its escapes after the first backslash.
@@ -94,14 +116,14 @@ pub fn as_path(body: &str) -> Option<String> {
 }
 
 /// Other text keeps its stray backslashes only if it has no escape that could as well be one of them.
-pub fn as_text(body: &str, quote: Quote, field: &str) -> Option<String> {
+pub fn as_text(body: &str, quote: Quote, field: &str, is_python: bool) -> Option<String> {
     let mut pieces = body.split('\\');
     let mut text = pieces.next()?.to_owned();
     for piece in pieces {
         match piece.chars().next()? {
             'n' | 't' | 'b' | 'r' | 'f' | '/' => return None,
             'u' if code_unit(piece).is_some() => return None,
-            'x' | 'a' | 'v' | 'U' | 'N' | '0'..='7' if quote == Quote::Single => return None,
+            'x' | 'a' | 'v' | 'U' | 'N' | '0'..='7' if is_python => return None,
             // In code, the backslash before an apostrophe may be part of the code.
             '\'' if quote == Quote::Double && names::is_content(field) && field != "query" => return None,
             '"' | '\'' => {}
@@ -110,4 +132,33 @@ pub fn as_text(body: &str, quote: Quote, field: &str) -> Option<String> {
         text.push_str(piece);
     }
     Some(text)
+}
+
+/// How the strings of one call use backslashes. A model that left one unescaped in some text may mean every other
+/// backslash as it stands, so that the `\n` of `type .\notes.txt` is no line break.
+#[derive(Default)]
+pub struct Habits {
+    stray_in_path: bool,
+    stray_in_text: bool,
+    control_in_command: bool,
+    control_in_text: bool,
+}
+
+impl Habits {
+    pub fn saw_stray(&mut self, in_path: bool) {
+        *if in_path { &mut self.stray_in_path } else { &mut self.stray_in_text } = true;
+    }
+
+    pub fn saw_escapes(&mut self, body: &str, field: &str) {
+        if escapes(body).any(|escape| escape.starts_with(['n', 't', 'b', 'r', 'f'])) {
+            self.control_in_text = true;
+            self.control_in_command |= names::is_argv(field) || names::are_aliases(field, "commands");
+        }
+    }
+
+    /// Models often leave a Windows path unescaped beside well-escaped content, so a path casts doubt only on a
+    /// command, which may hold another.
+    pub fn is_ambiguous(&self) -> bool {
+        (self.stray_in_text && self.control_in_text) || (self.stray_in_path && self.control_in_command)
+    }
 }
