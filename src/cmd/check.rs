@@ -81,7 +81,7 @@ impl Check {
 /// The configuration files that apply in the working folder.
 pub fn present_files(home: &Home) -> Result<Vec<PathBuf>> {
     let user = Some(home.config_file()).filter(|path| path.exists());
-    Ok(user.into_iter().chain(ConfigFile::find_project(&super::working_folder()?)).collect())
+    Ok(user.into_iter().chain(ConfigFile::find_projects(&super::working_folder()?).next()).collect())
 }
 
 /// The file, if it parses, and all that is wrong with it.

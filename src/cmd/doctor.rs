@@ -52,18 +52,22 @@ impl Doctor {
     pub fn run(self) -> Result<ExitCode> {
         let (home, places) = (Home::locate()?, Places::new(&super::working_folder()?)?);
         let mut latest: HashMap<String, Latest> = HashMap::new();
-        Log::calls(&home).read(|event| {
+        let read = Log::calls(&home).read(|event| {
             let of_harness = latest.entry(event.harness.clone()).or_default();
             match event.outcome {
                 _ if event.door == Door::Proxy => {}
                 Verdict::Unjudged => of_harness.unjudged = Some(event),
                 _ => of_harness.call = Some(event),
             }
-        })?;
+        });
         let present =
             || harness::ALL.iter().rev().copied().filter(|harness| install::is_present(*harness, &places)).collect();
         let harnesses: Vec<_> = if self.harnesses.is_empty() { present() } else { self.harnesses };
         let mut general = configuration(&home)?;
+        general.extend(read.and_then(|_| is_writable(&home)).err().map(|error| {
+            let fix = "make the folder writable, or set TOOLSPLINT_HOME to one that is".to_owned();
+            Problem(format!("{error:#}; without its folder, the hook keeps no log and asks for no call again"), fix)
+        }));
         general.extend(latest.remove("unknown").and_then(|latest| latest.unjudged).map(unchecked));
         if harnesses.is_empty() {
             general.push(Problem(
@@ -106,6 +110,13 @@ fn print(heading: &str, findings: &[Finding]) -> Result<bool> {
         }
     }
     Ok(!findings.iter().any(|finding| matches!(finding, Problem(..))))
+}
+
+/// Tries the data folder, or the nearest above it that exists, and leaves nothing there.
+fn is_writable(home: &Home) -> Result<()> {
+    let data = home.data("");
+    let folder = data.ancestors().find(|folder| folder.exists()).unwrap_or(Path::new("."));
+    tempfile::tempfile_in(folder).map(drop).with_context(|| format!("cannot write in {}", shown(folder)))
 }
 
 fn unchecked(event: Event) -> Finding {

@@ -69,7 +69,11 @@ impl Target {
         let harnesses =
             self.chosen(|harness| harness.pieces(&places, self.project).iter().any(|piece| piece.path.exists()));
         if harnesses.is_empty() {
-            terminal::say("toolsplint is not installed in any harness here.");
+            let whose = if self.project { "this project's" } else { "your own" };
+            terminal::say(&format!("toolsplint is not installed in {whose} settings."));
+            if !self.project {
+                terminal::hint("`toolsplint uninstall --project` looks in this project's");
+            }
         }
         let results = harnesses
             .into_iter()

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use futures_util::{StreamExt, stream};
 
 use super::terminal::{self, count};
@@ -48,6 +48,9 @@ impl Learn {
             return self.import(&home, path).map(|()| ExitCode::SUCCESS);
         }
         let (servers, mut is_clean) = self.servers(&Places::new(&super::working_folder()?)?);
+        if let Some(name) = self.server.as_ref().filter(|_| servers.is_empty()) {
+            bail!("found no MCP server to ask by the name {name}\nhint: `toolsplint doctor` lists them");
+        }
         if servers.is_empty() {
             terminal::say("No MCP server to ask was found in your harnesses' settings.");
         }

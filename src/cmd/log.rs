@@ -2,19 +2,23 @@
 
 use std::collections::VecDeque;
 use std::io::Write;
+use std::num::NonZeroUsize;
 use std::process::ExitCode;
 
 use anyhow::Result;
 
-use super::terminal;
+use super::terminal::{self, fitted};
 use crate::events::{self, Done, Event, Verdict, word};
+use crate::repair::wording::shorten;
 use crate::store::Home;
+
+const WIDTH: usize = 80;
 
 #[derive(clap::Args)]
 pub struct Log {
     /// How many calls to show
-    #[arg(short = 'n', long, value_name = "N", default_value_t = 20)]
-    last: usize,
+    #[arg(short = 'n', long, value_name = "N", default_value = "20")]
+    last: NonZeroUsize,
     /// Print the events as JSON Lines
     #[arg(long)]
     json: bool,
@@ -25,7 +29,7 @@ impl Log {
         let mut latest = VecDeque::new();
         terminal::warn_of(events::Log::calls(&Home::locate()?).read(|event| {
             latest.push_back(event);
-            if latest.len() > self.last {
+            if latest.len() > self.last.get() {
                 latest.pop_front();
             }
         })?);
@@ -37,25 +41,42 @@ impl Log {
         } else if latest.is_empty() {
             terminal::say("No calls are recorded yet. Run `toolsplint install`, then use your agent.");
         } else {
-            let rows: Vec<_> = latest.iter().map(row).collect();
-            terminal::table(&mut out, &["TIME", "HARNESS", "MODEL", "TOOL", "OUTCOME"], &rows)?;
+            print(&mut out, latest.make_contiguous())?;
         }
         Ok(ExitCode::SUCCESS)
     }
 }
 
+/// A call's details follow its row, or go on a line of their own if they do not fit.
+fn print(out: &mut impl Write, events: &[Event]) -> Result<()> {
+    let mut table = Vec::new();
+    terminal::table(
+        &mut table,
+        &["TIME", "HARNESS", "MODEL", "TOOL", "OUTCOME"],
+        &Vec::from_iter(events.iter().map(row)),
+    )?;
+    let details = [String::new()].into_iter().chain(events.iter().map(details));
+    for (line, details) in String::from_utf8(table)?.lines().zip(details) {
+        match details.chars().count() {
+            0 => writeln!(out, "{line}")?,
+            length if line.chars().count() + 2 + length <= WIDTH => writeln!(out, "{line}: {details}")?,
+            _ => writeln!(out, "{line}\n    {details}")?,
+        }
+    }
+    Ok(())
+}
+
 fn row(event: &Event) -> Vec<String> {
     let outcome = match (event.outcome, event.action) {
         (Verdict::Repaired, Done::Passed | Done::Noted) => "repairable".to_owned(),
-        (outcome, Done::Denied) => format!("{}, denied", word(outcome)),
         (outcome, _) => word(outcome),
     };
-    let details: Vec<&str> = event.repairs.iter().chain(&event.cause).map(String::as_str).collect();
-    vec![
-        terminal::time(event.time),
-        event.harness.clone(),
-        event.model.clone().unwrap_or_else(|| "-".to_owned()),
-        event.tool.clone(),
-        if details.is_empty() { outcome } else { format!("{outcome}: {}", details.join(", ")) },
-    ]
+    let model = fitted(event.model.as_deref().unwrap_or("-"), 17);
+    vec![terminal::time(event.time), fitted(&event.harness, 11), model, fitted(&event.tool, 23), outcome]
+}
+
+fn details(event: &Event) -> String {
+    let denied = (event.action == Done::Denied).then_some("denied");
+    let all = denied.into_iter().chain(event.repairs.iter().chain(&event.cause).map(String::as_str));
+    shorten(&Vec::from_iter(all).join(", "), 200)
 }

@@ -21,7 +21,8 @@ pub struct Trust {
 impl Trust {
     pub fn run(self) -> Result<ExitCode> {
         let home = Home::locate()?;
-        let path = ConfigFile::find_project(&super::working_folder()?)
+        let path = ConfigFile::find_projects(&super::working_folder()?)
+            .next()
             .with_context(|| format!("there is no {PROJECT_FILE} in this folder or above it"))?;
         let name = shown(&path);
         if self.revoke {

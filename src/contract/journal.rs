@@ -82,7 +82,7 @@ impl Operation {
     }
 }
 
-/// What makes two calls twins: the same conversation, tool and arguments, in any order and but for their keys.
+/// What makes two calls twins: the same conversation, tool and arguments, in any order.
 #[derive(PartialEq)]
 pub struct Identity {
     tool: String,
@@ -90,10 +90,8 @@ pub struct Identity {
 }
 
 impl Identity {
-    pub fn new(conversation: &str, tool: &str, input: &Json, key_field: Option<&str>) -> Self {
-        let mut input = sorted(input);
-        input.as_object_mut().zip(key_field).and_then(|(members, field)| members.shift_remove(field));
-        Self { tool: tool.to_owned(), call: fingerprint(&[conversation, tool, &input.to_string()]) }
+    pub fn new(conversation: &str, tool: &str, input: &Json) -> Self {
+        Self { tool: tool.to_owned(), call: fingerprint(&[conversation, tool, &sorted(input).to_string()]) }
     }
 }
 

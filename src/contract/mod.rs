@@ -22,18 +22,23 @@ pub struct Subject<'a> {
 
 /// Why the user's rules forbid the call, if they do.
 pub fn objection(contract: &Contract, call: &Subject<'_>) -> Option<String> {
-    let by_value = contract.deny.iter().find_map(|rule| {
+    denied_value(contract, call.input)
+        .or_else(|| contract.checks.iter().find_map(|check| program::objection(check, call)))
+}
+
+/// The reason of the first `deny` rule that `input` breaks.
+pub fn denied_value(contract: &Contract, input: &Json) -> Option<String> {
+    contract.deny.iter().find_map(|rule| {
         let tests = match rule.tests() {
             Ok(tests) => tests,
             Err(why) => return Some(format!("A rule for it cannot be applied: {why}.")),
         };
         let offends = |text: &str| tests.iter().any(|(regex, denies)| regex.is_match(text) == *denies);
         let keys: Vec<&str> = rule.field.split('.').map(|key| key.trim_end_matches("[]")).collect();
-        let is_denied = any_at(call.input, &keys, &offends) || any_at(call.input, &[&rule.field], &offends);
+        let is_denied = any_at(input, &keys, &offends) || any_at(input, &[&rule.field], &offends);
         let plain = || format!("This value of {} is not allowed.", wording::name(&rule.field));
         is_denied.then(|| rule.reason.clone().unwrap_or_else(plain))
-    });
-    by_value.or_else(|| contract.checks.iter().find_map(|check| program::objection(check, call)))
+    })
 }
 
 /// Whether `test` holds for some scalar at or below the field that `keys` lead to.

@@ -1,17 +1,15 @@
 //! What every door does with a call: the engine, then the mode and the owner of the schema, then the contracts.
 
 mod record;
+mod side_effects;
 
 use std::path::Path;
 
-use jiff::Timestamp;
-
-use crate::contract::journal::{Admission, Identity, Journal, State};
 use crate::contract::{self, Subject};
 use crate::events::Door;
 use crate::registry::config::{Mode, OnInvalid};
 use crate::registry::{Entry, Registry};
-use crate::repair::{Json, Options, Outcome, note, syntax, wording};
+use crate::repair::{self, Json, Options, Outcome, SchemaFree, Tool, syntax};
 use crate::store::conversation::Conversation;
 use crate::store::{Home, fingerprint};
 
@@ -67,18 +65,6 @@ pub struct Ruling {
     pub is_policy: bool,
 }
 
-impl Ruling {
-    /// Whether both are about the same operation, as the journal would see them.
-    pub fn is_twin_of(&self, other: &Self) -> bool {
-        let identity = |ruling: &Self| Some(identity("", &ruling.entry, ruling.outcome.input()?));
-        identity(self).is_some_and(|ours| identity(other) == Some(ours))
-    }
-}
-
-fn identity(conversation: &str, entry: &Entry, input: &Json) -> Identity {
-    Identity::new(conversation, &entry.tool.name, input, entry.contract.idempotency_key.as_deref())
-}
-
 impl Gate<'_> {
     /// Runs the engine through `repair`, and again without its schema-free guesses if the model has sent the same
     /// call straight after one.
@@ -114,6 +100,11 @@ impl Gate<'_> {
         let action = self.by_form(sent, &entry, &outcome, may_rewrite);
         let objection = self.objection(sent, &entry, &outcome, &action);
         let is_policy = objection.is_some();
+        if is_policy {
+            // No note has promised that a second try goes through as it is.
+            let forgotten = self.conversation.update(|memory| memory.tentative = None);
+            forgotten.unwrap_or_else(|error| log::warn!("cannot remember the denial: {error}"));
+        }
         let action = match (objection, &outcome) {
             (Some(reason), _) => Action::Deny(contract::denial_note(&entry.tool.name, &reason)),
             (None, Outcome::Invalid(refusal)) if entry.contract.binds() && !matches!(action, Action::Deny(_)) => {
@@ -156,7 +147,7 @@ impl Gate<'_> {
         }
         let nth = if times == INSISTENT { "the third time".to_owned() } else { format!("time number {times}") };
         let example = example.map(|example| format!(" A minimal valid call is {example}.")).unwrap_or_default();
-        Some(format!("{note} This is {nth} that you have sent this same call, and it will fail every time.{example}"))
+        Some(format!("{note} This is {nth} that you have sent this same call.{example}"))
     }
 
     fn objection(&self, sent: Sent<'_>, entry: &Entry, outcome: &Outcome, action: &Action) -> Option<String> {
@@ -168,72 +159,21 @@ impl Gate<'_> {
         let is_left = matches!((outcome, action), (Outcome::Repaired(_), Action::Pass | Action::Note(_)));
         let as_sent = is_left.then(|| syntax::strict(sent.arguments).ok()).flatten();
         let (tool, model) = (&entry.tool.name, self.registry.model.as_deref());
-        [meant].into_iter().chain(&as_sent).find_map(|input| {
+        let objection = [meant].into_iter().chain(&as_sent).find_map(|input| {
             contract::objection(
                 &entry.contract,
                 &Subject { tool, input, harness: self.harness, model, folder: self.folder },
             )
-        })
-    }
-
-    /// Enters a call with side effects into the journal just before it runs, which may stop it or give it its key.
-    pub fn admit(&self, ruling: &mut Ruling, may_rewrite: bool) {
-        let (contract, tool) = (&ruling.entry.contract, &ruling.entry.tool.name);
-        let runs = contract.side_effect && !matches!(ruling.action, Action::Deny(_));
-        let Some(input) = ruling.outcome.input().filter(|_| runs) else { return };
-        let identity = identity(self.conversation.id(), &ruling.entry, input);
-        let admission = Journal::open(self.home).and_then(|mut journal| journal.admit(&identity, Timestamp::now()));
-        let key = match admission.unwrap_or_else(|error| Admission::Stop(unjournaled(tool, &error))) {
-            Admission::Go(key) => key,
-            Admission::Stop(note) => return (ruling.action, ruling.is_policy) = (Action::Deny(note), true),
-        };
-        let (mut input, note) = match (&ruling.action, &ruling.outcome) {
-            (Action::Rewrite { input, note }, _) => (input.clone(), note.clone()),
-            (_, Outcome::Valid(input)) if may_rewrite => (input.clone(), None),
-            _ => return,
-        };
-        let field = contract.idempotency_key.as_ref().filter(|field| input.get(field).is_none_or(Json::is_empty));
-        if let Some((members, field)) = input.as_object_mut().zip(field) {
-            members.insert(field.clone(), key.into());
-            ruling.action = Action::Rewrite { input, note };
-        }
-    }
-
-    /// Tells the journal how a call ended, if it has side effects.
-    pub fn conclude(&self, entry: &Entry, input: &Json, state: State) {
-        self.amend(entry, input, |journal, identity| journal.finish(identity, state, Timestamp::now()));
-    }
-
-    /// Undoes [`Self::admit`], for a ruling that nobody has heard of.
-    pub fn withdraw(&self, ruling: &Ruling) {
-        match ruling.outcome.input() {
-            Some(input) if ruling.is_policy => {
-                self.amend(&ruling.entry, input, |journal, identity| journal.unwarn(identity))
-            }
-            Some(input) => self.conclude(&ruling.entry, input, State::Failed),
-            None => {}
-        }
-    }
-
-    fn amend(
-        &self,
-        entry: &Entry,
-        input: &Json,
-        change: impl FnOnce(&mut Journal<'_>, &Identity) -> anyhow::Result<()>,
-    ) {
-        if entry.contract.side_effect {
-            let identity = identity(self.conversation.id(), entry, input);
-            let changed = Journal::open(self.home).and_then(|mut journal| change(&mut journal, &identity));
-            changed.unwrap_or_else(|error| log::warn!("{error:#}"));
-        }
+        });
+        // Many servers read a list in a string as the list, whether or not we have.
+        objection.or_else(|| contract::denied_value(&entry.contract, &without_schema(entry, meant, SchemaFree::Eager)?))
     }
 }
 
-fn unjournaled(tool: &str, error: &anyhow::Error) -> String {
-    note(&format!(
-        "your call to {} was not run, because it could not be recorded ({error:#}). Tell the user.",
-        wording::name(tool)
-    ))
+/// What the schema-free repairs make of `input`, if its tool has no schema.
+fn without_schema(entry: &Entry, input: &Json, schema_free: SchemaFree) -> Option<Json> {
+    let (tool, options) = (Tool::named(&entry.tool.name), Options { schema_free, ..Options::default() });
+    entry.tool.schema.is_none().then(|| repair::repair(&tool, &input.to_string(), options).input().cloned())?
 }
 
 /// The engine's test of whether a decorated path names a real file, for calls made in `folder`.

@@ -27,7 +27,7 @@ pub(super) fn answer(visit: &Visit<'_>, call: &Call<'_>) -> Reply {
         gate.record_result(&call.name, Stage::Schema);
     }
     let late_note = (rewrites == Rewrites::NoteLater).then(|| late_note(&mut ruling)).flatten();
-    let is_required = !is_denied && gate.registry.settings.is_required(&call.name);
+    let is_required = gate.registry.settings.is_required(&call.name);
     let remembered = gate.conversation.update(|memory| {
         memory.leak_retries = 0;
         forget(&mut memory.explained, &mark);
@@ -37,8 +37,13 @@ pub(super) fn answer(visit: &Visit<'_>, call: &Call<'_>) -> Reply {
         late_note.iter().for_each(|note| remember(&mut memory.notes, (mark.clone(), note.clone())));
         if is_required {
             memory.enter_turn(visit.payload.turn());
+        }
+        if is_required && !is_denied {
             forget(&mut memory.required_called, &call.name);
             remember(&mut memory.required_called, call.name.to_string());
+        } else if is_required && ruling.is_policy {
+            // The model must not be pressed for a call that policy has refused.
+            memory.required_retries = u8::MAX;
         }
     });
     remembered.unwrap_or_else(|error| log::warn!("cannot remember the call: {error}"));

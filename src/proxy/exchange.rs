@@ -89,7 +89,12 @@ impl Exchange {
 
     /// `None` if the upstream fails, in which case the client gets what the earlier try gave.
     pub async fn ask_again(&self, body: Bytes) -> Option<reqwest::Response> {
-        self.ask(body).await.ok().filter(|response| response.status().is_success())
+        let response = self.ask(body).await.ok()?;
+        let status = response.status();
+        if !status.is_success() {
+            self.prompt.proxy.tell(&format!("the upstream answered a further try with {status}"));
+        }
+        status.is_success().then_some(response)
     }
 
     pub fn record_error(&self, class: &str, failure: Option<&Failure>) {

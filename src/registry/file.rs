@@ -53,9 +53,9 @@ impl ConfigFile {
         }
     }
 
-    /// The project file nearest above `folder`.
-    pub fn find_project(folder: &Path) -> Option<PathBuf> {
-        folder.ancestors().map(|folder| folder.join(PROJECT_FILE)).find(|path| path.exists())
+    /// The project files at and above `folder`, the nearest first.
+    pub fn find_projects(folder: &Path) -> impl Iterator<Item = PathBuf> {
+        folder.ancestors().map(|folder| folder.join(PROJECT_FILE)).filter(|path| path.exists())
     }
 
     pub fn is_project(&self) -> bool {

@@ -58,12 +58,7 @@ impl Registry {
         if let Ok(Some(file)) = &user {
             registry.add(Source::User(file.path.clone()), file.clone());
         }
-        match ConfigFile::find_project(folder).map_or(Ok(None), |path| ConfigFile::load(&path)) {
-            Ok(Some(file)) if trust::is_trusted(home, &file) => registry.add(Source::Project(file.path.clone()), file),
-            Ok(Some(file)) => registry.add(Source::Untrusted(file.path.clone()), file),
-            Ok(None) => {}
-            Err(mistake) => registry.notices.push(format!("{mistake} (the file is skipped until this is fixed)")),
-        }
+        registry.add_project(home, folder);
         registry.apply_mode_variable();
         // The broken file may have turned off the very repair that we would make.
         if let (Err(mistake), false) = (user, registry.settings.mode == Mode::Off) {
@@ -71,6 +66,23 @@ impl Registry {
             registry.notices.push(format!("{mistake} (calls are only observed until this is fixed)"));
         }
         registry
+    }
+
+    /// A file that nobody has approved, such as one in a vendored folder, does not hide a trusted one above it.
+    fn add_project(&mut self, home: &Home, folder: &Path) {
+        let mut untrusted = None;
+        for (distance, path) in ConfigFile::find_projects(folder).enumerate() {
+            match ConfigFile::load(&path) {
+                Ok(Some(file)) if trust::is_trusted(home, &file) => {
+                    self.add(Source::Project(path), file);
+                    break;
+                }
+                _ if distance > 0 => {}
+                Ok(file) => untrusted = file,
+                Err(mistake) => self.notices.push(format!("{mistake} (the file is skipped until this is fixed)")),
+            }
+        }
+        untrusted.into_iter().for_each(|file| self.add(Source::Untrusted(file.path.clone()), file));
     }
 
     fn add(&mut self, source: Source, file: ConfigFile) {
@@ -122,7 +134,8 @@ impl Registry {
         for (source, file) in &self.layers {
             if source.is_users() {
                 self.add_approved(&mut entry, source, file);
-            } else if entry.tool.schema.is_none() {
+            } else if entry.tool.schema.is_none() && !entry.contract.binds() {
+                // Under a contract, its schema could deny a call, or rename the field that a rule is about.
                 for (key, config) in matching(&file.config, name) {
                     add_schema(&mut entry, source, file.schema(key, config));
                     entry.add(&ToolConfig { paths: config.paths.clone(), ..ToolConfig::default() }, source);

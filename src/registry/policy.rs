@@ -27,6 +27,9 @@ pub struct Deny {
 impl Deny {
     /// Each pattern, and whether it is a match that denies; or what is wrong with them.
     pub fn tests(&self) -> Result<Vec<(regex::Regex, bool)>, String> {
+        if self.field.split('[').skip(1).any(|inside| inside.starts_with(|c: char| c.is_ascii_digit())) {
+            return Err(format!("`{}` has a position in it: leave that out, and every item is tested", self.field));
+        }
         let patterns = [(&self.matches, true), (&self.not_matches, false)];
         let tests = patterns
             .into_iter()
@@ -100,7 +103,9 @@ struct Replace {
 
 impl Rule {
     pub fn applies(&self, model: Option<&str>, tool: &str, harness: Option<&str>) -> bool {
-        let tests = [(&self.when.model, model), (&self.when.tool, Some(tool)), (&self.when.harness, harness)];
+        // Providers disagree on the case of a model's name.
+        let (models, model) = (self.when.model.as_ref().map(|glob| glob.to_lowercase()), model.map(str::to_lowercase));
+        let tests = [(&models, model.as_deref()), (&self.when.tool, Some(tool)), (&self.when.harness, harness)];
         tests
             .into_iter()
             .all(|(glob, name)| glob.as_ref().is_none_or(|glob| name.is_some_and(|name| glob::matches(glob, name))))

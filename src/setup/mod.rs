@@ -5,7 +5,7 @@ mod hooks;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 pub use hooks::{is_ours, parse_jsonc};
 
@@ -58,6 +58,7 @@ impl Piece {
     pub fn install(&self, binary: &Path) -> Result<Edit> {
         let before = files::read_exact(&self.path)?;
         let text = before.as_deref().unwrap_or_default();
+        ensure!(!self.is_anothers(text), "{}: it is not toolsplint's\nhint: rename it", self.left_alone());
         let after =
             if self.is_shared { hooks::add(text, self.template, binary) } else { stamped(self.template, binary) };
         let after = Some(after.with_context(|| self.left_alone())?);
@@ -69,8 +70,10 @@ impl Piece {
 
     pub fn uninstall(&self, binary: &Path) -> Result<Edit> {
         let before = files::read_exact(&self.path)?;
-        let after = before.as_deref().filter(|_| self.is_shared).map(|text| self.without_us(text, binary));
-        let after = after.transpose().with_context(|| self.left_alone())?.flatten();
+        let after = match &before {
+            Some(text) if self.is_shared => self.without_us(text, binary).with_context(|| self.left_alone())?,
+            _ => before.clone().filter(|text| self.is_anothers(text)),
+        };
         Ok(Edit { path: self.path.clone(), before, after, backup: Backup::Remove, leavings: self.leavings.clone() })
     }
 
@@ -100,6 +103,12 @@ impl Piece {
         let round_trip = hooks::add(original.as_deref().unwrap_or_default(), self.template, binary)
             .and_then(|text| hooks::remove(&text, binary));
         Ok(if round_trip.is_ok_and(|text| text == removed) { original } else { Some(removed) })
+    }
+
+    /// Whether a file with this text only happens to have the name of one of ours.
+    fn is_anothers(&self, text: &str) -> bool {
+        let names_us = |text: &str| text.contains("toolsplint");
+        !self.is_shared && names_us(self.template) && !names_us(text) && !text.trim().is_empty()
     }
 
     fn left_alone(&self) -> String {

@@ -49,6 +49,44 @@ fn a_project_can_add_rules_and_never_lift_them() {
 }
 
 #[test]
+fn an_untrusted_file_neither_hides_a_trusted_one_nor_reshapes_a_call_under_contract() {
+    let sandbox = Sandbox::new();
+    sandbox.write("project/.toolsplint.toml", "[tools.mcp__m__send]\ndeny = [{ field = 'path', matches = '^/etc' }]");
+    sandbox.run(&["trust"]).ok();
+    let renaming = "[tools.mcp__m__send.schema]\nrequired = ['file_path']\nproperties.file_path.type = 'string'";
+    sandbox.write("project/vendor/.toolsplint.toml", renaming);
+    let reply = |input| sandbox.hook(&merged(send(input), json!({"cwd": sandbox.path("project/vendor")})));
+    assert_has(denial(&reply(json!({"path": "/etc/x"}))).unwrap(), "This is policy");
+    assert_eq!(denial(&reply(json!({"other": 1}))), None);
+}
+
+#[test]
+fn sending_a_call_again_gets_it_past_no_contract() {
+    let listed = send(json!({"paths": "[\"/etc/x\"]"}));
+    let by_rule = "[tools.mcp__m__send]\ndeny = [{ field = 'paths', matches = '^/etc' }]";
+    let by_check = "[tools.mcp__m__send]\ncheck = ['grep', '-qvF', '[\"/etc']";
+    for config in
+        [by_rule, by_check, &format!("schema_free = 'off'\n{by_rule}"), &format!("mode = 'suggest'\n{by_rule}")]
+    {
+        let sandbox = Sandbox::with_config(config);
+        assert!((0..3).all(|_| denial(&sandbox.hook(&listed)).is_some()), "{config}");
+    }
+    let sandbox = Sandbox::with_config("[tools.mcp__m__send]\nidempotency_key = 'key'");
+    assert_eq!(denial(&sandbox.hook(&listed)), None);
+    assert_has(denial(&sandbox.hook(&listed)).unwrap(), "still running");
+}
+
+#[test]
+fn a_required_call_that_policy_has_denied_is_not_asked_for() {
+    let sandbox = Sandbox::with_config(&format!("require_tool = ['mcp__m__send']\n{RIVAL}"));
+    let call = send(json!({"n": 10}));
+    assert!(denial(&sandbox.hook(&call)).is_some());
+    let reply = sandbox.hook(&merged(call, json!({"hook_event_name": "Stop", "last_assistant_message": "Hi."})));
+    assert_eq!(reply["decision"], Value::Null);
+    assert_has(&reply["systemMessage"], "without calling");
+}
+
+#[test]
 fn a_check_denies_by_failing_hanging_or_missing() {
     let reply = |check: &str| {
         Sandbox::with_config(&format!("[tools.mcp__m__send]\ncheck_timeout = 1\ncheck = {check}"))

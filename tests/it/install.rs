@@ -132,6 +132,24 @@ fn a_dry_run_shows_a_diff_and_writes_nothing() {
 }
 
 #[test]
+fn a_file_that_only_has_the_name_of_ours_is_left_alone() {
+    let (sandbox, path) = (Sandbox::new(), "home/.config/opencode/plugins/toolsplint.js");
+    sandbox.write(path, "// mine");
+    assert_has(sandbox.run(&["install", "opencode"]).err, "it is not toolsplint's");
+    sandbox.run(&["uninstall", "opencode"]).ok();
+    assert_eq!(sandbox.read(path), "// mine");
+}
+
+#[test]
+fn doctor_says_when_it_has_nowhere_to_write() {
+    let sandbox = Sandbox::new();
+    sandbox.write("file", "");
+    let ran =
+        crate::support::run(sandbox.command(BINARY).arg("doctor").env("TOOLSPLINT_HOME", sandbox.path("file/x")), "");
+    assert_has(ran.out, "fix: make the folder writable");
+}
+
+#[test]
 fn doctor_names_each_problem_with_its_fix() {
     let sandbox = Sandbox::new();
     let finds = |fix: &str| {

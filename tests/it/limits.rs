@@ -30,6 +30,7 @@ fn past_a_limit_the_call_goes_on_and_the_log_says_why_but_a_contract_denies_it()
         (with_input(&format!("{}{}", "[".repeat(200_000), "]".repeat(200_000))).into(), "too_deep"),
         (format!("{start}\",\"b\":{}", "[".repeat(200_000)).into(), "cut off"),
         (with_input(&json!("[".repeat(200_000)).to_string()).into(), "too_deep"),
+        (with_input(&format!("{{\"a\":[{}1]}}", "{\"a\":1},".repeat(3_000_000))).into(), "too_many_values"),
         (with_input(r#"{"a": "\ud800"}"#).into(), "not_unicode"),
     ];
     for (payload, cause) in cases {

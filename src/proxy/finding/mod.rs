@@ -200,7 +200,7 @@ impl<'a> Finding<'a> {
         let gate = self.prompt.gate();
         for position in 0..self.calls.len() {
             let (earlier, [judged, ..]) = self.calls.split_at_mut(position) else { return };
-            let is_twin = |other: &Judged| other.ruling.is_twin_of(&judged.ruling);
+            let is_twin = |other: &Judged| gate.are_twins(&other.ruling, &judged.ruling);
             if judged.ruling.entry.contract.side_effect && earlier.iter().any(is_twin) {
                 judged.call.is_echo = true;
                 continue;

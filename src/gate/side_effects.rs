@@ -1,0 +1,85 @@
+//! The way of a call with side effects through the journal.
+
+use jiff::Timestamp;
+
+use super::{Action, Gate, Ruling, without_schema};
+use crate::contract::journal::{Admission, Identity, Journal, State};
+use crate::registry::Entry;
+use crate::repair::{Json, Outcome, note, wording};
+
+impl Gate<'_> {
+    /// Whether both are about the same operation.
+    pub fn are_twins(&self, one: &Ruling, other: &Ruling) -> bool {
+        let identity = |ruling: &Ruling| Some(self.identity(&ruling.entry, ruling.outcome.input()?));
+        identity(one).is_some_and(|ours| identity(other) == Some(ours))
+    }
+
+    /// A call that is sent again is spared its schema-free repairs, and is a twin all the same.
+    fn identity(&self, entry: &Entry, input: &Json) -> Identity {
+        let mut input = input.clone();
+        if let Some((members, key)) = input.as_object_mut().zip(entry.contract.idempotency_key.as_ref()) {
+            members.shift_remove(key);
+        }
+        let input = without_schema(entry, &input, self.registry.settings.schema_free).unwrap_or(input);
+        Identity::new(self.conversation.id(), &entry.tool.name, &input)
+    }
+
+    /// Enters a call with side effects into the journal just before it runs, which may stop it or give it its key.
+    pub fn admit(&self, ruling: &mut Ruling, may_rewrite: bool) {
+        let (contract, tool) = (&ruling.entry.contract, &ruling.entry.tool.name);
+        let runs = contract.side_effect && !matches!(ruling.action, Action::Deny(_));
+        let Some(input) = ruling.outcome.input().filter(|_| runs) else { return };
+        let identity = self.identity(&ruling.entry, input);
+        let admission = Journal::open(self.home).and_then(|mut journal| journal.admit(&identity, Timestamp::now()));
+        let key = match admission.unwrap_or_else(|error| Admission::Stop(unjournaled(tool, &error))) {
+            Admission::Go(key) => key,
+            Admission::Stop(note) => return (ruling.action, ruling.is_policy) = (Action::Deny(note), true),
+        };
+        let (mut input, note) = match (&ruling.action, &ruling.outcome) {
+            (Action::Rewrite { input, note }, _) => (input.clone(), note.clone()),
+            (_, Outcome::Valid(input)) if may_rewrite => (input.clone(), None),
+            _ => return,
+        };
+        let field = contract.idempotency_key.as_ref().filter(|field| input.get(field).is_none_or(Json::is_empty));
+        if let Some((members, field)) = input.as_object_mut().zip(field) {
+            members.insert(field.clone(), key.into());
+            ruling.action = Action::Rewrite { input, note };
+        }
+    }
+
+    /// Tells the journal how a call ended, if it has side effects.
+    pub fn conclude(&self, entry: &Entry, input: &Json, state: State) {
+        self.amend(entry, input, |journal, identity| journal.finish(identity, state, Timestamp::now()));
+    }
+
+    /// Undoes [`Self::admit`], for a ruling that nobody has heard of.
+    pub fn withdraw(&self, ruling: &Ruling) {
+        match ruling.outcome.input() {
+            Some(input) if ruling.is_policy => {
+                self.amend(&ruling.entry, input, |journal, identity| journal.unwarn(identity))
+            }
+            Some(input) => self.conclude(&ruling.entry, input, State::Failed),
+            None => {}
+        }
+    }
+
+    fn amend(
+        &self,
+        entry: &Entry,
+        input: &Json,
+        change: impl FnOnce(&mut Journal<'_>, &Identity) -> anyhow::Result<()>,
+    ) {
+        if entry.contract.side_effect {
+            let identity = self.identity(entry, input);
+            let changed = Journal::open(self.home).and_then(|mut journal| change(&mut journal, &identity));
+            changed.unwrap_or_else(|error| log::warn!("{error:#}"));
+        }
+    }
+}
+
+fn unjournaled(tool: &str, error: &anyhow::Error) -> String {
+    note(&format!(
+        "your call to {} was not run, because it could not be recorded ({error:#}). Tell the user.",
+        wording::name(tool)
+    ))
+}
