@@ -11,7 +11,7 @@ use super::session::{Change, Session};
 use super::shape::Shape;
 use super::syntax::{self, Slip, Unreadable};
 use super::tool::{Check, Options, SchemaFree, Tool};
-use super::{MAX_BYTES, describe, hints, polish, schema_free, wording};
+use super::{MAX_BYTES, describe, hints, names, polish, schema_free, wording};
 
 /// Judges the raw `arguments` of a call to `tool`, with these of the user's `rules`.
 pub fn repair_with(tool: &Tool, rules: &[&UserRule], arguments: &str, options: Options<'_>) -> Outcome {
@@ -125,7 +125,7 @@ fn read(session: &mut Session<'_>, arguments: &str, shape: Option<&Shape<'_>>) -
 }
 
 /// What the schema would let through, but must not run: a fraction where the hints want an integer, or a repaired
-/// call with a control character in a path, which is what `C:\temp\new` turns into.
+/// call with a stray control character, which is what `C:\temp\new` turns into.
 fn leftover(session: &Session<'_>, value: &Json, at: &Location) -> Option<Fault> {
     let tool = session.tool;
     let fault = |what: &str| {
@@ -142,17 +142,24 @@ fn leftover(session: &Session<'_>, value: &Json, at: &Location) -> Option<Fault>
         {
             fault("must be an integer")
         }
-        Json::String(path)
-            if path.contains(char::is_control) && tool.is_path(at, false) && is_unescaped(session, path) =>
-        {
-            fault("must be a path with each backslash written as \\\\")
+        Json::String(text) if !session.changes.is_empty() && is_unescaped(session, text, at) => {
+            fault("must have each backslash written as \\\\, and no stray line break")
         }
         _ => None,
     }
 }
 
-/// Whether a call that is being repaired shows signs of a Windows path that was never escaped.
-fn is_unescaped(session: &Session<'_>, path: &str) -> bool {
-    let is_windows = path.contains('\\') || path.as_bytes().get(1) == Some(&b':');
-    session.changes.iter().any(|change| is_windows || change.rule == Slip::BACKSLASH.rule)
+/// Whether `text` has a control character that was more likely a backslash and a letter, or the markup around it.
+fn is_unescaped(session: &Session<'_>, text: &str, at: &Location) -> bool {
+    let Some(first) = text.find(char::is_control) else { return false };
+    let has_drive = text.starts_with(|c: char| c.is_ascii_uppercase()) && text[1..].starts_with(':');
+    if !session.tool.is_path(at, false) {
+        return text.contains('\u{8}') || (has_drive && first == 2 && !names::is_content(at.field()));
+    }
+    // What has spaces and no other sign may be a text in a field that only has the name of a path.
+    has_drive
+        || text.contains('\\')
+        || !text.contains(' ')
+        || text.trim() != text
+        || session.changes.iter().any(|change| change.rule == Slip::BACKSLASH.rule)
 }

@@ -33,14 +33,35 @@ const CONTENT: &[&str] = &[
     "pattern",
     "regex",
     "query",
+    "replacewith",
 ];
 /// A name that ends in one of these words is content, such as `new_string`.
 const CONTENT_ENDINGS: &[&str] = &["content", "contents", "text", "body", "string", "str", "source", "command", "json"];
 /// What lies under these is the user's record, where a null or a string means what it says.
-const DATA: &[&str] =
-    &["data", "fields", "values", "value", "record", "document", "payload", "set", "update", "metadata", "properties"];
+const DATA: &[&str] = &[
+    "data",
+    "fields",
+    "values",
+    "value",
+    "record",
+    "document",
+    "payload",
+    "set",
+    "update",
+    "metadata",
+    "properties",
+    "where",
+    "env",
+    "variables",
+    "headers",
+    "row",
+    "rows",
+    "records",
+    "documents",
+];
 
-const ARGV: &[&str] = &["command", "cmd", "argv", "args", "arguments", "flags", "prefixrule", "entrypoint"];
+const ARGV: &[&str] =
+    &["command", "cmd", "argv", "args", "arguments", "flags", "prefixrule", "entrypoint", "cmdline", "commandline"];
 const SINGLE_WORDS: &[&str] =
     &["ids", "urls", "uris", "emails", "domains", "hosts", "packages", "usernames", "assignees", "reviewers", "scopes"];
 const PAGING: &[&str] = &[
@@ -89,6 +110,10 @@ const ENVELOPES: &[&str] =
     &["arguments", "args", "parameters", "params", "input", "toolinput", "kwargs", "properties", "function"];
 /// Keys that may stand beside an envelope, to repeat the name of the tool.
 const TOOL_LABELS: &[&str] = &["name", "tool", "toolname", "function", "recipientname"];
+/// Envelopes that can only be meant as the whole of the arguments, even around a bare value.
+const PLAIN_ENVELOPES: &[&str] = &["arguments", "input", "toolinput"];
+/// Nearly every object has these, so one object's are not another's.
+const ATTRIBUTES: &[&str] = &["id", "name", "type", "email", "url"];
 const OPTION_GROUPS: &[&str] = &["options", "opts", "config", "settings"];
 
 /// Names that mean the same in the tools that models were trained on.
@@ -107,27 +132,92 @@ const ALIASES: &[&[&str]] = &[
     &["cwd", "workdir", "workingdir", "workingdirectory"],
     &["patch", "patchtext"],
     &["sql", "sqlquery"],
+    &["repo", "repository"],
     &["source", "src"],
     &["destination", "dest", "dst"],
 ];
 
-/// Words that a name can gain or lose and still mean the same: `file` in `file_path`.
+/// Words that a name can gain or lose and still mean the same: `search` in `search_query`.
 const FILLER_WORDS: &[&str] =
-    &["file", "search", "shell", "text", "string", "str", "value", "list", "full", "the", "is", "run", "in"];
+    &["search", "shell", "text", "string", "str", "value", "list", "full", "the", "is", "run", "in"];
 /// What is known by its name, so that `repo_name` is `repo`. A `command_name` is no command, nor a `to_name` an address.
-const NAMED: &str = "agent branch bucket channel city class cluster collection column container database db file \
-    folder function host image index label library method model module namespace package project queue repo \
-    repository server service sheet skill symbol table tag tool topic user";
+const NAMED: &[&str] = &[
+    "agent",
+    "branch",
+    "bucket",
+    "channel",
+    "city",
+    "class",
+    "cluster",
+    "collection",
+    "column",
+    "container",
+    "database",
+    "db",
+    "file",
+    "folder",
+    "function",
+    "host",
+    "image",
+    "index",
+    "label",
+    "library",
+    "method",
+    "model",
+    "module",
+    "namespace",
+    "package",
+    "project",
+    "queue",
+    "repo",
+    "repository",
+    "server",
+    "service",
+    "sheet",
+    "skill",
+    "symbol",
+    "table",
+    "tag",
+    "tool",
+    "topic",
+    "user",
+    "org",
+];
 /// Words that make a name mean something else: `exclude` in `exclude_path`.
 const LOADED_WORDS: &[&str] = &[
     "no", "not", "non", "exclude", "excluded", "ignore", "skip", "without", "except", "disable", "delete", "remove",
     "old", "new", "previous", "prev", "next", "first", "last", "parent", "child", "min", "max", "start", "end", "from",
-    "to", "before", "after", "other", "backup",
+    "to", "before", "after", "other", "backup", "dry", "ms", "seconds", "minutes", "bytes",
 ];
 
 const NULL_WORDS: &[&str] = &["null", "None"];
 const SECOND_THOUGHTS: &[&str] = &[
-    "no", "not", "never", "wait", "actually", "instead", "but", "also", "only", "sorry", "oops", "with", "set", "use",
+    "no",
+    "not",
+    "never",
+    "wait",
+    "actually",
+    "instead",
+    "but",
+    "also",
+    "only",
+    "sorry",
+    "oops",
+    "with",
+    "set",
+    "use",
+    "ignore",
+    "disregard",
+    "cancel",
+    "skip",
+    "stop",
+    "if",
+    "unless",
+    "after",
+    "before",
+    "until",
+    "when",
+    "background",
 ];
 
 /// Lower case and without separators, so that `filePath` and `file_path` compare equal.
@@ -176,7 +266,7 @@ pub fn is_file_content(name: &str) -> bool {
 }
 
 pub fn is_data(name: &str) -> bool {
-    among(DATA, name)
+    among(DATA, name) || name.starts_with('$')
 }
 
 pub fn is_argv(name: &str) -> bool {
@@ -204,6 +294,18 @@ pub fn is_envelope(name: &str) -> bool {
     among(ENVELOPES, name)
 }
 
+pub fn is_plain_envelope(name: &str) -> bool {
+    among(PLAIN_ENVELOPES, name)
+}
+
+pub fn is_attribute(name: &str) -> bool {
+    among(ATTRIBUTES, name)
+}
+
+pub fn has_loaded_word(name: &str) -> bool {
+    words(name).iter().any(|word| is_loaded_word(word))
+}
+
 pub fn is_tool_label(name: &str) -> bool {
     among(TOOL_LABELS, name)
 }
@@ -217,7 +319,7 @@ pub fn is_filler_word(word: &str) -> bool {
 }
 
 pub fn is_known_by_name(word: &str) -> bool {
-    NAMED.split(' ').any(|named| named == word)
+    NAMED.contains(&word)
 }
 
 pub fn is_loaded_word(word: &str) -> bool {
@@ -230,7 +332,7 @@ pub fn is_null_word(text: &str) -> bool {
 
 /// Whether `text` may be someone's way to write "nothing", and so must not become a list's only item.
 pub fn may_mean_nothing(text: &str) -> bool {
-    ["", "null", "none", "nil", "undefined"].iter().any(|word| text.trim().eq_ignore_ascii_case(word))
+    ["", "null", "none", "nil", "undefined", "no"].iter().any(|word| text.trim().eq_ignore_ascii_case(word))
 }
 
 /// Whether the tool takes a patch as its only text.

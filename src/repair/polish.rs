@@ -37,7 +37,10 @@ pub fn polish(session: &mut Session<'_>, value: &mut Json, shapes: &[Shape<'_>],
             }
         }
         Json::Object(members) => {
-            for (key, member) in members.iter_mut() {
+            // With no schema to say otherwise, a `file` in the user's record is only one of its fields.
+            let is_unknown =
+                shapes.is_empty() && session.tool.hints.paths.is_empty() && session.tool.hints.integers.is_empty();
+            for (key, member) in members.iter_mut().filter(|(key, _)| !(is_unknown && names::is_data(key))) {
                 let shapes: Vec<_> = settled.iter().map(|shape| shape.property(key)).collect();
                 polish(session, member, &shapes, &at.key(key));
             }

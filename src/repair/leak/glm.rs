@@ -56,7 +56,8 @@ fn pairs<'a>(cursor: &mut Cursor<'a>, mut opened: Option<&'a str>) -> Option<Vec
         let key = opened.take().or_else(|| cursor.word()).filter(|_| cursor.eat("</arg_key>"))?;
         while cursor.eat("</arg_key>") {}
         cursor.expect("<arg_value>")?;
-        fields.push((key.to_owned(), Field::Untyped(cursor.value("</arg_value>", "<arg_value>")?.to_owned())));
+        let text = cursor.value("</arg_value>", "<arg_value>").filter(|text| !text.contains("<arg_key>"))?;
+        fields.push((key.to_owned(), Field::Untyped(text.to_owned())));
     }
     Some(fields)
 }

@@ -2,7 +2,7 @@
 
 use super::cursor::Cursor;
 use super::{Arguments, Call, Grammar};
-use crate::repair::Toolbox;
+use crate::repair::{Toolbox, syntax};
 
 pub const GRAMMAR: Grammar = Grammar {
     openers: &["<tool_call>", "<|python_tag|>"],
@@ -45,7 +45,7 @@ fn object(cursor: &mut Cursor<'_>, needs_arguments: bool, may_nest: bool) -> Opt
             "name" if name.is_none() => name = Some(cursor.word()?),
             "arguments" | "parameters" if arguments.is_none() => {
                 cursor.tool = name;
-                arguments = Some(cursor.json()?);
+                arguments = Some(cursor.json().filter(|text| !(needs_arguments && is_schema(text)))?);
             }
             "type" | "id" => drop(cursor.word()?),
             _ => return None,
@@ -60,4 +60,9 @@ fn object(cursor: &mut Cursor<'_>, needs_arguments: bool, may_nest: bool) -> Opt
     }
     let arguments = arguments.or((!needs_arguments).then_some("{}")).filter(|_| nested.is_none())?;
     Some(Call { name: name?.to_owned(), arguments: Arguments::Json(arguments.to_owned()) })
+}
+
+/// A tool's definition has a name and `parameters` too.
+fn is_schema(text: &str) -> bool {
+    syntax::strict(text).is_ok_and(|json| json.text("type") == Some("object") && json.get("properties").is_some())
 }

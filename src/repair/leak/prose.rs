@@ -25,6 +25,14 @@ const CUES: &[&str] = &[
     "not run",
     "will not ",
     "won't ",
+    "refuse",
+    "sample",
+    "is written",
+    "contains:",
+    "said:",
+    "says:",
+    "例如",
+    "示例",
 ];
 
 #[derive(Default)]
@@ -92,7 +100,7 @@ impl Prose {
 
     /// Whether what comes next is quoted, part of a sentence, indented as code, or announced as an example.
     pub fn introduces_example(&self) -> bool {
-        let recent = self.recent.iter().collect::<String>().to_lowercase();
+        let recent = self.recent.iter().collect::<String>().to_lowercase().replace('’', "'");
         let before = recent.trim_end();
         let paragraph = before.rsplit('\n').next().unwrap_or(before);
         (self.begun && self.line.indent >= 4)

@@ -16,9 +16,12 @@ fn read(cursor: &mut Cursor<'_>, _: &dyn Toolbox) -> Option<Vec<Call>> {
     }
     let mut fields = Vec::new();
     while cursor.eat("<parameter=") {
-        let key = cursor.word().filter(|_| cursor.eat_any(&[">", "="]))?;
-        let text = value(cursor).filter(|text| !text.contains("<parameter="))?;
-        cursor.eat("</parameter>");
+        let key = cursor.word()?;
+        // After `=`, quotes could be the attribute's or the value's.
+        (cursor.eat(">") || (cursor.eat("=") && !cursor.sees("\"") && !cursor.sees("'"))).then_some(())?;
+        let text = value(cursor).filter(|text| !text.contains("<parameter=") && !text.contains("<parameter name="))?;
+        // A value that was not closed by its own tag may have been closed by a wrong one.
+        (cursor.eat("</parameter>") || !text.trim_end().ends_with('>')).then_some(())?;
         fields.push((key.to_owned(), Field::Untyped(without_framing(text).to_owned())));
     }
     cursor.expect("</function>")?;

@@ -7,7 +7,7 @@ use crate::repair::json::{Json, Kind};
 use crate::repair::rules::{keys, only};
 use crate::repair::shape::Shape;
 use crate::repair::{
-    Cause, Change, Options, Outcome, Refusal, Repaired, Schema, Toolbox, find_tool, names, repair, syntax,
+    Cause, Change, Options, Outcome, Refusal, Repaired, Schema, Tool, Toolbox, find_tool, names, repair, syntax,
 };
 
 pub fn judge(calls: Vec<Call>, tools: &dyn Toolbox, options: Options<'_>) -> Leak {
@@ -27,10 +27,16 @@ fn judge_one(call: Call, tools: &dyn Toolbox, options: Options<'_>) -> Result<Re
     };
     let said = "the call arrived as text and was run as a tool call".to_owned();
     match repair(&tool, &arguments, options).after(&tool, vec![Change::to_call(RULE, said)]) {
-        Outcome::Repaired(repaired) => Ok(repaired),
+        Outcome::Repaired(repaired) if !has_framed_path(&tool, &repaired.input) => Ok(repaired),
         Outcome::Invalid(refusal) => Err(Box::new(refusal)),
-        Outcome::Valid(_) => Err(broken()),
+        _ => Err(broken()),
     }
+}
+
+/// A line break or tab in a path is the layout of the markup, or a backslash that was read as an escape.
+fn has_framed_path(tool: &Tool, input: &Json) -> bool {
+    let has_control = |value: &Json| value.as_str().is_some_and(|path| path.contains(char::is_control));
+    input.as_object().into_iter().flatten().any(|(key, value)| tool.is_path_key(key) && has_control(value))
 }
 
 /// The fields as JSON text; `None` if one is given twice, when a value may have held its own closing tag.
@@ -88,6 +94,13 @@ fn typed(key: &str, field: &Field, guide: Guide<'_>) -> Option<String> {
         Field::Json(text) => as_json(text),
         Field::Untyped(text) if wants(Kind::Null) && names::is_null_word(text) && !names::is_content(key) => {
             "null".to_owned()
+        }
+        Field::Untyped(text) if text.is_empty() && wants(Kind::Array) && !wants(Kind::String) => "[]".to_owned(),
+        Field::Untyped(text)
+            if !names::is_content(key)
+                && syntax::strict(text).is_ok_and(|json| json.is_container() && wants(json.kind())) =>
+        {
+            as_json(text)
         }
         Field::Untyped(text) if wants(Kind::String) || matches!(guide, Guide::Later) => as_text(text),
         Field::Untyped(text) => {

@@ -37,7 +37,9 @@ pub fn object_unwrap(site: &Site<'_>, value: &Json) -> Option<Fix> {
 /// Whether `{key: inner}` could itself be an item of this shape.
 fn may_hold(item: &Shape<'_>, key: &str, inner: &Json) -> bool {
     let declared = item.declared();
-    let is_free_form = declared.is_empty() && item.wants(Kind::Object) && !inner.is_container();
+    let is_free_form = declared.is_empty()
+        && ((item.wants(Kind::Object) && !inner.is_container())
+            || (item.allows(Kind::Object) && matches!(key, "query" | "value") && inner.kind() != Kind::Array));
     is_free_form || declared.iter().any(|name| names::fold(name) == names::fold(key))
 }
 
@@ -45,7 +47,9 @@ fn may_hold(item: &Shape<'_>, key: &str, inner: &Json) -> bool {
 fn is_neutral(site: &Site<'_>, key: &str) -> bool {
     let own_names = names::singulars(site.field()).into_iter().chain([names::fold(site.field())]);
     let hinted = site.session.tool.hints.aliases.iter().filter(|(real, _)| site.place.at.is_named(real));
-    names::is_wrapper(key)
+    // A request's body or a line of a file may well be `{"query": …}`.
+    let is_payload = names::is_data(site.field()) || (key == "query" && names::is_content(site.field()));
+    (names::is_wrapper(key) && (!is_payload || key.starts_with("item")))
         || own_names.into_iter().any(|name| name == names::fold(key) || names::are_aliases(&name, key))
         || hinted.flat_map(|(_, aliases)| aliases).any(|alias| alias == key)
 }
@@ -60,7 +64,9 @@ pub fn delimited_list(site: &Site<'_>, value: &Json) -> Option<Fix> {
     let text = value.as_str().filter(|_| site.wants_instead(Kind::Array, value) && !names::is_argv(site.field()))?;
     let delimiter = only([',', ';', '|', '\n'].into_iter().filter(|delimiter| text.trim().contains(*delimiter)))?;
     let pieces: Vec<&str> = text.trim().split(delimiter).map(str::trim).collect();
-    let is_thousands = delimiter == ',' && !text.contains(' ') && pieces[1..].iter().all(|piece| piece.len() == 3);
+    let is_group = |piece: &&str| piece.split('.').next().is_some_and(|digits| digits.len() == 3);
+    let is_thousands =
+        delimiter == ',' && !text.contains(' ') && !pieces[0].contains('.') && pieces[1..].iter().all(is_group);
     // `0,75` is one number in much of the world.
     let decimal = text.trim().replace(',', ".");
     if syntax::is_number(&decimal) && site.shape.accepts(&Json::Array(vec![Json::Number(decimal)])) {
@@ -70,7 +76,9 @@ pub fn delimited_list(site: &Site<'_>, value: &Json) -> Option<Fix> {
     let is_item = |(index, piece): (usize, &&str)| {
         let item = site.shape.item(index);
         let is_number = syntax::is_number(piece) && item.wants(Kind::Number) && !item.allows(Kind::String);
-        let is_pattern = item.keyword("pattern").next().is_some() && item.accepts(&Json::from(*piece));
+        let is_pattern = item.keyword("pattern").next().is_some()
+            && !piece.contains(['[', ']', '(', ')', '"', '\''])
+            && item.accepts(&Json::from(*piece));
         (is_number && !is_thousands) || is_pattern || values::member_spelled(&item, piece).is_some()
     };
     (!site.shape.item(0).accepts(value) && pieces.iter().enumerate().all(is_item))
@@ -117,8 +125,11 @@ fn is_one_text(site: &Site<'_>, text: &str) -> bool {
     let is_several = if names::is_argv(site.field()) || names::holds_single_words(site.field()) {
         words.count() > 1
     } else {
-        let is_address = |word: &str| word.contains("://") || word.trim_matches('@').contains('@');
-        words.filter(|word| is_address(word) || (site.is_path() && word.contains(['/', '.', '*']))).count() > 1
+        let stands_alone = |word: &str| {
+            let is_flag = word.starts_with('-') && word.contains(char::is_alphabetic);
+            is_flag || word.contains("://") || word.contains("*.") || word.trim_matches(['@', '=']).contains(['@', '='])
+        };
+        words.filter(|word| stands_alone(word) || (site.is_path() && word.contains(['/', '.', '*']))).count() > 1
     };
     !(names::may_mean_nothing(text)
         || is_markup

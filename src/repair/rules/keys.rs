@@ -68,8 +68,11 @@ pub fn is_under_junk(key: &str, value: &Json, real: &str) -> bool {
         let opener = ["parameter name=", "parameter="].iter().find_map(|opener| key.strip_prefix(opener));
         opener.unwrap_or(key).trim_matches(is_junk)
     });
+    let is_comparison = [">=", "<=", "==", "<"].iter().any(|operator| key.trim_end().ends_with(operator));
     // Tokens in the value as well mean that the parser lost track of where fields begin and end.
-    bare.is_some_and(|bare| is_misspelling(bare, real)) && value.as_str().and_then(template::find).is_none()
+    !is_comparison
+        && bare.is_some_and(|bare| is_misspelling(bare, real))
+        && value.as_str().and_then(template::find).is_none()
 }
 
 pub fn key_junk(site: &Site<'_>, value: &Json) -> Option<Fix> {
@@ -83,62 +86,12 @@ pub fn key_alias(site: &Site<'_>, value: &Json) -> Option<Fix> {
     rename(site.shape, members, site.place.at, |key, _, real| names::are_aliases(key, real) && is_wanted(real))
 }
 
-pub fn key_contained(site: &Site<'_>, value: &Json) -> Option<Fix> {
-    let members = with_wrong_keys(site.shape, value)?;
-    let declared = site.shape.declared();
-    let tool_words = names::words(&site.session.tool.name);
-    let is_filler =
-        |word: &String| names::is_filler_word(word) || (tool_words.contains(word) && !names::is_loaded_word(word));
-    // Where there is a destination, a `source` is a path and not a program's text.
-    let is_move = declared.iter().any(|real| names::are_aliases(real.trim_end_matches("_path"), "destination"));
-    let adds_nothing = |words: &[String]| match words {
-        [.., thing, last] if last == "name" => names::is_known_by_name(thing),
-        [end, last] if last == "path" => {
-            is_move && ["source", "destination"].iter().any(|one| names::are_aliases(end, one))
-        }
-        _ => false,
-    };
-    let means = |key: &str, real: &str| {
-        let (sent, wanted) = (names::words(key), names::words(real));
-        let is_same_thing = [(&sent, &wanted), (&wanted, &sent)]
-            .iter()
-            .any(|(long, short)| long.split_last().is_some_and(|(_, start)| start == *short) && adds_nothing(long));
-        let is_plural =
-            names::singulars(real).contains(&names::fold(key)) || names::singulars(key).contains(&names::fold(real));
-        // `id` for a required `task_id` leaves out what the tool implies. `parent_id` for `id` adds something.
-        let is_short_for = site.shape.requires(real)
-            && wanted
-                .strip_suffix(sent.as_slice())
-                .is_some_and(|extra| !extra.iter().any(|word| names::is_loaded_word(word)));
-        // A `content_file` is a file, and `content` is not.
-        let changes_kind =
-            [&sent, &wanted].iter().filter(|words| words.last().is_some_and(|word| word == "file")).count() == 1
-                && !(names::is_path(key) && names::is_path(real));
-        is_plural
-            || is_short_for
-            || is_same_thing
-            || (!changes_kind && extra_words(&sent, &wanted).is_some_and(|extra| extra.iter().all(is_filler)))
-    };
-    rename(site.shape, members, site.place.at, |key, _, real| {
-        let overlaps = |other: &&str| *other != real && extra_words(&names::words(key), &names::words(other)).is_some();
-        names::is_identifier(key)
-            && !members.contains_key(real)
-            && (site.shape.is_closed() || site.shape.requires(real))
-            && means(key, real)
-            && !declared.iter().any(overlaps)
-    })
-}
-
-/// The words that the longer of two names has before or after the shorter.
-fn extra_words<'a>(a: &'a [String], b: &'a [String]) -> Option<&'a [String]> {
-    let (short, long) = if a.len() < b.len() { (a, b) } else { (b, a) };
-    long.strip_suffix(short).or_else(|| long.strip_prefix(short)).filter(|extra| !short.is_empty() && !extra.is_empty())
-}
-
 pub fn empty_unknown_key(site: &Site<'_>, value: &Json) -> Option<Fix> {
     let members = value.as_object().filter(|_| site.shape.is_closed())?;
-    // A key that is no name may be a value that slipped into a key's place.
-    let is_void = |key: &str, value: &Json| value.is_empty() && names::is_identifier(key) && !site.shape.declares(key);
+    // A key that is no name may be a flag, or a value that slipped into a key's place.
+    let is_void = |key: &str, value: &Json| {
+        value.is_empty() && names::is_identifier(key) && !key.starts_with('-') && !site.shape.declares(key)
+    };
     let (void, kept): (Vec<_>, Vec<_>) = members.iter().partition(|(key, value)| is_void(key, value));
     let dropped = wording::some_of(void.iter().map(|(key, _)| site.place.at.key(key).label()), 4, ", ");
     (!void.is_empty()).then(|| Fix {

@@ -4,6 +4,7 @@
 //! nothing. It need not make the value valid: the loop goes on from its result.
 
 mod absence;
+mod contained;
 mod containers;
 pub(super) mod keys;
 pub(super) mod nesting;
@@ -54,7 +55,7 @@ pub const TYPED: &[Rule] = &[
     rule(keys::ALIAS, keys::key_alias),
     rule("field_hoist", nesting::field_hoist),
     rule("field_nest", nesting::field_nest),
-    rule("key_contained", keys::key_contained),
+    rule("key_contained", contained::key_contained),
     rule("empty_unknown_key", keys::empty_unknown_key),
 ];
 

@@ -30,7 +30,7 @@ pub fn envelope(site: &Site<'_>, value: &Json) -> Option<Fix> {
         Json::String(text) if text.trim_start().starts_with(['{', '"', '`']) => {
             site.session.decode(text, site.place.at).filter(|decoded| decoded.kind() == Kind::Object)?
         }
-        _ if inner.is_empty() => return None,
+        _ if inner.is_empty() || !names::is_plain_envelope(key) => return None,
         // A bare value has a place to go only if the tool has a single parameter.
         _ => Json::object([(only(site.shape.declared())?, inner.clone())]),
     };
@@ -67,7 +67,8 @@ fn steps_of(key: &str) -> Option<Vec<Step>> {
         Ok(index) => Some(Step::Index(index)),
         Err(_) => (!name.is_empty()).then(|| Step::Key(name.to_owned())),
     };
-    (key.contains(['.', '[']) && key.len() <= 256).then(|| dotted.split('.').map(step).collect())?
+    (key.contains(['.', '[']) && !key.contains(['"', '\'', '/']) && key.len() <= 256)
+        .then(|| dotted.split('.').map(step).collect())?
 }
 
 /// Fails where a list would have a gap, or a field two values.
@@ -111,7 +112,7 @@ pub fn field_hoist(site: &Site<'_>, value: &Json) -> Option<Fix> {
             let is_map = child.declared().is_empty();
             strays(&child, inner)
                 .map(|(key, _)| key)
-                .filter(|key| !is_map && is_ours(key) && is_misplaced(key))
+                .filter(|key| !is_map && is_ours(key) && is_misplaced(key) && may_cross(key, group))
                 .collect()
         } else {
             let is_neutral = names::is_envelope(group) || names::is_option_group(group);
@@ -138,14 +139,14 @@ pub fn field_nest(site: &Site<'_>, value: &Json) -> Option<Fix> {
     let members = with_wrong_keys(site.shape, value)?;
     let child_of = |name: &str| {
         let shape = site.shape.property(name);
-        let is_new_list = shape.wants(Kind::Array) && !members.contains_key(name);
+        let is_new_list = shape.wants(Kind::Array) && !members.contains_key(name) && site.shape.requires(name);
         Some((object_in(&if is_new_list { shape.item(0) } else { shape })?, is_new_list))
     };
     let children: Vec<_> = site.shape.declared().into_iter().filter_map(|name| Some((name, child_of(name)?))).collect();
     let home_of = |key: &str| only(children.iter().filter(|(_, (child, _))| child.declared().contains(key)));
     let (home, (_, is_list)) = strays(site.shape, members).find_map(|(key, _)| {
         let is_needed = |name: &str| site.shape.requires(name) && !members.contains_key(name);
-        home_of(key).filter(|(name, _)| site.shape.is_closed() || is_needed(name))
+        home_of(key).filter(|(name, _)| is_needed(name) || (site.shape.is_closed() && may_cross(key, name)))
     })?;
     let goes_there = |key: &str| !site.shape.declares(key) && home_of(key).is_some_and(|(name, _)| name == home);
     let mut inner = members.get(*home).map_or(Some(Object::new()), |sent| sent.as_object().cloned())?;
@@ -159,6 +160,12 @@ pub fn field_nest(site: &Site<'_>, value: &Json) -> Option<Fix> {
     outer.insert((*home).to_owned(), if *is_list { Json::Array(vec![inner.into()]) } else { inner.into() });
     let said = format!("{} was moved into {}", listed(&moved), site.place.at.key(home).label());
     Some(Fix { value: Some(outer.into()), said })
+}
+
+/// Whether `key` means the same inside `group` as beside it. A `path` in `exclude` does not, nor the `id` of an `owner`.
+fn may_cross(key: &str, group: &str) -> bool {
+    let is_neutral = names::is_option_group(group) || names::is_envelope(group) || names::is_data(group);
+    is_neutral || !(names::has_loaded_word(group) || names::is_attribute(key))
 }
 
 /// The one object that `shape` allows, beside null perhaps.

@@ -28,10 +28,13 @@ pub fn boolean_from_text(site: &Site<'_>, value: &Json) -> Option<Fix> {
 }
 
 pub fn text_from_scalar(site: &Site<'_>, value: &Json) -> Option<Fix> {
+    let takes_any_text = names::is_content(site.field()) || names::is_data(site.field());
+    let is_switch = site.is_path() || (site.place.optional && !takes_any_text && site.shape.members().is_none());
     let has_spelling = match value {
         Json::Number(_) => true,
-        // `false` for a path means "none", and whether Python's `True` was read as `true` is no longer known.
-        Json::Bool(_) => !site.is_path() && !site.session.changes.iter().any(|change| change.rule == Slip::PYTHON.rule),
+        // `false` for a path or an optional name means "none", and whether Python's `True` was read as `true` is no
+        // longer known.
+        Json::Bool(_) => !is_switch && !site.session.changes.iter().any(|change| change.rule == Slip::PYTHON.rule),
         _ => false,
     };
     (has_spelling && site.wants_instead(Kind::String, value)).then(|| {
@@ -49,7 +52,8 @@ pub fn content_as_json(site: &Site<'_>, value: &Json) -> Option<Fix> {
         // Elsewhere a list may be lines, `{}` a filler, and `{"text": …}` a wrapper around the real content.
         Json::Array(_) => is_json_file,
         Json::Object(members) => {
-            let wraps = |key: &String| names::is_wrapper(key) || names::is_file_content(key);
+            let is_alone = |key: &str| members.len() == 1 && (names::is_content(key) || key == "lines");
+            let wraps = |key: &String| names::is_wrapper(key) || names::is_file_content(key) || is_alone(key);
             is_json_file || !(members.is_empty() || members.keys().any(wraps))
         }
         _ => false,
@@ -74,11 +78,17 @@ pub fn member_spelled<'s>(shape: &Shape<'s>, text: &str) -> Option<&'s Json> {
         let wanted = spell(text);
         only(members.iter().filter(|member| member.as_str().is_some_and(|member| spell(member) == wanted)))
     };
-    // The case of a lone letter in a unit or an option is its meaning: `1M` and `1m`, `-D` and `-d`.
+    // The case of a lone letter in a unit or an option is its meaning: `1M` and `1m`, `MB` and `Mb`, `-D` and `-d`.
     let is_symbol = text.len() > 1
         && text.chars().filter(|c| c.is_alphabetic()).count() == 1
         && !text.starts_with(char::is_alphabetic);
-    by(str::to_owned).or_else(|| by(skeleton).filter(|_| !is_symbol))
+    let is_unit = |member: &Json| {
+        member.as_str().is_some_and(|unit| {
+            let is_mixed = unit.contains(char::is_uppercase) && unit.contains(char::is_lowercase);
+            unit.len() <= 2 && unit.starts_with(['m', 'M', 'k', 'K', 'g', 'G']) && (is_mixed || unit == "m")
+        })
+    };
+    by(str::to_owned).or_else(|| by(skeleton).filter(|member| !is_symbol && !is_unit(member)))
 }
 
 /// Lower case, without the separators between words. One at an end or between digits means something: `-date`, `1-2`.

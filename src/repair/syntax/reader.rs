@@ -177,6 +177,10 @@ impl<'a> Reader<'a> {
     }
 
     fn member(&mut self, key: &str) -> Result<Json> {
+        let is_bare = self.keywords && self.rest.starts_with(|c: char| c.is_alphabetic() || matches!(c, '/' | '.'));
+        if is_bare && !WORDS.iter().any(|(word, ..)| self.rest.starts_with(word)) {
+            return self.unopened_string().map(Json::from);
+        }
         self.skip_space();
         let start = self.rest;
         let keep_spelling =
@@ -261,7 +265,7 @@ impl<'a> Reader<'a> {
         self.habits.saw_escapes(body, field);
         let is_python =
             quote == Quote::Single && strings::escapes(body).any(|escape| strings::python_escape(escape).is_some());
-        !(is_python && (self.is_in_path(field) || names::is_argv(field)))
+        !(is_python && (self.is_in_path(field) || names::is_argv(field))) && !strings::prefers_raw_breaks(body)
     }
 
     fn with_strays(&mut self, body: &str, quote: Quote, field: &str) -> Option<String> {
@@ -291,11 +295,7 @@ impl<'a> Reader<'a> {
             }
         }
         let is_cut = WORDS.iter().any(|(word, ..)| word.starts_with(self.rest));
-        match (is_cut, self.keywords) {
-            (true, _) => Err(Unreadable::CutOff),
-            (_, true) => self.unopened_string().map(Json::from),
-            _ => Err(self.unexpected("a value")),
-        }
+        Err(if is_cut { Unreadable::CutOff } else { self.unexpected("a value") })
     }
 
     /// Gemma may drop a string's opening delimiter. The closing one bounds it, if nothing before could end an entry.

@@ -80,6 +80,12 @@ pub fn escapes(body: &str) -> impl Iterator<Item = &str> {
     })
 }
 
+/// Where most line breaks are raw, a `\n` may be part of the code, as in `print("a\nb")`.
+pub fn prefers_raw_breaks(body: &str) -> bool {
+    let raw = memchr::memchr_iter(b'\n', body.as_bytes()).count();
+    raw > 0 && (1..=raw).contains(&escapes(body).filter(|escape| escape.starts_with('n')).count())
+}
+
 /// The number that `digits` hexadecimal digits spell after `letter`.
 fn hexadecimal(escape: &str, letter: char, digits: usize) -> Option<u32> {
     let hex = escape.strip_prefix(letter)?.get(..digits)?;
