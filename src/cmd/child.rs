@@ -6,10 +6,14 @@ use std::process::{Command, ExitCode, ExitStatus};
 #[cfg(unix)]
 pub fn run(command: &mut Command) -> io::Result<ExitStatus> {
     use rustix::process::{Pid, Signal, kill_process};
-    use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
+    use signal_hook::consts::{SIGALRM, SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
     use signal_hook::iterator::{SignalsInfo, exfiltrator::WithOrigin};
 
-    let mut signals = SignalsInfo::<WithOrigin>::new([SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2])?;
+    // To catch a signal that `nohup` has ignored would be to undo that for the command too.
+    let ignored = ignored_signals().unwrap_or(0);
+    let passed_on = [SIGALRM, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2];
+    let caught = passed_on.into_iter().filter(|signal| (ignored >> (signal - 1)) & 1 == 0).chain([SIGCHLD]);
+    let mut signals = SignalsInfo::<WithOrigin>::new(caught)?;
     let mut child = command.spawn()?;
     for origin in &mut signals {
         if let Some(status) = child.try_wait()? {
@@ -24,6 +28,13 @@ pub fn run(command: &mut Command) -> io::Result<ExitStatus> {
         }
     }
     child.wait()
+}
+
+/// One bit for each. Only Linux tells this without unsafe code.
+#[cfg(unix)]
+fn ignored_signals() -> Option<u64> {
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    u64::from_str_radix(status.lines().find_map(|line| line.strip_prefix("SigIgn:"))?.trim(), 16).ok()
 }
 
 #[cfg(unix)]

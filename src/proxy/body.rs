@@ -48,8 +48,9 @@ pub async fn read(body: Incoming) -> Result<Bytes, Failure> {
 /// A request's body without its compression.
 pub fn decoded(headers: &HeaderMap, body: &Bytes) -> Result<Bytes, Failure> {
     let broken = |error| Failure::new(StatusCode::BAD_REQUEST, format!("cannot decompress the request: {error}"));
-    let decoder: Box<dyn Read> = match headers.get(CONTENT_ENCODING).map(|name| name.as_bytes()) {
-        Some(b"gzip") => Box::new(flate2::read::MultiGzDecoder::new(&body[..])),
+    let name = headers.get(CONTENT_ENCODING).map(|name| name.as_bytes().to_ascii_lowercase());
+    let decoder: Box<dyn Read> = match name.as_deref() {
+        Some(b"gzip" | b"x-gzip") => Box::new(flate2::read::MultiGzDecoder::new(&body[..])),
         Some(b"deflate") => Box::new(flate2::read::ZlibDecoder::new(&body[..])),
         Some(b"zstd") => Box::new(zstd::Decoder::with_buffer(&body[..]).map_err(broken)?),
         _ => return Ok(body.clone()),

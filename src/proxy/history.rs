@@ -49,7 +49,8 @@ pub struct Reading<'a> {
     pub api: &'a dyn Api,
     pub body: &'a str,
     pub tools: &'a Tools,
-    pub thread: &'a str,
+    /// What the notes may be kept under: the thread, then the whole conversation.
+    pub threads: [&'a str; 2],
     pub mends: bool,
 }
 
@@ -66,7 +67,7 @@ impl Reading<'_> {
                     let name = self.tools.flat(item.namespace.parse::<String>().as_deref(), &item.name.text());
                     let mut call =
                         Past { id: id.text(), name, arguments: item.arguments.or(item.input).arguments(), note: None };
-                    call.note = notes.find(self.thread, &call, &history.calls);
+                    call.note = self.threads.iter().find_map(|thread| notes.find(thread, &call, &history.calls));
                     history.splices.extend(self.mended(item.arguments, &call.arguments));
                     waiting.retain(|earlier| history.calls[*earlier].id != call.id);
                     waiting.push(history.calls.len());

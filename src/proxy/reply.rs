@@ -4,7 +4,7 @@ use indexmap::IndexSet;
 
 use crate::harness::transcript::Usage;
 use crate::repair::syntax::{self, Unreadable};
-use crate::repair::{Json, json::Kind};
+use crate::repair::{Json, json::Kind, names};
 use crate::store::random_id;
 
 /// The only length of id that every provider takes back.
@@ -122,10 +122,15 @@ impl Reply {
     /// Puts each call together, now that no more of it will come, and gives it an id of its own.
     pub fn settle(&mut self) {
         let (mut ids, mut seen) = (IndexSet::new(), IndexSet::new());
+        self.calls.iter_mut().for_each(Call::settle);
+        let label = |call: &Call| (call.id.clone(), call.name.clone());
+        let filled: IndexSet<_> = self.calls.iter().filter(|call| !call.is_blank()).map(label).collect();
         for call in &mut self.calls {
-            call.settle();
             let is_void = call.name.is_empty() && call.arguments.trim().is_empty();
-            let is_new = seen.insert((call.id.clone(), call.name.clone(), call.arguments.clone()));
+            let spaced_alike =
+                syntax::strict(&call.arguments).map_or_else(|_| call.arguments.clone(), |input| input.to_string());
+            let is_new =
+                seen.insert((label(call), spaced_alike)) && !(call.is_blank() && filled.contains(&label(call)));
             call.is_echo = is_void || (!is_new && !call.id.is_empty());
             if call.id.is_empty() || !ids.insert(call.id.clone()) {
                 (call.id, call.is_irregular) = (random_id(ID_LENGTH), true);
@@ -151,6 +156,9 @@ impl Call {
         if self.form == Form::Function && self.arguments == "{}" && piece.starts_with('{') {
             self.arguments.clear();
             self.is_irregular = true;
+        }
+        if self.form == Form::Function && piece == "{}" && self.is_whole() {
+            return self.is_irregular = true;
         }
         self.has_plain_piece = self.has_plain_piece || !restates(piece, &self.arguments[self.last_piece..]);
         self.last_piece = self.arguments.len();
@@ -179,10 +187,17 @@ impl Call {
         }
     }
 
-    /// Whether the arguments so far, or their latest piece, are a whole object.
+    fn is_blank(&self) -> bool {
+        matches!(self.arguments.trim(), "" | "{}")
+    }
+
+    /// Whether the arguments so far, or their latest piece, are a whole object, in JSON or nearly so.
     pub fn is_whole(&self) -> bool {
         let (earlier, last) = self.arguments.split_at(self.last_piece);
-        is_object(&self.arguments) || ((earlier == last || !self.has_plain_piece) && is_object(last))
+        let is_closed = |text: &str| {
+            is_object(text) || (text.trim_end().ends_with('}') && syntax::lenient(text, "", &names::is_path).is_ok())
+        };
+        is_closed(&self.arguments) || ((earlier == last || !self.has_plain_piece) && is_closed(last))
     }
 
     /// Whether `piece` is all that has been said of the arguments, and perhaps more.

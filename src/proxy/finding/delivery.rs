@@ -104,7 +104,7 @@ impl Finding<'_> {
             None | Some(Stop::Other) if self.calls.is_empty() && self.missing.is_none() => None,
             _ if has_no_call => Some(Stop::Text),
             // Some clients would complete it otherwise.
-            _ if self.calls.last().is_some_and(is_cut_off) => Some(Stop::Cut),
+            _ if self.calls.iter().any(is_cut_off) => Some(Stop::Cut),
             // This is what OpenAI gives when the tool was named for it.
             Some(Stop::Text)
                 if matches!(&self.prompt.choice, Choice::Call(named) if !named.is_empty()) && !self.is_recovered =>

@@ -76,6 +76,10 @@ impl Prompt {
                 &self.earlier,
                 self.has_session_id || is_unique || syntax::strict(&call.arguments).is_err(),
             );
+            // A client that trims its history starts another thread, in which only such an id still means this call.
+            if is_unique && self.has_session_id {
+                notes.keep(&self.session, call, &self.earlier, true);
+            }
         }
         if let Some(upstream_id) = reply.head.word("id").filter(|_| self.is_stored) {
             let size =

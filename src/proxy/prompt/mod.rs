@@ -115,7 +115,13 @@ impl Prompt {
             fingerprint(&[session_id.unwrap_or_default(), user.json(), previous.json(), &history::opening(&entries)]);
         let session = link.as_ref().map(|link| link.conversation.as_str()).or(session_id).unwrap_or(&thread).to_owned();
 
-        let reading = Reading { api, body: text, tools: &tools, thread: &thread, mends: registry.settings.mode.acts() };
+        let reading = Reading {
+            api,
+            body: text,
+            tools: &tools,
+            threads: [&thread, &session],
+            mends: registry.settings.mode.acts(),
+        };
         let linked = link.as_ref().map(|link| link.calls.clone()).unwrap_or_default();
         let History { calls, turn_start, ended, mut splices } = reading.read(&entries, linked, &mut proxy.notes());
         let moved = link.as_ref().filter(|link| !previous.is(&link.upstream_id));
@@ -206,7 +212,7 @@ impl Prompt {
 fn why_unjudged(request: &Members<'_>) -> Option<&'static str> {
     if request.at("n").parse::<u64>() > Some(1) {
         Some("the request asks for several choices")
-    } else if request.at("functions").is_given() {
+    } else if !request.at("functions").items().is_empty() {
         Some("the request has `functions` in place of `tools`")
     } else {
         (request.at("background").json() == "true").then_some("the request is for a background response")

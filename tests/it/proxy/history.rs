@@ -68,3 +68,22 @@ fn a_client_that_sends_no_history_gets_its_note_and_goes_on_from_the_last_try() 
     assert_eq!(proxy.last_heard()["previous_response_id"], "resp_2");
     assert_has(&proxy.last_heard()["input"][0]["output"], NOTE);
 }
+
+#[test]
+fn with_a_session_id_a_note_outlasts_the_start_of_the_history() {
+    let model = Model::raw(|_, _, stream| {
+        let call = json!({"id": "a".repeat(24), "function": {"name": "read", "arguments": "{'path': 'a'}"}});
+        let body = json!({"choices": [{"message": {"tool_calls": [call]}, "finish_reason": "tool_calls"}]});
+        respond(stream, 200, "application/json", &body.to_string());
+    });
+    let (api, proxy) = (Api::Chat, Proxy::new("", model));
+    let post = |request: &serde_json::Value| {
+        proxy.send(&format!("POST {}", api.path()), "x-session-id: s\r\n", request.to_string())
+    };
+    let mut request = api.request(false);
+    let seen = api.read(&post(&request).body);
+    api.answer(&mut request, &seen.raw_calls[0], "the text");
+    request["messages"][0]["content"] = json!("a summary of what came before");
+    post(&request);
+    assert_has(proxy.last_heard(), NOTE);
+}

@@ -54,6 +54,11 @@ fn chat_fragments_are_put_together_however_they_are_numbered() {
         (json!([[0, "1", "read", ""], [1, null, null, a]]), "a"),
         (json!([[0, "1", "read", start], [1, "1", null, end]]), "a"),
         (json!([[0, "1", "read", a], [1, "1", "read", a]]), "a"),
+        (json!([[0, "1", "read", a], [1, "1", "read", r#"{"path": "a"}"#]]), "a"),
+        (json!([[0, "1", "read", a], [1, "1", "read", ""]]), "a"),
+        (json!([[0, "1", "read", "{}"], [1, "1", "read", a]]), "a"),
+        (json!([[0, "1", "read", a], [0, null, null, "{}"]]), "a"),
+        (json!([[null, null, "read", "{'path':'a'}"], [null, null, "read", b]]), "ab"),
         (json!([[0, "1", "read", a], [1, "1", "read", b]]), "ab"),
         (json!([[[0, "1", "read", start], [0, null, null, end]]]), "a"),
         (json!([[0, "1", "read", start], [1, "2", "read", b], [0, null, null, end]]), "ab"),
@@ -283,4 +288,30 @@ fn what_has_no_one_reading_is_passed_on_as_it_came_or_stopped_by_a_contract() {
         assert!(position == 5 || free.post(api, &request).body == upstream, "{upstream}");
         assert!(!bound.post(api, &request).body.contains("\"send\""), "{upstream}");
     }
+}
+
+#[test]
+fn a_reason_given_for_one_call_does_not_vouch_for_the_next() {
+    let opening = |id: usize, arguments: &str| json!({"tool_calls": [{"index": id, "id": id.to_string(), "function": {"name": "read", "arguments": arguments}}]});
+    let cut = frames(&[chunk(opening(0, r#"{"path":"a"}"#), json!("tool_calls")), chunk(opening(1, ""), Value::Null)]);
+    let body = echoing("").post(Api::Chat, &merged(Api::Chat.request(true), json!({"user": cut}))).body;
+    assert!(body.contains("ended before its response did") && !body.contains("\"read\""), "{body}");
+}
+
+#[test]
+fn the_items_of_a_further_try_have_ids_of_their_own() {
+    let model = Model::raw(|request, number, stream| {
+        let (kind, body) =
+            render(request, 1, &text(&if number == 1 { format!("Well.\n{LEAK}") } else { "Done.".into() }));
+        respond(stream, 200, kind, &body);
+    });
+    let body = Proxy::new("", model).post(Api::Responses, &Api::Responses.request(true)).body;
+    let events = body.lines().filter_map(|line| serde_json::from_str::<Value>(line.strip_prefix("data: ")?).ok());
+    let mut ids = std::collections::BTreeSet::new();
+    for event in events.filter(|event| event["output_index"].is_u64()) {
+        let id = event.get("item_id").unwrap_or(&event["item"]["id"]);
+        ids.insert((event["output_index"].as_u64(), id.as_str().unwrap().to_owned()));
+    }
+    let ids = Vec::from_iter(ids.into_iter().map(|(_, id)| id));
+    assert!(ids.len() == 2 && ids[0] != ids[1], "{body}");
 }

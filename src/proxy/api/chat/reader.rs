@@ -48,7 +48,9 @@ impl Reader for Chunks {
             reply.calls[pair[0]].is_irregular = true;
         }
         let stop = choice.word("finish_reason").map(Stop::of);
-        reply.stop = if reply.stop == Some(Stop::Cut) { reply.stop } else { stop.or(reply.stop) };
+        // Some servers give a reason after each call, and it says nothing of a call that follows.
+        let earlier = reply.stop.filter(|_| slots.is_empty());
+        reply.stop = if reply.stop == Some(Stop::Cut) { reply.stop } else { stop.or(earlier) };
         match slots.first() {
             _ if reply.stop.is_some() => Kind::Ending,
             Some(slot) => Kind::Call(*slot),

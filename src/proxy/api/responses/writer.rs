@@ -16,6 +16,8 @@ pub struct Items {
     next: u64,
     open: Vec<Open>,
     done: BTreeMap<u64, Json>,
+    /// New ids, by index, for the items of a further try whose own the client has seen already.
+    renamed: BTreeMap<u64, String>,
 }
 
 /// An item that the client has seen start.
@@ -40,6 +42,9 @@ impl Items {
         // Some servers send an item only when it is done. Not so a message whose text we have left out.
         let starts = event.tag() == "response.output_item.added" || (!item.is_empty() && has_substance(item));
         let position = known.or_else(|| {
+            let is_taken = |id: &&str| starts && self.done.values().any(|sent| sent.word("id") == Some(id));
+            let fresh = item.word("id").filter(is_taken).map(|id| (self.next, format!("{id}_{}", self.next)));
+            self.renamed.extend(fresh);
             self.open.extend(starts.then(|| Open { theirs, ours: self.next, item: item.clone(), text: String::new() }));
             self.next += u64::from(starts);
             starts.then(|| self.open.len() - 1)
@@ -47,10 +52,17 @@ impl Items {
         let ours = self.open[position].ours;
         match event.tag() {
             "response.output_text.delta" => self.open[position].text += event.text("delta").unwrap_or_default(),
-            "response.output_item.done" => drop((self.open.remove(position), self.done.insert(ours, item.clone()))),
+            "response.output_item.done" => {
+                drop((self.open.remove(position), self.done.insert(ours, self.labelled(ours, item.clone()))))
+            }
             _ => {}
         }
         Some(ours)
+    }
+
+    fn labelled(&self, index: u64, mut item: Json) -> Json {
+        self.renamed.get(&index).into_iter().for_each(|id| item.set("id", id));
+        item
     }
 
     fn numbered(&mut self, event: Json) -> Json {
@@ -93,6 +105,10 @@ impl Writer for Items {
         if is_about_item(&event) {
             let index = self.place(&event)?;
             event.set("output_index", index);
+            if let Some(id) = self.renamed.get(&index) {
+                event.at_mut("item").into_iter().for_each(|item| item.set("id", id));
+                event.at_mut("item_id").into_iter().for_each(|old| *old = id.as_str().into());
+            }
         } else if let Some(response) = event.remove("response") {
             event.set("response", self.account(response));
         }
@@ -118,6 +134,7 @@ impl Writer for Items {
                 item.set("content", vec![text_part(&text)]);
             }
             item.set("status", "completed");
+            let item = self.labelled(ours, item);
             self.done.insert(ours, item.clone());
             self.numbered(object! { "type": "response.output_item.done", "output_index": ours, "item": item })
         });
