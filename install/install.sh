@@ -35,7 +35,8 @@ from_release() {
 
 from_source() {
     command -v cargo >/dev/null || fail "building toolsplint needs Rust: see https://rustup.rs"
-    cargo install --locked --root "$work" "$@" || fail "the build failed, so nothing was installed"
+    # With its folder on the PATH, cargo does not tell the user to put it there.
+    PATH=$PATH:$work/bin cargo install --locked --root "$work" "$@" || fail "the build failed, so nothing was installed"
     built=$work/bin/toolsplint
 }
 
