@@ -31,7 +31,7 @@ fn upstream(together: Arc<Barrier>) -> String {
         let mut reader = BufReader::new(&stream);
         while let Some(head) = read_head(&mut reader) {
             read_body(&mut reader, &head.to_lowercase());
-            let path = head.split(' ').nth(1).unwrap().to_owned();
+            let (path, is_last) = (head.split(' ').nth(1).unwrap().to_owned(), head.contains("connection: close"));
             let number: usize = path.split('?').nth(1).unwrap().parse().unwrap();
             let turn = [text(&format!("<{number}>")), call("tool_0", json!({"n": number.to_string()}))].concat();
             let body =
@@ -42,6 +42,9 @@ fn upstream(together: Arc<Barrier>) -> String {
             (&stream).write_all((head + start).as_bytes()).unwrap();
             together.wait();
             (&stream).write_all(end.as_bytes()).unwrap();
+            if is_last {
+                break;
+            }
         }
     };
     thread::spawn(move || {
