@@ -152,9 +152,10 @@ fn leftover(session: &Session<'_>, value: &Json, at: &Location) -> Option<Fault>
 /// Whether `text` has a control character that was more likely a backslash and a letter, or the markup around it.
 fn is_unescaped(session: &Session<'_>, text: &str, at: &Location) -> bool {
     let Some(first) = text.find(char::is_control) else { return false };
-    let has_drive = text.starts_with(|c: char| c.is_ascii_uppercase()) && text[1..].starts_with(':');
+    let has_drive = text.as_bytes().get(1) == Some(&b':');
     if !session.tool.is_path(at, false) {
-        return text.contains('\u{8}') || (has_drive && first == 2 && !names::is_content(at.field()));
+        let starts_as_path = has_drive && first == 2 && text.starts_with(|c: char| c.is_ascii_uppercase());
+        return text.contains('\u{8}') || (starts_as_path && !names::is_content(at.field()));
     }
     // What has spaces and no other sign may be a text in a field that only has the name of a path.
     has_drive
