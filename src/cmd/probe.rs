@@ -10,8 +10,8 @@ use indexmap::IndexSet;
 use serde_json::{Value, json};
 
 use super::proxy::Patience;
-use super::terminal::{self, BAD, count, percent};
-use crate::events::{Share, word};
+use super::terminal::{self, BAD, count};
+use crate::events::word;
 use crate::harness::launch::variable;
 use crate::http;
 use crate::probe::{ANSWERS, Cell, Class, Dialect, Finding, Question, Results, Sample, failures, faults, pairs, share};
@@ -164,7 +164,6 @@ fn print(out: &mut impl Write, results: &Results) -> io::Result<()> {
     };
     let headings = ["TOKENS", "STREAM", "TOOLS", "REQ", "N", "VALID", "95% CI", "REPAIR", "LEAK", "INVALID", "NONE"];
     terminal::table(out, &headings, &results.0.iter().map(row).collect::<Vec<_>>())?;
-    let of = |share: Share| format!("{} of {}", percent(share.count, share.of), share.of);
     let findings = [
         ("Calls are worse", "answers are no valid call", results.finding(faults)),
         ("Requests fail", "requests failed or broke off", results.finding(failures)),
@@ -173,12 +172,13 @@ fn print(out: &mut impl Write, results: &Results) -> io::Result<()> {
         findings.iter().filter_map(|(title, what, finding)| Some((title, what, finding.as_ref()?)))
     {
         writeln!(out, "\n{BAD}{title}{BAD:#} {}:", conditions(finding))?;
-        writeln!(out, "  {} {what}, against {} otherwise.", of(finding.inside), of(finding.outside))?;
+        let [inside, outside] = [finding.inside, finding.outside].map(terminal::share);
+        writeln!(out, "  {inside} {what}, against {outside} otherwise.")?;
     }
     if findings.iter().all(|(.., finding)| finding.is_none()) {
         writeln!(out, "\nNo condition makes a difference beyond chance.")?;
     }
-    let [faulty, failed] = [faults, failures].map(|measure| of(results.total(measure, |_| true)));
+    let [faulty, failed] = [faults, failures].map(|measure| terminal::share(results.total(measure, |_| true)));
     writeln!(out, "In all, {faulty} answers are no valid call, and {failed} requests failed.")
 }
 

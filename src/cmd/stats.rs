@@ -113,8 +113,7 @@ fn by_tool(out: &mut impl Write, stats: &stats::Stats, model: &str) -> io::Resul
     let headings = ["TOOL", "CALLS", "REPAIRED", "RATE", "INVALID", "RATE", "7 DAYS"];
     terminal::table(out, &headings, &tools.iter().map(row).collect::<Vec<_>>())?;
     for (tool, worse) in tools.iter().filter_map(|(tool, _)| Some((tool, stats.regression(model, tool)?))) {
-        let [before, after] =
-            [worse.before, worse.after].map(|share| format!("{} of {}", percent(share.count, share.of), share.of));
+        let [before, after] = [worse.before, worse.after].map(terminal::share);
         writeln!(
             out,
             "{BAD}regression{BAD:#} in {} since {}:",

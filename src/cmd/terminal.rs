@@ -8,7 +8,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
-use crate::events::Skipped;
+use crate::events::{Share, Skipped};
 use crate::repair::wording::{printable, shorten};
 
 pub const GOOD: Style = AnsiColor::Green.on_default();
@@ -62,6 +62,11 @@ pub fn count(number: impl ToString, noun: &str) -> String {
 pub fn percent(part: u64, whole: u64) -> String {
     let rate = 100.0 * part as f64 / whole.max(1) as f64;
     if part == 0 || rate >= 9.95 { format!("{rate:.0}%") } else { format!("{:.1}%", rate.max(0.1)) }
+}
+
+/// "3.2% of 250".
+pub fn share(share: Share) -> String {
+    format!("{} of {}", percent(share.count, share.of), share.of)
 }
 
 /// A name in at most `width` characters. It loses its middle, since names differ most at their ends.

@@ -35,8 +35,7 @@ pub struct Sent<'a> {
 impl Sent<'_> {
     /// The same for the same call, however a harness has spaced it.
     pub fn fingerprint(&self) -> String {
-        let compact = syntax::strict(self.arguments).map(|input| input.to_string());
-        fingerprint(&[self.name, compact.as_deref().unwrap_or(self.arguments)])
+        fingerprint(&[self.name, &syntax::compact(self.arguments)])
     }
 }
 
@@ -165,8 +164,12 @@ impl Gate<'_> {
                 &Subject { tool, input, harness: self.harness, model, folder: self.folder },
             )
         });
+        if objection.is_some() || entry.contract.deny.is_empty() {
+            return objection;
+        }
         // Many servers read a list in a string as the list, whether or not we have.
-        objection.or_else(|| contract::denied_value(&entry.contract, &without_schema(entry, meant, SchemaFree::Eager)?))
+        let bolder = without_schema(entry, meant, SchemaFree::Eager).filter(|input| input != meant)?;
+        contract::denied_value(&entry.contract, &bolder)
     }
 }
 

@@ -17,7 +17,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
-pub use wire::{Payload, raw_arguments, unparsed_arguments};
+pub use wire::{Payload, qualified_name, raw_arguments, unparsed_arguments};
 
 use crate::gate::{Action, Sent};
 use crate::registry::Builtin;

@@ -173,6 +173,11 @@ pub fn unparsed_arguments(input: &RawValue) -> Option<Cow<'_, str>> {
     Some(syntax::strict(&arguments).ok()?.get("__unparsedToolInput")?.text("raw")?.to_owned().into())
 }
 
+/// A tool's name with its namespace, as Codex shows it to a hook.
+pub fn qualified_name(namespace: Option<&str>, name: &str) -> String {
+    namespace.map_or_else(|| name.to_owned(), |namespace| format!("{}__{name}", namespace.trim_end_matches('_')))
+}
+
 pub type Fields = Vec<(&'static str, Json)>;
 
 /// The fields that carry an action. `rewrite` gives those that make this harness run other arguments.

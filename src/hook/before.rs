@@ -37,13 +37,13 @@ pub(super) fn answer(visit: &Visit<'_>, call: &Call<'_>) -> Reply {
         late_note.iter().for_each(|note| remember(&mut memory.notes, (mark.clone(), note.clone())));
         if is_required {
             memory.enter_turn(visit.payload.turn());
-        }
-        if is_required && !is_denied {
-            forget(&mut memory.required_called, &call.name);
-            remember(&mut memory.required_called, call.name.to_string());
-        } else if is_required && ruling.is_policy {
-            // The model must not be pressed for a call that policy has refused.
-            memory.required_retries = u8::MAX;
+            if !is_denied {
+                forget(&mut memory.required_called, &call.name);
+                remember(&mut memory.required_called, call.name.to_string());
+            } else if ruling.is_policy {
+                // The model must not be pressed for a call that policy has refused.
+                memory.required_retries = u8::MAX;
+            }
         }
     });
     remembered.unwrap_or_else(|error| log::warn!("cannot remember the call: {error}"));

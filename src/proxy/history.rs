@@ -49,8 +49,9 @@ pub struct Reading<'a> {
     pub api: &'a dyn Api,
     pub body: &'a str,
     pub tools: &'a Tools,
-    /// What the notes may be kept under: the thread, then the whole conversation.
-    pub threads: [&'a str; 2],
+    pub thread: &'a str,
+    /// The whole conversation, if it is more than this thread. Some notes are kept under it too.
+    pub session: Option<&'a str>,
     pub mends: bool,
 }
 
@@ -67,7 +68,8 @@ impl Reading<'_> {
                     let name = self.tools.flat(item.namespace.parse::<String>().as_deref(), &item.name.text());
                     let mut call =
                         Past { id: id.text(), name, arguments: item.arguments.or(item.input).arguments(), note: None };
-                    call.note = self.threads.iter().find_map(|thread| notes.find(thread, &call, &history.calls));
+                    let mut keys = [self.thread].into_iter().chain(self.session);
+                    call.note = keys.find_map(|key| notes.find(key, &call, &history.calls));
                     history.splices.extend(self.mended(item.arguments, &call.arguments));
                     waiting.retain(|earlier| history.calls[*earlier].id != call.id);
                     waiting.push(history.calls.len());

@@ -127,10 +127,8 @@ impl Reply {
         let filled: IndexSet<_> = self.calls.iter().filter(|call| !call.is_blank()).map(label).collect();
         for call in &mut self.calls {
             let is_void = call.name.is_empty() && call.arguments.trim().is_empty();
-            let spaced_alike =
-                syntax::strict(&call.arguments).map_or_else(|_| call.arguments.clone(), |input| input.to_string());
-            let is_new =
-                seen.insert((label(call), spaced_alike)) && !(call.is_blank() && filled.contains(&label(call)));
+            let is_new = seen.insert((label(call), syntax::compact(&call.arguments)))
+                && !(call.is_blank() && filled.contains(&label(call)));
             call.is_echo = is_void || (!is_new && !call.id.is_empty());
             if call.id.is_empty() || !ids.insert(call.id.clone()) {
                 (call.id, call.is_irregular) = (random_id(ID_LENGTH), true);
@@ -187,7 +185,7 @@ impl Call {
         }
     }
 
-    fn is_blank(&self) -> bool {
+    pub fn is_blank(&self) -> bool {
         matches!(self.arguments.trim(), "" | "{}")
     }
 

@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::raw::{Item, Raw};
 use super::reply::{Call, Form};
+use crate::harness::qualified_name;
 use crate::registry::{LiveTools, Offer, Registry, Source};
 use crate::repair::{self, Cause, Change, Options, Outcome, Refusal, names, wording};
 use crate::store::fingerprint;
@@ -23,10 +24,6 @@ struct Address {
     namespace: Option<String>,
     name: String,
     form: Form,
-}
-
-fn joined(namespace: Option<&str>, name: &str) -> String {
-    namespace.map_or_else(|| name.to_owned(), |namespace| format!("{}__{name}", namespace.trim_end_matches('_')))
 }
 
 /// A tool's address and schema, and whether it is loaded only on demand.
@@ -58,7 +55,7 @@ impl Tools {
         for (address, schema, is_deferred) in &all {
             // Hooks know the tools of MCP servers with their namespace, and the harness's own without.
             let is_needed = |namespace: &&str| namespace.starts_with("mcp_") || homes[address.name.as_str()].len() > 1;
-            let flat = joined(address.namespace.as_deref().filter(is_needed), &address.name);
+            let flat = qualified_name(address.namespace.as_deref().filter(is_needed), &address.name);
             tools.defers |= *is_deferred || names::fold(&address.name).starts_with("toolsearch");
             tools.free_form.extend((address.form == Form::Text).then(|| flat.clone()));
             tools.live.insert(flat.clone(), schema.is_given().then(|| schema.json().to_owned()));
@@ -93,12 +90,12 @@ impl Tools {
     /// The flat name for a namespace and a name as they were sent. A namespace that was left out or made part of the
     /// name is found again, if only one tool fits.
     pub fn flat(&self, namespace: Option<&str>, name: &str) -> String {
-        let sent = joined(namespace, name);
+        let sent = qualified_name(namespace, name);
         if self.live.contains_key(&sent) {
             return sent;
         }
         let fits = |address: &Address| {
-            let full = joined(address.namespace.as_deref(), &address.name);
+            let full = qualified_name(address.namespace.as_deref(), &address.name);
             full == sent || full == sent.replace('.', "__") || (namespace.is_none() && address.name == name)
         };
         let mut fitting = self.addresses.iter().filter(|(_, address)| fits(address)).map(|(flat, _)| flat);
@@ -144,7 +141,7 @@ impl Tools {
         let mut call = call.clone();
         match self.addresses.get(flat) {
             Some(to) => (call.namespace, call.name, call.form) = (to.namespace.clone(), to.name.clone(), to.form),
-            None if joined(call.namespace.as_deref(), &call.name) == flat => {}
+            None if qualified_name(call.namespace.as_deref(), &call.name) == flat => {}
             None => (call.namespace, call.name) = (None, flat.to_owned()),
         }
         let text = input.text(repair::FREE_FORM_FIELD).filter(|_| call.form == Form::Text);

@@ -10,7 +10,6 @@ use super::failure::{self, Failure};
 use super::finding::Finding;
 use super::listener::{Listener, shorten_by};
 use super::reply::{Reply, Stop};
-
 use super::sse::{Data, Splitter};
 use crate::repair::Json;
 use crate::repair::leak::Leak;
@@ -80,10 +79,10 @@ pub async fn run(exchange: &Exchange, first: Bytes) -> Result<Bytes, Failure> {
 async fn judge(exchange: &Exchange, first: Bytes) -> Option<Bytes> {
     let prompt = &exchange.prompt;
     let (mut body, mut tries) = (prompt.body.clone(), Tries::default());
-    let mut answer = exchange.prompt.shielded(|| read(exchange, first))??;
+    let mut answer = prompt.shielded(|| read(exchange, first))??;
     loop {
         let Answer { bytes, mut whole, is_wrapped, reply, leak } = answer;
-        let (finding, next) = exchange.prompt.shielded(|| {
+        let (finding, next) = prompt.shielded(|| {
             let mut finding = Finding::of(prompt, &reply, leak);
             let again = prompt.acts().then(|| finding.again(&mut tries)).flatten();
             (finding, again.and_then(|again| again.body(prompt.api, &body)))
@@ -91,13 +90,13 @@ async fn judge(exchange: &Exchange, first: Bytes) -> Option<Bytes> {
         if let Some(next) = next
             && let Some(response) = exchange.ask_again(next.clone()).await
             && let Ok(bytes) = exchange.upstream().whole(response).await
-            && let Some(Some(new)) = exchange.prompt.shielded(|| read(exchange, bytes))
+            && let Some(Some(new)) = prompt.shielded(|| read(exchange, bytes))
         {
             finding.record(true);
             (answer, body) = (new, next);
             continue;
         }
-        return exchange.prompt.shielded(|| match finding.deliver(None) {
+        return prompt.shielded(|| match finding.deliver(None) {
             Some(edit) => {
                 prompt.api.edit_text(&mut whole, &mut shorten_by(edit.markup));
                 prompt.api.rewrite(&mut whole, &edit);

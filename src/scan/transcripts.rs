@@ -99,10 +99,8 @@ impl<'a> Part<'a> {
     }
 
     fn call(self) -> Option<Fact> {
-        let name = match self.namespace.filter(|namespace| namespace.starts_with("mcp_")) {
-            Some(namespace) => format!("{}__{}", namespace.trim_end_matches('_'), self.name?),
-            None => self.name?,
-        };
+        let namespace = self.namespace.as_deref().filter(|namespace| namespace.starts_with("mcp_"));
+        let name = harness::qualified_name(namespace, &self.name?);
         let (arguments, is_free_text) =
             (harness::unparsed_arguments(self.arguments?)?.into_owned(), self.r#type? == "custom_tool_call");
         Some(Fact::Call(Call { id: self.call_id.or(self.id).unwrap_or_default(), name, arguments, is_free_text }))

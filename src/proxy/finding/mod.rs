@@ -67,9 +67,7 @@ impl<'a> Finding<'a> {
         let stands_for_calls = |leak: &Leak| match leak {
             _ if sent.is_empty() => true,
             Leak::Calls(calls) if calls.len() == sent.len() => calls.iter().zip(&sent).all(|(leaked, (_, call))| {
-                matches!(call.arguments.trim(), "" | "{}")
-                    && !leaked.input.is_empty()
-                    && leaked.name == prompt.flat(call)
+                call.is_blank() && !leaked.input.is_empty() && leaked.name == prompt.flat(call)
             }),
             _ => false,
         };

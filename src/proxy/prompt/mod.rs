@@ -119,7 +119,8 @@ impl Prompt {
             api,
             body: text,
             tools: &tools,
-            threads: [&thread, &session],
+            thread: &thread,
+            session: (session != thread).then_some(&session),
             mends: registry.settings.mode.acts(),
         };
         let linked = link.as_ref().map(|link| link.calls.clone()).unwrap_or_default();

@@ -100,7 +100,7 @@ fn typed(key: &str, field: &Field, guide: Guide<'_>) -> Option<String> {
             if !names::is_content(key)
                 && syntax::strict(text).is_ok_and(|json| json.is_container() && wants(json.kind())) =>
         {
-            as_json(text)
+            text.trim().to_owned()
         }
         Field::Untyped(text) if wants(Kind::String) || matches!(guide, Guide::Later) => as_text(text),
         Field::Untyped(text) => {

@@ -87,6 +87,11 @@ pub fn strict(text: &str) -> Result<Json, Unreadable> {
     }
 }
 
+/// `text` without the white space between its values, or as it is if it is not JSON.
+pub fn compact(text: &str) -> String {
+    strict(text).map_or_else(|_| text.to_owned(), |value| value.to_string())
+}
+
 /// Reads one value with all that may surround it: a fence, copies of itself, spare closers, a remark.
 /// `field` names the field that the text came in, if any.
 pub fn lenient(text: &str, field: &str, is_path: IsPath<'_>) -> Result<Reading, Unreadable> {

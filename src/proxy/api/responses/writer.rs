@@ -53,7 +53,8 @@ impl Items {
         match event.tag() {
             "response.output_text.delta" => self.open[position].text += event.text("delta").unwrap_or_default(),
             "response.output_item.done" => {
-                drop((self.open.remove(position), self.done.insert(ours, self.labelled(ours, item.clone()))))
+                self.open.remove(position);
+                self.done.insert(ours, self.labelled(ours, item.clone()));
             }
             _ => {}
         }
