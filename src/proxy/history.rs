@@ -5,7 +5,8 @@ use serde::de::IgnoredAny;
 use super::api::Api;
 use super::json::object;
 use super::notes::{Notes, Past};
-use super::raw::{self, Entry, Raw, Splice};
+use super::raw::{self, Raw, Splice};
+use super::request::Entry;
 use super::tools::Tools;
 use crate::contract::journal::State;
 use crate::harness::transcript;
@@ -38,7 +39,7 @@ pub struct Ended<'a> {
 pub fn opening(entries: &[Entry<'_>]) -> String {
     let before_reply = entries.iter().take_while(|entry| !matches!(entry, Entry::Assistant));
     let said =
-        before_reply.filter_map(|entry| if let Entry::User(content) = entry { Some(content.content()) } else { None });
+        before_reply.filter_map(|entry| if let Entry::User(content) = entry { Some(content.text()) } else { None });
     // The start and the end are enough to tell prompts apart, however long they are.
     let said = said.collect::<String>();
     let (start, end) = (said.floor_char_boundary(4096), said.floor_char_boundary(said.len().saturating_sub(4096)));

@@ -18,6 +18,7 @@ mod prompt;
 mod raw;
 mod relay;
 pub mod reply;
+mod request;
 mod server;
 pub mod sse;
 mod stream;

@@ -1,11 +1,9 @@
 //! Reads a request in place, so that a change to it leaves every other byte as it was.
 
-use std::fmt;
 use std::ops::Range;
 
 use indexmap::IndexMap;
-use serde::de::{MapAccess, Visitor};
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
 use serde_json::value::RawValue;
 
 /// A JSON value within the text of a request. An absent one reads as null.
@@ -71,53 +69,11 @@ impl<'a> Raw<'a> {
 /// The members of a request.
 #[derive(Deserialize)]
 #[serde(transparent)]
-pub struct Members<'a>(#[serde(borrow)] IndexMap<String, Raw<'a>>);
+pub struct Members<'a>(#[serde(borrow)] pub IndexMap<String, Raw<'a>>);
 
 impl<'a> Members<'a> {
     pub fn at(&self, key: &str) -> Raw<'a> {
         self.0.get(key).copied().unwrap_or_default()
-    }
-}
-
-/// A request, with the items of its history.
-pub struct Request<'a> {
-    /// The history may be missing here, if it is a list.
-    pub members: Members<'a>,
-    pub history: Vec<Item<'a>>,
-}
-
-impl<'a> Request<'a> {
-    /// The history is most of a request, so one that is a plain list of objects is read in the same pass as the rest.
-    pub fn parse(text: &'a str, history_key: &str) -> Option<Self> {
-        let mut reader = serde_json::Deserializer::from_str(text);
-        reader.deserialize_map(InOnePass { history_key }).ok().filter(|_| reader.end().is_ok()).or_else(|| {
-            let members: Members<'a> = serde_json::from_str(text).ok()?;
-            Some(Self { history: members.at(history_key).items(), members })
-        })
-    }
-}
-
-struct InOnePass<'k> {
-    history_key: &'k str,
-}
-
-impl<'a> Visitor<'a> for InOnePass<'_> {
-    type Value = Request<'a>;
-
-    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str("an object")
-    }
-
-    fn visit_map<M: MapAccess<'a>>(self, mut map: M) -> Result<Request<'a>, M::Error> {
-        let (mut members, mut history) = (IndexMap::new(), Vec::new());
-        while let Some(key) = map.next_key::<String>()? {
-            if key == self.history_key {
-                history = map.next_value()?;
-            } else {
-                members.insert(key, map.next_value()?);
-            }
-        }
-        Ok(Request { members: Members(members), history })
     }
 }
 
@@ -148,26 +104,6 @@ pub struct Item<'a> {
     pub defer_loading: Raw<'a>,
     pub mode: Raw<'a>,
     pub user_id: Raw<'a>,
-}
-
-/// One thing that has happened in a conversation.
-pub enum Entry<'a> {
-    /// The user has spoken, and a turn begins.
-    User(Raw<'a>),
-    Assistant,
-    /// A call with `arguments` as a string of JSON, or with any `input`.
-    Call {
-        id: Raw<'a>,
-        item: Box<Item<'a>>,
-    },
-    /// `is_error` is `None` in an API that cannot say.
-    Result {
-        id: Raw<'a>,
-        content: Raw<'a>,
-        is_error: Option<bool>,
-    },
-    /// Tools that a search has loaded.
-    Tools(Raw<'a>),
 }
 
 /// A text, and the part of a request that it replaces.

@@ -9,8 +9,8 @@ pub use messages::Messages;
 pub use responses::Responses;
 
 use super::failure::Failure;
-use super::raw::{Entry, Item};
 use super::reply::{Call, Edit, Reply, Stop};
+use super::request::Request;
 use crate::repair::Json;
 
 pub const ALL: [&dyn Api; 3] = [&Chat, &Messages, &Responses];
@@ -44,8 +44,8 @@ pub trait Api: Sync {
         ""
     }
 
-    /// What one item of the history holds.
-    fn entries<'a>(&self, item: Item<'a>) -> Vec<Entry<'a>>;
+    /// `None` if `text` is no JSON object.
+    fn request<'a>(&self, text: &'a str) -> Option<Request<'a>>;
 
     /// The items that put `reply` into the history, with a result for each of its calls.
     fn turn(&self, reply: &Reply, results: &[(&Call, String)]) -> Vec<Json>;

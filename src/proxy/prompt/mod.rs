@@ -14,8 +14,9 @@ use crate::proxy::api::Api;
 use crate::proxy::failure::Failure;
 use crate::proxy::history::{self, History, Reading};
 use crate::proxy::notes::Past;
-use crate::proxy::raw::{self, Entry, Members, Raw, Request};
+use crate::proxy::raw::{self, Members, Raw};
 use crate::proxy::reply::{Call, Reply};
+use crate::proxy::request::{Entry, Request};
 use crate::proxy::tools::Tools;
 use crate::proxy::{Proxy, caught};
 use crate::registry::Registry;
@@ -91,7 +92,7 @@ impl Prompt {
         if registry.settings.is_off() {
             return Ok(None);
         }
-        let Some(Request { members: request, history }) = Request::parse(text, api.history_key()) else {
+        let Some(Request { members: request, entries }) = api.request(text) else {
             return unseen("the request is not a JSON object");
         };
         if let Some(why) = why_unjudged(&request) {
@@ -99,10 +100,6 @@ impl Prompt {
         }
         registry.model = request.at("model").parse();
 
-        let entries = match request.at(api.history_key()) {
-            said if said.json().starts_with('"') => vec![Entry::User(said)],
-            _ => history.into_iter().flat_map(|item| api.entries(item)).collect(),
-        };
         let loaded = entries.iter().filter_map(|entry| if let Entry::Tools(list) = entry { Some(*list) } else { None });
         let mut tools = Tools::of([request.at("tools")].into_iter().chain(loaded));
         let previous = request.at("previous_response_id");

@@ -87,3 +87,21 @@ fn with_a_session_id_a_note_outlasts_the_start_of_the_history() {
     post(&request);
     assert_has(proxy.last_heard(), NOTE);
 }
+
+#[test]
+fn a_conversation_is_known_by_its_opening_however_that_is_spelled() {
+    let (api, proxy) = (Api::Messages, Proxy::scripted("", vec![call("read", json!({"path": "a", "limit": null}))]));
+    let mut request = api.request(false);
+    let seen = proxy.ask(api, &request);
+    api.answer(&mut request, &seen.raw_calls[0], "ok");
+    let is_noted_after = |opening: &str| {
+        let body = request.to_string().replace(r#"{"content":"go","role":"user"}"#, opening);
+        assert_has(&body, opening);
+        proxy.send("POST /messages", "", body);
+        String::from_utf8_lossy(&proxy.model.requests().last().unwrap().bytes).contains(NOTE)
+    };
+    assert!(is_noted_after(r#"{"role":"user","content":[{"type":"text","text":"g"},{"type":"text","text":"o"}]}"#));
+    assert!(is_noted_after(r#"7,{"role":"user","content":null},{"role":"user","content":"g\u006f"}"#));
+    assert!(!is_noted_after(r#"{"role":"user","content":[{"type":"text","text":"stop"}]}"#));
+    assert!(!is_noted_after(r#"{"role":"user","content":"go"},{"role":"user","content":"half \ud83d"}"#));
+}

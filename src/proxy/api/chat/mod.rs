@@ -6,8 +6,9 @@ mod writer;
 use super::{Api, Reader, Writer};
 use crate::proxy::failure::Failure;
 use crate::proxy::json::object;
-use crate::proxy::raw::{Entry, Item};
+use crate::proxy::raw::Item;
 use crate::proxy::reply::{Call, Edit, Form, Reply, Stop};
+use crate::proxy::request::{Content, Entry, Request};
 use crate::repair::Json;
 
 pub struct Chat;
@@ -21,16 +22,8 @@ impl Api for Chat {
         "data: [DONE]\n\n"
     }
 
-    fn entries<'a>(&self, item: Item<'a>) -> Vec<Entry<'a>> {
-        let call = |call: Item<'a>| Entry::Call { id: call.id, item: call.function.or(call.custom).item().into() };
-        match item.role.text().as_str() {
-            "user" => vec![Entry::User(item.content)],
-            "assistant" => {
-                [Entry::Assistant].into_iter().chain(item.tool_calls.items().into_iter().map(call)).collect()
-            }
-            "tool" => vec![Entry::Result { id: item.tool_call_id, content: item.content, is_error: None }],
-            _ => Vec::new(),
-        }
+    fn request<'a>(&self, text: &'a str) -> Option<Request<'a>> {
+        Request::parse(text, self.history_key(), entries)
     }
 
     fn turn(&self, reply: &Reply, results: &[(&Call, String)]) -> Vec<Json> {
@@ -91,6 +84,16 @@ impl Api for Chat {
 
     fn error(&self, failure: &Failure) -> Json {
         super::openai_error(failure)
+    }
+}
+
+fn entries<'a>(item: Item<'a>) -> Vec<Entry<'a>> {
+    let call = |call: Item<'a>| Entry::Call { id: call.id, item: call.function.or(call.custom).item().into() };
+    match item.role.text().as_str() {
+        "user" => vec![Entry::User(Content::Unread(item.content))],
+        "assistant" => [Entry::Assistant].into_iter().chain(item.tool_calls.items().into_iter().map(call)).collect(),
+        "tool" => vec![Entry::Result { id: item.tool_call_id, content: item.content, is_error: None }],
+        _ => Vec::new(),
     }
 }
 

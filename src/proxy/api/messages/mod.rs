@@ -3,11 +3,14 @@
 mod reader;
 mod writer;
 
+use serde::Deserialize;
+
 use super::{Api, Reader, Writer};
 use crate::proxy::failure::Failure;
 use crate::proxy::json::object;
-use crate::proxy::raw::{Entry, Item};
+use crate::proxy::raw::{Item, Raw};
 use crate::proxy::reply::{Call, Edit, Reply, Stop};
+use crate::proxy::request::{Content, Entry, Request};
 use crate::repair::{Json, syntax};
 
 pub struct Messages;
@@ -17,25 +20,8 @@ impl Api for Messages {
         "/messages"
     }
 
-    fn entries<'a>(&self, item: Item<'a>) -> Vec<Entry<'a>> {
-        let of_block = |block: Item<'a>| {
-            if block.r#type.is("tool_use") {
-                return Some(Entry::Call { id: block.id, item: block.into() });
-            }
-            let is_error = Some(block.is_error.json() == "true");
-            block.r#type.is("tool_result").then_some(Entry::Result {
-                id: block.tool_use_id,
-                content: block.content,
-                is_error,
-            })
-        };
-        let mut entries: Vec<_> = item.content.items().into_iter().filter_map(of_block).collect();
-        if item.role.is("assistant") {
-            entries.insert(0, Entry::Assistant);
-        } else if item.role.is("user") && entries.is_empty() {
-            entries.push(Entry::User(item.content));
-        }
-        entries
+    fn request<'a>(&self, text: &'a str) -> Option<Request<'a>> {
+        Request::parse(text, self.history_key(), entries)
     }
 
     fn turn(&self, reply: &Reply, results: &[(&Call, String)]) -> Vec<Json> {
@@ -107,6 +93,34 @@ impl Api for Messages {
         };
         object! { "type": "error", "error": object! { "type": kind, "message": failure.said() } }
     }
+}
+
+#[derive(Deserialize)]
+struct Message<'a> {
+    #[serde(borrow, default)]
+    role: Raw<'a>,
+    #[serde(borrow)]
+    content: Option<Content<'a>>,
+}
+
+fn entries<'a>(Message { role, content }: Message<'a>) -> Vec<Entry<'a>> {
+    let of_block = |block: &Item<'a>| {
+        if block.r#type.is("tool_use") {
+            return Some(Entry::Call { id: block.id, item: Box::new(*block) });
+        }
+        let (id, content, is_error) = (block.tool_use_id, block.content, Some(block.is_error.json() == "true"));
+        block.r#type.is("tool_result").then_some(Entry::Result { id, content, is_error })
+    };
+    let mut entries = match &content {
+        Some(Content::Blocks(blocks)) => blocks.iter().filter_map(of_block).collect(),
+        _ => Vec::new(),
+    };
+    if role.is("assistant") {
+        entries.insert(0, Entry::Assistant);
+    } else if role.is("user") && entries.is_empty() {
+        entries.extend(content.map(Entry::User));
+    }
+    entries
 }
 
 fn text_block(text: &str) -> Json {

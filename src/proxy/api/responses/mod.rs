@@ -6,8 +6,9 @@ mod writer;
 use super::{Api, Reader, Writer};
 use crate::proxy::failure::Failure;
 use crate::proxy::json::object;
-use crate::proxy::raw::{Entry, Item};
+use crate::proxy::raw::Item;
 use crate::proxy::reply::{Call, Edit, Form, Reply};
+use crate::proxy::request::{Content, Entry, Request};
 use crate::repair::{Json, syntax};
 use crate::store::random_id;
 
@@ -30,19 +31,8 @@ impl Api for Responses {
         "input_text"
     }
 
-    fn entries<'a>(&self, item: Item<'a>) -> Vec<Entry<'a>> {
-        match item.r#type.text().as_str() {
-            "function_call" | "custom_tool_call" => {
-                vec![Entry::Assistant, Entry::Call { id: item.call_id, item: item.into() }]
-            }
-            "function_call_output" | "custom_tool_call_output" => {
-                vec![Entry::Result { id: item.call_id, content: item.output, is_error: None }]
-            }
-            _ if item.tools.is_given() => vec![Entry::Tools(item.tools)],
-            _ if item.role.is("user") => vec![Entry::User(item.content)],
-            _ if item.role.is("assistant") => vec![Entry::Assistant],
-            _ => Vec::new(),
-        }
+    fn request<'a>(&self, text: &'a str) -> Option<Request<'a>> {
+        Request::parse(text, self.history_key(), entries)
     }
 
     fn turn(&self, reply: &Reply, results: &[(&Call, String)]) -> Vec<Json> {
@@ -101,6 +91,21 @@ impl Api for Responses {
 
     fn error(&self, failure: &Failure) -> Json {
         super::openai_error(failure)
+    }
+}
+
+fn entries<'a>(item: Item<'a>) -> Vec<Entry<'a>> {
+    match item.r#type.text().as_str() {
+        "function_call" | "custom_tool_call" => {
+            vec![Entry::Assistant, Entry::Call { id: item.call_id, item: item.into() }]
+        }
+        "function_call_output" | "custom_tool_call_output" => {
+            vec![Entry::Result { id: item.call_id, content: item.output, is_error: None }]
+        }
+        _ if item.tools.is_given() => vec![Entry::Tools(item.tools)],
+        _ if item.role.is("user") => vec![Entry::User(Content::Unread(item.content))],
+        _ if item.role.is("assistant") => vec![Entry::Assistant],
+        _ => Vec::new(),
     }
 }
 
