@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Result;
+use indexmap::IndexSet;
 
 use super::terminal::{self, BAD, GOOD};
 use crate::contract::strict;
@@ -34,7 +35,7 @@ impl Check {
         let home = Home::locate()?;
         let with_learned = self.strict && self.file.is_none();
         let mut schemas = Vec::new();
-        let paths = self.file.map_or_else(|| present_files(&home), |file| Ok(vec![file]))?;
+        let paths = self.file.map_or_else(|| present_files(&home), |file| Ok([file].into()))?;
         if paths.is_empty() {
             writeln!(
                 out,
@@ -78,10 +79,12 @@ impl Check {
     }
 }
 
-/// The configuration files that apply in the working folder.
-pub fn present_files(home: &Home) -> Result<Vec<PathBuf>> {
+/// The configuration files that apply in the working folder, or would if they were not broken.
+pub fn present_files(home: &Home) -> Result<IndexSet<PathBuf>> {
     let user = Some(home.config_file()).filter(|path| path.exists());
-    Ok(user.into_iter().chain(ConfigFile::find_projects(&super::working_folder()?).next()).collect())
+    let registry = super::registry(home, None)?;
+    let loaded = registry.layers().iter().map(|(_, file)| file.path.clone());
+    Ok(user.into_iter().chain(loaded).chain(ConfigFile::find_projects(&super::working_folder()?).next()).collect())
 }
 
 /// The file, if it parses, and all that is wrong with it.

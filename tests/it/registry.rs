@@ -2,7 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Sandbox, assert_has, before, context, denial, fixture, merged, repository, rewritten};
+use crate::support::{
+    BINARY, Sandbox, assert_has, before, context, denial, fixture, merged, repository, rewritten, run,
+};
 
 const SEND: &str = "[tools.mcp__mail__send.schema]\ntype = 'object'\nrequired = ['to']\nproperties.to.type = 'array'\n";
 
@@ -124,6 +126,18 @@ fn check_names_file_line_and_the_nearest_word() {
         assert_eq!(ran.code, 1);
         assert_has(ran.out, report);
     }
+}
+
+#[test]
+fn check_reads_the_trusted_file_above_an_untrusted_one() {
+    let sandbox = Sandbox::new();
+    sandbox.write("project/.toolsplint.toml", "tools.a.schema.type = 'objet'");
+    sandbox.run(&["trust"]).ok();
+    sandbox.write("project/vendor/.toolsplint.toml", "");
+    let ran = run(sandbox.command(BINARY).arg("check").current_dir(sandbox.path("project/vendor")), "");
+    assert_eq!((ran.code, ran.out.lines().count()), (1, 2));
+    assert_has(&ran.out, "project/.toolsplint.toml:1: the schema of `a` cannot be used");
+    assert_has(&ran.out, "vendor/.toolsplint.toml (waiting for `toolsplint trust`)");
 }
 
 #[test]
