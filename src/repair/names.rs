@@ -153,7 +153,9 @@ const NAMED: &[&str] = &[
     "column",
     "container",
     "database",
+    "dataset",
     "db",
+    "deployment",
     "file",
     "folder",
     "function",
@@ -166,7 +168,10 @@ const NAMED: &[&str] = &[
     "model",
     "module",
     "namespace",
+    "network",
+    "org",
     "package",
+    "pod",
     "project",
     "queue",
     "repo",
@@ -181,7 +186,8 @@ const NAMED: &[&str] = &[
     "tool",
     "topic",
     "user",
-    "org",
+    "volume",
+    "workspace",
 ];
 /// Words that make a name mean something else: `exclude` in `exclude_path`.
 const LOADED_WORDS: &[&str] = &[
