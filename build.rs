@@ -1,27 +1,41 @@
 //! Links the binary so that it starts sooner, on Linux with glibc. The library is not affected.
 
-use std::env;
-use std::path::PathBuf;
-use std::process::Command;
+use std::process::{Command, Stdio};
+use std::{env, fs};
 
 fn main() {
-    println!("cargo::rerun-if-changed=build.rs");
-    let target = |part: &str| env::var(format!("CARGO_CFG_TARGET_{part}")).unwrap_or_default();
+    println!("cargo::rerun-if-changed=link/order.ld");
+    let target = |part: &str| variable(&format!("CARGO_CFG_TARGET_{part}"));
     if target("OS") != "linux" || target("ENV") != "gnu" || target("FEATURE").contains("crt-static") {
         return;
     }
-    // A position-independent hook spends a good part of its life patching some 20,000 pointers. Libraries, the stack
-    // and the heap are still placed at random.
-    println!("cargo::rustc-link-arg-bins=-no-pie");
-    // With the unwinder inside, there is one shared library less to load.
-    if has_static_unwinder() {
-        println!("cargo::rustc-link-arg-bins=-Wl,--push-state,--whole-archive,-l:libgcc_eh.a,--pop-state");
+    let arguments = [
+        // A position-independent hook spends a good part of its life patching some 20,000 pointers. Libraries, the
+        // stack and the heap are still placed at random.
+        "-no-pie",
+        // With the unwinder inside, there is one shared library less to load.
+        "-Wl,--push-state,--whole-archive,-l:libgcc_eh.a,--pop-state",
+        // Left to itself, the linker spreads the few functions that a call needs over most of the file's pages.
+        &format!("-T{}/link/order.ld", variable("CARGO_MANIFEST_DIR")),
+    ];
+    for argument in arguments.into_iter().filter(|argument| links_with(argument)) {
+        println!("cargo::rustc-link-arg-bins={argument}");
     }
 }
 
-/// Only a native build with the default linker is asked, since no other is known to be `cc`.
-fn has_static_unwinder() -> bool {
-    let is_plain = env::var_os("HOST") == env::var_os("TARGET") && env::var_os("RUSTC_LINKER").is_none();
-    let answer = is_plain.then(|| Command::new("cc").arg("-print-file-name=libgcc_eh.a").output().ok()).flatten();
-    answer.is_some_and(|answer| PathBuf::from(String::from_utf8_lossy(&answer.stdout).trim()).is_file())
+fn variable(name: &str) -> String {
+    env::var(name).unwrap_or_default()
+}
+
+/// Whether this build's linker takes `argument` for an empty program. The binary works without any of them.
+fn links_with(argument: &str) -> bool {
+    let (folder, flags) = (variable("OUT_DIR"), variable("CARGO_ENCODED_RUSTFLAGS"));
+    let source = format!("{folder}/empty.rs");
+    let mut rustc = Command::new(variable("RUSTC"));
+    rustc
+        .args([&source, "--out-dir", &folder, "--target", &variable("TARGET"), &format!("-Clink-arg={argument}")])
+        .args(flags.split('\x1f').filter(|flag| !flag.is_empty()))
+        .args(env::var("RUSTC_LINKER").map(|linker| format!("-Clinker={linker}")))
+        .stderr(Stdio::null());
+    fs::write(source, "fn main() {}").is_ok() && rustc.status().is_ok_and(|status| status.success())
 }
