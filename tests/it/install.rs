@@ -19,7 +19,8 @@ fn install_appends_keeps_all_else_and_changes_nothing_the_second_time() {
     sandbox.write(SETTINGS, THEIRS);
     sandbox.run(&["install", "claude-code"]).ok();
     let installed = sandbox.read(SETTINGS);
-    assert_eq!(commands(&installed), ["guard".to_owned(), format!("{BINARY} hook claude-code")]);
+    let hook = format!("{} hook claude-code", shlex::try_quote(BINARY).unwrap());
+    assert_eq!(commands(&installed), ["guard".to_owned(), hook]);
     assert!(installed.starts_with("\u{feff}{\r\n\t// mine\r\n\t\"z\": 1.50,\r\n"));
     assert!(!installed.replace("\r\n", "").contains('\n'));
     sandbox.run(&["install", "claude-code"]).ok();
