@@ -106,9 +106,7 @@ fn a_version_without_modules_still_gets_the_hooks_and_the_user_is_told_once() {
 #[test]
 #[ignore = "needs the real harnesses: tests/e2e.sh"]
 fn learned_schemas_repair_what_names_alone_cannot() {
-    let rig = Rig::new("claude-code", |project| {
-        vec![call("mcp__fs__read_multiple_files", json!({"paths": format!("{project}/notes.txt")}))]
-    });
+    let rig = Rig::new("claude-code", |_| vec![call("mcp__fs__read_multiple_files", json!({"paths": "notes.txt"}))]);
     rig.play_after(
         || [&["install", "claude-code"][..], &["learn"]].iter().for_each(|line| drop(rig.toolsplint(line).ok())),
         &[],
