@@ -8,10 +8,10 @@ use crate::registry::Entry;
 use crate::repair::{Json, Outcome, note, wording};
 
 impl Gate<'_> {
-    /// Whether both are about the same operation.
-    pub fn are_twins(&self, one: &Ruling, other: &Ruling) -> bool {
-        let identity = |ruling: &Ruling| Some(self.identity(&ruling.entry, ruling.outcome.input()?));
-        identity(one).is_some_and(|ours| identity(other) == Some(ours))
+    /// What a call shares with its twins, if it has side effects and can run.
+    pub fn operation(&self, ruling: &Ruling) -> Option<Identity> {
+        let input = ruling.outcome.input().filter(|_| ruling.entry.contract.side_effect)?;
+        Some(self.identity(&ruling.entry, input))
     }
 
     /// A call that is sent again is spared its schema-free repairs, and is a twin all the same.
@@ -27,9 +27,10 @@ impl Gate<'_> {
     /// Enters a call with side effects into the journal just before it runs, which may stop it or give it its key.
     pub fn admit(&self, ruling: &mut Ruling, may_rewrite: bool) {
         let (contract, tool) = (&ruling.entry.contract, &ruling.entry.tool.name);
-        let runs = contract.side_effect && !matches!(ruling.action, Action::Deny(_));
-        let Some(input) = ruling.outcome.input().filter(|_| runs) else { return };
-        let identity = self.identity(&ruling.entry, input);
+        if matches!(ruling.action, Action::Deny(_)) {
+            return;
+        }
+        let Some(identity) = self.operation(ruling) else { return };
         let admission = Journal::open(self.home).and_then(|mut journal| journal.admit(&identity, Timestamp::now()));
         let key = match admission.unwrap_or_else(|error| Admission::Stop(unjournaled(tool, &error))) {
             Admission::Go(key) => key,

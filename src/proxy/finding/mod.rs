@@ -195,14 +195,14 @@ impl<'a> Finding<'a> {
         if std::mem::replace(&mut self.is_admitted, true) || self.is_denied() {
             return;
         }
-        let gate = self.prompt.gate();
-        for position in 0..self.calls.len() {
-            let (earlier, [judged, ..]) = self.calls.split_at_mut(position) else { return };
-            let is_twin = |other: &Judged| gate.are_twins(&other.ruling, &judged.ruling);
-            if judged.ruling.entry.contract.side_effect && earlier.iter().any(is_twin) {
+        let (gate, mut earlier) = (self.prompt.gate(), Vec::new());
+        for judged in &mut self.calls {
+            let operation = gate.operation(&judged.ruling);
+            if operation.as_ref().is_some_and(|operation| earlier.contains(operation)) {
                 judged.call.is_echo = true;
                 continue;
             }
+            earlier.extend(operation);
             gate.admit(&mut judged.ruling, true);
             self.prompt.await_delivery(&judged.ruling);
             if judged.denial().is_some() {
