@@ -91,8 +91,10 @@ impl<'a> Session<'a> {
     /// The text of `value` as the model spelled it; `None` if that was not JSON.
     pub fn spelling(&self, value: &Json) -> Option<String> {
         let compact = value.to_string();
-        Some(self.spellings.borrow().get(&compact).cloned().unwrap_or(compact))
-            .filter(|text| syntax::strict(text).is_ok())
+        match self.spellings.borrow().get(&compact) {
+            Some(spelled) => syntax::strict(spelled).is_ok().then(|| spelled.clone()),
+            None => Some(compact),
+        }
     }
 }
 

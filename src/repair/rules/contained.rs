@@ -35,12 +35,11 @@ fn is_plural(site: &Site<'_>, key: &str, real: &str) -> bool {
 
 /// `id` for `task_id` leaves out what the tool implies. In `delete_branch`, a `name` is not the `repo_name`.
 fn is_short_for(site: &Site<'_>, sent: &[String], wanted: &[String]) -> bool {
+    let Some(extra) = wanted.strip_suffix(sent) else { return false };
     let tool = names::words(site.session.tool.name.rsplit("__").next().unwrap_or_default());
-    wanted.strip_suffix(sent).is_some_and(|extra| {
-        let is_implied =
-            extra.iter().any(|word| tool.contains(word)) || !tool.iter().any(|word| names::is_known_by_name(word));
-        is_implied && !extra.iter().any(|word| names::is_loaded_word(word))
-    })
+    let is_implied =
+        extra.iter().any(|word| tool.contains(word)) || !tool.iter().any(|word| names::is_known_by_name(word));
+    is_implied && !extra.iter().any(|word| names::is_loaded_word(word))
 }
 
 fn adds_nothing(site: &Site<'_>, sent: &[String], wanted: &[String]) -> bool {
