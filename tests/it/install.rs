@@ -145,8 +145,7 @@ fn a_file_that_only_has_the_name_of_ours_is_left_alone() {
 fn doctor_says_when_it_has_nowhere_to_write() {
     let sandbox = Sandbox::new();
     sandbox.write("file", "");
-    let ran =
-        crate::support::run(sandbox.command(BINARY).arg("doctor").env("TOOLSPLINT_HOME", sandbox.path("file/x")), "");
+    let ran = support::run(sandbox.command(BINARY).arg("doctor").env("TOOLSPLINT_HOME", sandbox.path("file/x")), "");
     assert_has(ran.out, "fix: make the folder writable");
 }
 

@@ -119,5 +119,5 @@ fn the_streams_the_signals_and_the_exit_status_are_the_commands() {
 fn a_signal_that_was_ignored_stays_so() {
     let (sandbox, model) = (Sandbox::new(), Model::scripted(vec![]));
     let line = [BINARY, "run", "--upstream", &model.url, "sh", "-c", "kill -HUP $$ $PPID; echo survived"];
-    assert_eq!(crate::support::run(sandbox.command("nohup").args(line), "").ok().out, "survived\n");
+    assert_eq!(support::run(sandbox.command("nohup").args(line), "").ok().out, "survived\n");
 }
