@@ -71,6 +71,9 @@ struct Answer {
     repairs_applied: Vec<&'static str>,
     telemetry: Option<String>,
     note: Option<String>,
+    /// The kind of fault that a call was refused for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cause: Option<&'static str>,
     /// Every call found in a text, the first of which is also the answer's own.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     calls: Vec<Answer>,
@@ -99,6 +102,7 @@ impl Answer {
                 outcome: "invalid",
                 telemetry: Some(format!("tool_input_invalid:{}", refusal.name)),
                 note: Some(refusal.note()),
+                cause: Some(refusal.cause.name()),
                 name: Some(refusal.name),
                 ..Self::default()
             },

@@ -107,7 +107,7 @@ impl Entry {
 
     pub(super) fn set_schema(&mut self, schema: Json, source: &Source) {
         self.tool.schema = Some(schema);
-        self.tool.check = if matches!(source, Source::Builtin(_)) { Check::Copy } else { Check::Schema };
+        self.tool.check = if matches!(source, Source::Untrusted(_)) { Check::Untrusted } else { Check::Schema };
         self.sources.retain(|(key, _)| *key != "schema");
         self.sources.insert(0, ("schema", source.clone()));
     }

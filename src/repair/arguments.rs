@@ -4,22 +4,30 @@ use super::custom::{self, UserRule};
 use super::fault::{self, Fault};
 use super::json::{Json, Kind};
 use super::location::Location;
-use super::mend::{Place, mend};
+use super::mend::{Mended, Place, mend};
 use super::outcome::{Cause, Outcome, Refusal, Repaired};
+use super::rules::{keys, nesting};
 use super::schema::Schema;
 use super::session::{Change, Session};
 use super::shape::Shape;
 use super::syntax::{self, Slip, Unreadable};
 use super::tool::{Check, Options, SchemaFree, Tool};
-use super::{MAX_BYTES, describe, hints, names, polish, schema_free, wording};
+use super::{MAX_BYTES, describe, hints, names, polish, schema_free, strays, wording};
 
-/// Judges the raw `arguments` of a call to `tool`, with these of the user's `rules`.
-pub fn repair_with(tool: &Tool, rules: &[&UserRule], arguments: &str, options: Options<'_>) -> Outcome {
+/// Judges the raw `arguments` of a call to `tool`, with these of the user's `rules`, after the `earlier` changes to it.
+pub fn repair_with(
+    tool: &Tool,
+    rules: &[&UserRule],
+    arguments: &str,
+    earlier: &[Change],
+    options: Options<'_>,
+) -> Outcome {
     let schema = tool.schema.as_ref().filter(|_| tool.check != Check::Done).and_then(|document| {
         Schema::compile(document).inspect_err(|why| log::warn!("the schema of {} is unusable: {why}", tool.name)).ok()
     });
     let shape = schema.as_ref().map(Schema::shape);
     let mut session = Session::new(tool, options, arguments.len());
+    session.changes.extend_from_slice(earlier);
     match run(&mut session, rules.to_vec(), arguments, shape.as_ref()) {
         Ok((input, _)) if session.changes.is_empty() => Outcome::Valid(input),
         Ok((input, tentative)) => {
@@ -72,6 +80,9 @@ fn run(
     if !hands_off || !session.tool.hints.paths.is_empty() {
         polish::polish(session, &mut value, shape.map(std::slice::from_ref).unwrap_or_default(), &root);
     }
+    if let Some(shape) = shape {
+        place_strays(session, &mut value, shape, as_sent.as_ref())?;
+    }
     hints::fill_pairs(session, &mut value);
 
     let is_untouched = session.changes.is_empty() && as_sent.is_none();
@@ -83,6 +94,43 @@ fn run(
         Some(fault) => Err(Cause::Schema(vec![fault])),
         None => Ok((value, tentative)),
     }
+}
+
+/// Finds a place for each key that the tool would ignore, if the call has shown a fault.
+fn place_strays(
+    session: &mut Session<'_>,
+    value: &mut Json,
+    shape: &Shape<'_>,
+    as_sent: Option<&Json>,
+) -> Result<(), Cause> {
+    let (tool, root) = (session.tool, Location::default());
+    let known_keys = tool.hints.keys();
+    let closed = shape.closed(&known_keys);
+    let is_respelled = |key: &str, value: &Json, real: &str| {
+        (keys::is_misspelling(key, real) && tool.allows_rule(keys::SPELLING))
+            || (keys::is_under_junk(key, value, real) && tool.allows_rule(keys::JUNK))
+    };
+    let is_faulty = !session.changes.is_empty()
+        || strays::any_stands_for(value, &closed, is_respelled)
+        || nesting::is_only_an_envelope(session, value, &closed);
+    if !is_faulty || !shape.accepts(value) || strays::find(value, &closed).is_empty() {
+        return Ok(());
+    }
+    let before = value.clone();
+    if mend(session, value, &closed, Place::required(&root)) == Mended::Valid {
+        polish::polish(session, value, std::slice::from_ref(shape), &root);
+        return Ok(());
+    }
+    if session.is_spent() {
+        return Err(Cause::TooMuchEffort);
+    }
+    let mut faults = as_sent.map(|as_sent| fault::faults(as_sent, shape)).unwrap_or_default();
+    for fault in fault::of_strays(&before, &closed) {
+        if !faults.iter().any(|known| known.at == fault.at) {
+            faults.push(fault);
+        }
+    }
+    Err(Cause::Schema(faults))
 }
 
 /// Reads the text, and takes the arguments out of a string or a list around them.
@@ -153,7 +201,7 @@ fn leftover(session: &Session<'_>, value: &Json, at: &Location) -> Option<Fault>
 fn is_unescaped(session: &Session<'_>, text: &str, at: &Location) -> bool {
     let Some(first) = text.find(char::is_control) else { return false };
     let has_drive = text.as_bytes().get(1) == Some(&b':');
-    if !session.tool.is_path(at, false) {
+    if !session.tool.may_be_path(at) {
         let starts_as_path = has_drive && first == 2 && text.starts_with(|c: char| c.is_ascii_uppercase());
         return text.contains('\u{8}') || (starts_as_path && !names::is_content(at.field()));
     }

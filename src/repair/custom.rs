@@ -8,7 +8,7 @@ use super::json::Json;
 use super::location::Location;
 use super::session::Session;
 use super::tool::{Options, Tool};
-use super::{Outcome, syntax, wording};
+use super::{Cause, Change, Outcome, Refusal, syntax, wording};
 
 pub const RULE: &str = "user_rule";
 
@@ -31,10 +31,15 @@ pub enum UserEdit {
 
 /// Judges the raw `arguments` of a call to `tool`. A rule of the user's whose result fails the schema is not applied.
 pub fn repair(tool: &Tool, arguments: &str, options: Options<'_>) -> Outcome {
+    repair_after(tool, arguments, &[], options)
+}
+
+/// The same, for a call that has had `earlier` changes made to it.
+pub fn repair_after(tool: &Tool, arguments: &str, earlier: &[Change], options: Options<'_>) -> Outcome {
     if tool.is_free_form {
-        return super::free_form::repair(tool, arguments, options);
+        return super::free_form::repair(tool, arguments, earlier, options);
     }
-    let plain = repair_with(tool, &[], arguments, options);
+    let plain = repair_with(tool, &[], arguments, earlier, options);
     if tool.hints.rules.is_empty() || options.judged_before || !tool.allows_rule(RULE) {
         return plain;
     }
@@ -47,19 +52,31 @@ pub fn repair(tool: &Tool, arguments: &str, options: Options<'_>) -> Outcome {
             _ => rules.push(rule),
         }
     }
-    let attempt = |rules: &[&UserRule]| repair_with(&tool_here, rules, arguments, options);
+    let attempt = |rules: &[&UserRule]| repair_with(&tool_here, rules, arguments, earlier, options);
     let with_all = attempt(&rules);
     if with_all.input().is_some() {
         return with_all;
     }
-    let mut kept = Vec::new();
+    // Two rules may be needed together, so one is left out only if it adds a fault.
+    let (mut kept, mut best) = (Vec::new(), attempt(&[]));
     for rule in rules {
         kept.push(rule);
-        if attempt(&kept).input().is_none() {
+        let outcome = attempt(&kept);
+        if count_faults(&outcome) <= count_faults(&best) {
+            best = outcome;
+        } else {
             kept.pop();
         }
     }
-    attempt(&kept)
+    best
+}
+
+fn count_faults(outcome: &Outcome) -> usize {
+    match outcome {
+        Outcome::Invalid(Refusal { cause: Cause::Schema(faults), .. }) => faults.len(),
+        Outcome::Invalid(_) => usize::MAX,
+        _ => 0,
+    }
 }
 
 fn names_file(tool: &Tool, input: &Json, glob: &str) -> bool {

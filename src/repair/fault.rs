@@ -2,7 +2,7 @@
 
 use super::describe;
 use super::json::Json;
-use super::location::Location;
+use super::location::{Location, Step};
 use super::rules::keys::strays;
 use super::shape::Shape;
 use super::wording;
@@ -21,6 +21,28 @@ pub fn faults(value: &Json, shape: &Shape<'_>) -> Vec<Fault> {
     let mut found = Vec::new();
     collect(value, shape, &Location::default(), &mut found);
     found
+}
+
+/// One fault for each key that the tool would ignore.
+pub fn of_strays(value: &Json, shape: &Shape<'_>) -> Vec<Fault> {
+    let fault = |at: Location| {
+        let mut parent = shape.clone();
+        for step in &at.steps()[..at.steps().len() - 1] {
+            parent = match step {
+                Step::Key(key) => parent.property(key),
+                Step::Index(index) => parent.item(*index),
+            };
+        }
+        Fault { said: format!("{} {}", at.label(), is_no_field(at.field(), parent.declared())), at }
+    };
+    super::strays::find(value, shape).into_iter().map(fault).collect()
+}
+
+fn is_no_field<'a>(key: &str, fields: impl IntoIterator<Item = &'a str>) -> String {
+    match wording::nearest(key, fields) {
+        Some(real) => format!("is not a field (did you mean {}?)", wording::name(real)),
+        None => "is not a field".to_owned(),
+    }
 }
 
 fn collect(value: &Json, shape: &Shape<'_>, at: &Location, found: &mut Vec<Fault>) {
@@ -43,9 +65,7 @@ fn collect(value: &Json, shape: &Shape<'_>, at: &Location, found: &mut Vec<Fault
             missing.iter().for_each(|key| add(key, "is required and missing".to_owned()));
             if shape.is_closed() || !missing.is_empty() {
                 for (key, _) in strays(&shape, members).take(MOST) {
-                    let guess = wording::nearest(key, absent.iter().copied());
-                    let guess = guess.map(|real| format!(" (did you mean {}?)", wording::name(real)));
-                    add(key, format!("is not a field{}", guess.unwrap_or_default()));
+                    add(key, is_no_field(key, absent.iter().copied()));
                 }
             }
             for (key, member) in members.iter().filter(|(key, _)| !shape.is_closed() || shape.declares(key)) {

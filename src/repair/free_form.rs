@@ -10,11 +10,12 @@ use super::{Cause, Change, Check, Json, Options, Outcome, Refusal, Tool, names};
 pub const FIELD: &str = "command";
 const MOST_LAYERS: usize = 4;
 
-pub fn repair(tool: &Tool, sent: &str, options: Options<'_>) -> Outcome {
+pub fn repair(tool: &Tool, sent: &str, earlier: &[Change], options: Options<'_>) -> Outcome {
     match unwrap(tool, sent, options.is_free_text) {
         Ok((text, changes)) => {
             let plain = Tool { is_free_form: false, check: Check::Done, ..tool.clone() };
-            super::repair(&plain, &Json::object([(FIELD, text.into())]).to_string(), options).after(tool, changes)
+            let arguments = Json::object([(FIELD, text.into())]).to_string();
+            super::repair_after(&plain, &arguments, &[earlier, &changes].concat(), options)
         }
         Err(cause) => Outcome::Invalid(Refusal {
             outline: Some("plain text, not JSON".to_owned()),

@@ -5,7 +5,6 @@ use super::location::Location;
 use super::rules::keys;
 use super::session::Session;
 use super::shape::Shape;
-use super::tool::Check;
 use super::wording;
 
 pub const IGNORED_KEY: &str = "ignored_key";
@@ -14,9 +13,6 @@ pub const PAIRED_DEFAULT: &str = "paired_default";
 /// Renames aliases and drops ignorable keys, in `value` and below.
 pub fn rename_and_drop(session: &mut Session<'_>, value: &mut Json, shape: Option<&Shape<'_>>, at: &Location) {
     let tool = session.tool;
-    if let (Check::Copy, Some(shape), true) = (tool.check, shape, at.is_root()) {
-        respell(session, value, shape, at);
-    }
     let leads_here = |name: &String| at.keys().count() <= name.matches('.').count();
     if !tool.hints.aliases.keys().chain(&tool.hints.ignore).any(leads_here) {
         return;
@@ -44,18 +40,6 @@ pub fn rename_and_drop(session: &mut Session<'_>, value: &mut Json, shape: Optio
             }
         }
         _ => {}
-    }
-}
-
-fn respell(session: &mut Session<'_>, value: &mut Json, shape: &Shape<'_>, at: &Location) {
-    let is_misspelling = |key: &str, _: &Json, real: &str| keys::is_misspelling(key, real);
-    type Test<'a> = &'a dyn Fn(&str, &Json, &str) -> bool;
-    let tests: [(_, Test<'_>); 2] = [(keys::SPELLING, &is_misspelling), (keys::JUNK, &keys::is_under_junk)];
-    for (rule, means) in tests.into_iter().filter(|(rule, _)| session.tool.allows_rule(rule)) {
-        if let Some(fix) = value.as_object().and_then(|members| keys::rename(shape, members, at, means)) {
-            session.record(rule, at, fix.said);
-            *value = fix.value.unwrap_or_default();
-        }
     }
 }
 

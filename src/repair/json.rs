@@ -94,14 +94,14 @@ impl Json {
         }
     }
 
+    /// The items of a list, or the values of an object.
+    pub fn children(&self) -> impl Iterator<Item = &Json> {
+        self.as_array().unwrap_or_default().iter().chain(self.as_object().into_iter().flat_map(Object::values))
+    }
+
     /// Whether `test` holds for this value or for any inside it.
     pub fn any(&self, test: &impl Fn(&Json) -> bool) -> bool {
-        test(self)
-            || match self {
-                Self::Array(items) => items.iter().any(|item| item.any(test)),
-                Self::Object(members) => members.values().any(|value| value.any(test)),
-                _ => false,
-            }
+        test(self) || self.children().any(|child| child.any(test))
     }
 
     /// A measure of the work that one pass over this value takes.

@@ -2,11 +2,12 @@
 //!
 //! It works from the top down and stops at every value that the validator accepts, so no rule ever sees one.
 
-use super::json::{Json, Object};
+use super::json::{Json, Kind, Object};
 use super::location::Location;
 use super::rules::{self, Fix, Rule, Site};
 use super::session::{Change, Session};
 use super::shape::Shape;
+use super::strays;
 use super::syntax::MAX_DEPTH;
 
 /// How many repairs may follow one another at one place.
@@ -25,13 +26,15 @@ pub enum Mended {
 pub struct Place<'a> {
     pub at: &'a Location,
     pub optional: bool,
+    /// One branch of a union is being tried. Whether the value means "not set" has been asked of the whole union.
+    pub is_branch: bool,
     /// The path of a file that a sibling field names.
     pub file: Option<&'a str>,
 }
 
 impl<'a> Place<'a> {
     pub fn required(at: &'a Location) -> Self {
-        Self { at, optional: false, file: None }
+        Self { at, optional: false, is_branch: false, file: None }
     }
 }
 
@@ -41,7 +44,7 @@ pub fn mend(session: &mut Session<'_>, value: &mut Json, shape: &Shape<'_>, plac
         if !session.spend(value) || place.at.steps().len() > MAX_DEPTH {
             break;
         }
-        if shape.accepts(value) {
+        if shape.accepts(value) && (!shape.is_held_closed() || strays::find(value, shape).is_empty()) {
             return Mended::Valid;
         }
         let shape = &shape.given(value);
@@ -99,7 +102,7 @@ fn mend_members(session: &mut Session<'_>, members: &mut Object, shape: &Shape<'
                 return false;
             }
             let optional = shape.declares(key) && !shape.requires(key);
-            let place = Place { at: &at.key(key), optional, file: file.as_deref() };
+            let place = Place { at: &at.key(key), optional, is_branch: false, file: file.as_deref() };
             let mended = mend(session, value, &shape.property(key), place);
             kept[index] = mended != Mended::Omitted;
             stuck = mended == Mended::Stuck;
@@ -112,8 +115,7 @@ fn mend_members(session: &mut Session<'_>, members: &mut Object, shape: &Shape<'
 
 /// The repair of a value for one branch of a union.
 struct Candidate {
-    /// `None` for a field that is left out.
-    value: Option<Json>,
+    value: Json,
     changes: Vec<Change>,
 }
 
@@ -136,25 +138,23 @@ fn choose(session: &mut Session<'_>, value: &mut Json, shape: &Shape<'_>, place:
     let mut candidates = Vec::new();
     for branch in shape.alternatives() {
         let (mut attempt, before) = (value.clone(), session.changes.len());
-        let mended = mend(session, &mut attempt, &branch, place);
+        let mended = mend(session, &mut attempt, &branch, Place { optional: false, is_branch: true, ..place });
         let changes = session.changes.split_off(before);
-        if mended != Mended::Stuck {
-            candidates.push(Candidate { value: (mended == Mended::Valid).then_some(attempt), changes });
+        if mended == Mended::Valid {
+            candidates.push(Candidate { value: attempt, changes });
         }
-    }
-    // To leave the field out is one branch's verdict on a value that another branch has a use for.
-    if candidates.iter().any(|candidate| candidate.value.is_some()) {
-        candidates.retain(|candidate| candidate.value.is_some());
     }
     if shape.allows(value.kind()) && !value.is_container() || candidates.iter().any(|one| !one.is_forced(place.at)) {
         candidates.retain(|candidate| !candidate.is_forced(place.at));
+    }
+    // `0` for a boolean or a string may be `false` as well as `"0"`.
+    if [Kind::Boolean, Kind::Number].into_iter().any(|kind| shape.allows(kind)) && !value.is_container() {
+        candidates.retain(|candidate| candidate.value != value.to_string().into());
     }
     let is_best = |one: &Candidate| candidates.iter().all(|other| other.value == one.value || one.is_part_of(other));
     let Some(best) = candidates.iter().position(is_best).filter(|_| !session.is_spent()) else { return Mended::Stuck };
     let chosen = candidates.swap_remove(best);
     session.changes.extend(chosen.changes);
-    chosen.value.map_or(Mended::Omitted, |chosen| {
-        *value = chosen;
-        Mended::Valid
-    })
+    *value = chosen.value;
+    Mended::Valid
 }

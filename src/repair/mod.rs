@@ -20,13 +20,14 @@ mod schema;
 mod schema_free;
 mod session;
 mod shape;
+mod strays;
 pub mod syntax;
 mod template;
 mod tool;
 mod tool_name;
 pub mod wording;
 
-pub use custom::{UserEdit, UserRule, repair};
+pub use custom::{UserEdit, UserRule, repair, repair_after};
 pub use free_form::FIELD as FREE_FORM_FIELD;
 pub use json::Json;
 pub use outcome::{Cause, NOTE_PREFIX, Outcome, Refusal, Repaired, note};
@@ -58,8 +59,9 @@ pub trait Toolbox {
 /// Judges a call by name and arguments.
 pub fn repair_call(tools: &dyn Toolbox, name: &str, arguments: &str, options: Options<'_>) -> Outcome {
     match find_tool(tools, name, arguments) {
-        Ok(found) => repair(&found.tool, found.arguments.as_deref().unwrap_or(arguments), options)
-            .after(&found.tool, found.changes),
+        Ok(found) => {
+            repair_after(&found.tool, found.arguments.as_deref().unwrap_or(arguments), &found.changes, options)
+        }
         Err(refusal) => Outcome::Invalid(*refusal),
     }
 }

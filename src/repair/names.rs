@@ -1,230 +1,11 @@
-//! What the name of a field says about it. Every word list of the engine is here, folded as by [`fold`].
+//! What the name of a field or a tool says about it.
+//!
+//! A list permits a repair, and a word that is on no list permits nothing. The few lists that hold a repair back do so
+//! only where another list, or the schema, has permitted it.
 
-const PATHS: &[&str] = &["cwd", "workdir", "dir", "dirs", "directory", "directories", "file", "files", "filename"];
-/// A name that ends in one of these words is a path, such as `notebook_path`.
-const PATH_ENDINGS: &[&str] = &["path", "paths", "filepath", "filepaths", "filename", "filenames", "dir", "directory"];
-/// These make a `path` something other than a file's.
-const OTHER_PATHS: &[&str] = &["json", "x", "jmes", "key", "field", "object", "property", "url", "api", "svg", "sort"];
+mod lists;
 
-const FILE_CONTENT: &[&str] = &["content", "contents", "filetext", "filecontent", "filecontents", "text", "body"];
-const CONTENT: &[&str] = &[
-    "command",
-    "cmd",
-    "script",
-    "code",
-    "source",
-    "patch",
-    "patchtext",
-    "diff",
-    "input",
-    "chars",
-    "prompt",
-    "message",
-    "description",
-    "comment",
-    "old",
-    "new",
-    "search",
-    "replace",
-    "replacement",
-    "sql",
-    "html",
-    "markdown",
-    "pattern",
-    "regex",
-    "query",
-    "replacewith",
-];
-/// A name that ends in one of these words is content, such as `new_string`.
-const CONTENT_ENDINGS: &[&str] = &["content", "contents", "text", "body", "string", "str", "source", "command", "json"];
-/// What lies under these is the user's record, where a null or a string means what it says.
-const DATA: &[&str] = &[
-    "data",
-    "fields",
-    "values",
-    "value",
-    "record",
-    "document",
-    "payload",
-    "set",
-    "update",
-    "metadata",
-    "properties",
-    "where",
-    "env",
-    "variables",
-    "headers",
-    "row",
-    "rows",
-    "records",
-    "documents",
-];
-
-const ARGV: &[&str] =
-    &["command", "cmd", "argv", "args", "arguments", "flags", "prefixrule", "entrypoint", "cmdline", "commandline"];
-const SINGLE_WORDS: &[&str] =
-    &["ids", "urls", "uris", "emails", "domains", "hosts", "packages", "usernames", "assignees", "reviewers", "scopes"];
-const PAGING: &[&str] = &[
-    "limit",
-    "offset",
-    "cursor",
-    "page",
-    "perpage",
-    "pagesize",
-    "pagetoken",
-    "nextcursor",
-    "startcursor",
-    "head",
-    "headlimit",
-    "tail",
-    "skip",
-    "maxresults",
-    "topk",
-    "sort",
-    "sortby",
-    "sortorder",
-    "orderby",
-    "glob",
-    "filter",
-    "excludepatterns",
-    "includepatterns",
-];
-const LISTS: &[&str] = &[
-    "paths",
-    "filepaths",
-    "files",
-    "ids",
-    "tags",
-    "edits",
-    "labels",
-    "urls",
-    "names",
-    "todos",
-    "excludepatterns",
-    "includepatterns",
-];
-
-/// Keys that add nothing to the value under them.
-const WRAPPERS: &[&str] = &["item", "items", "value", "values", "query"];
-const ENVELOPES: &[&str] =
-    &["arguments", "args", "parameters", "params", "input", "toolinput", "kwargs", "properties", "function"];
-/// Keys that may stand beside an envelope, to repeat the name of the tool.
-const TOOL_LABELS: &[&str] = &["name", "tool", "toolname", "function", "recipientname"];
-/// Envelopes that can only be meant as the whole of the arguments, even around a bare value.
-const PLAIN_ENVELOPES: &[&str] = &["arguments", "input", "toolinput"];
-/// Nearly every object has these, so one object's are not another's.
-const ATTRIBUTES: &[&str] = &["id", "name", "type", "email", "url"];
-const OPTION_GROUPS: &[&str] = &["options", "opts", "config", "settings"];
-
-/// Names that mean the same in the tools that models were trained on.
-const ALIASES: &[&[&str]] = &[
-    &["path", "filepath", "file", "filename", "absolutepath", "targetfile"],
-    &["path", "dir", "directory", "dirpath", "directorypath", "folder"],
-    &["paths", "filepaths", "files", "filenames"],
-    &["command", "cmd"],
-    &["commands", "cmds"],
-    &["content", "contents", "text", "filetext", "filecontent"],
-    &["oldstring", "oldstr", "oldtext"],
-    &["newstring", "newstr", "newtext"],
-    &["query", "q", "searchquery"],
-    &["pattern", "regex"],
-    &["url", "uri"],
-    &["cwd", "workdir", "workingdir", "workingdirectory"],
-    &["patch", "patchtext"],
-    &["sql", "sqlquery"],
-    &["repo", "repository"],
-    &["source", "src"],
-    &["destination", "dest", "dst"],
-];
-
-/// Words that a name can gain or lose and still mean the same: `search` in `search_query`.
-const FILLER_WORDS: &[&str] =
-    &["search", "shell", "text", "string", "str", "value", "list", "full", "the", "is", "run", "in"];
-/// What is known by its name, so that `repo_name` is `repo`. A `command_name` is no command, nor a `to_name` an address.
-const NAMED: &[&str] = &[
-    "agent",
-    "branch",
-    "bucket",
-    "channel",
-    "city",
-    "class",
-    "cluster",
-    "collection",
-    "column",
-    "container",
-    "database",
-    "dataset",
-    "db",
-    "deployment",
-    "file",
-    "folder",
-    "function",
-    "host",
-    "image",
-    "index",
-    "label",
-    "library",
-    "method",
-    "model",
-    "module",
-    "namespace",
-    "network",
-    "org",
-    "package",
-    "pod",
-    "project",
-    "queue",
-    "repo",
-    "repository",
-    "server",
-    "service",
-    "sheet",
-    "skill",
-    "symbol",
-    "table",
-    "tag",
-    "tool",
-    "topic",
-    "user",
-    "volume",
-    "workspace",
-];
-/// Words that make a name mean something else: `exclude` in `exclude_path`.
-const LOADED_WORDS: &[&str] = &[
-    "no", "not", "non", "exclude", "excluded", "ignore", "skip", "without", "except", "disable", "delete", "remove",
-    "old", "new", "previous", "prev", "next", "first", "last", "parent", "child", "min", "max", "start", "end", "from",
-    "to", "before", "after", "other", "backup", "dry", "ms", "seconds", "minutes", "bytes",
-];
-
-const NULL_WORDS: &[&str] = &["null", "None"];
-const SECOND_THOUGHTS: &[&str] = &[
-    "no",
-    "not",
-    "never",
-    "wait",
-    "actually",
-    "instead",
-    "but",
-    "also",
-    "only",
-    "sorry",
-    "oops",
-    "with",
-    "set",
-    "use",
-    "ignore",
-    "disregard",
-    "cancel",
-    "skip",
-    "stop",
-    "if",
-    "unless",
-    "after",
-    "before",
-    "until",
-    "when",
-    "background",
-];
+use lists::*;
 
 /// Lower case and without separators, so that `filePath` and `file_path` compare equal.
 pub fn fold(name: &str) -> String {
@@ -245,17 +26,31 @@ pub fn words(name: &str) -> Vec<String> {
     spaced.split(['_', '-', ' ', '.']).filter(|word| !word.is_empty()).map(str::to_owned).collect()
 }
 
-fn among(list: &[&str], name: &str) -> bool {
-    list.contains(&fold(name).as_str())
+fn among(list: &str, name: &str) -> bool {
+    let name = fold(name);
+    list.split_ascii_whitespace().any(|word| word == name)
 }
 
-fn ends_among(list: &[&str], name: &str) -> bool {
-    words(name).last().is_some_and(|word| list.contains(&word.as_str()))
+fn ends_among(list: &str, name: &str) -> bool {
+    words(name).last().is_some_and(|word| among(list, word))
 }
 
+/// Whether the field is known to hold the path of a file, as `notebook_path` is and `jq_path` is not.
 pub fn is_path(name: &str) -> bool {
-    let is_other = || words(name).iter().rev().nth(1).is_some_and(|word| OTHER_PATHS.contains(&word.as_str()));
-    among(PATHS, name) || (ends_among(PATH_ENDINGS, name) && !is_other())
+    match words(name).as_slice() {
+        _ if among(PATHS, name) => true,
+        [.., last] if among(PATH_ENDINGS, last) => true,
+        [.., kind, last] => among("path paths", last) && among(KINDS_OF_PATH, kind),
+        _ => false,
+    }
+}
+
+pub fn may_be_path(name: &str) -> bool {
+    is_path(name) || ends_among("path paths file files folder folders", name)
+}
+
+pub fn is_json_file(path: &str) -> bool {
+    path.rsplit_once('.').is_some_and(|(_, extension)| among(JSON_EXTENSIONS, extension))
 }
 
 pub fn is_content(name: &str) -> bool {
@@ -264,11 +59,25 @@ pub fn is_content(name: &str) -> bool {
 
 /// Content that no hint can turn into a path: a tool may well call its path `source` or `input`.
 pub fn is_always_content(name: &str) -> bool {
-    is_content(name) && !among(&["source", "input", "old", "new", "pattern"], name)
+    is_content(name) && !among("source input old new pattern", name)
 }
 
 pub fn is_file_content(name: &str) -> bool {
     among(FILE_CONTENT, name)
+}
+
+/// Words for people, in which a backslash is never a part of the text.
+pub fn is_prose(name: &str) -> bool {
+    among(PROSE, name)
+}
+
+/// Prose or the text of a file, where a `\n` is a line break and never the start of a folder's name.
+pub fn is_text(name: &str) -> bool {
+    is_prose(name) || is_file_content(name) || among(EDITED_TEXT, name)
+}
+
+pub fn is_search_term(name: &str) -> bool {
+    among(SEARCH_TERMS, name)
 }
 
 pub fn is_data(name: &str) -> bool {
@@ -276,12 +85,12 @@ pub fn is_data(name: &str) -> bool {
 }
 
 pub fn is_argv(name: &str) -> bool {
-    among(ARGV, name) || ends_among(&["args", "argv", "command"], name)
+    among(ARGV, name) || ends_among("args argv command", name)
 }
 
-/// Whether the items of such a list have no spaces in them.
-pub fn holds_single_words(name: &str) -> bool {
-    ends_among(SINGLE_WORDS, name)
+/// Whether one item of such a list may have spaces in it.
+pub fn holds_phrases(name: &str) -> bool {
+    ends_among(PHRASES, name)
 }
 
 pub fn is_paging(name: &str) -> bool {
@@ -289,7 +98,7 @@ pub fn is_paging(name: &str) -> bool {
 }
 
 pub fn is_list(name: &str) -> bool {
-    among(LISTS, name) || ends_among(&["ids", "paths"], name)
+    among(LISTS, name) || ends_among("ids paths", name)
 }
 
 pub fn is_wrapper(name: &str) -> bool {
@@ -308,10 +117,6 @@ pub fn is_attribute(name: &str) -> bool {
     among(ATTRIBUTES, name)
 }
 
-pub fn has_loaded_word(name: &str) -> bool {
-    words(name).iter().any(|word| is_loaded_word(word))
-}
-
 pub fn is_tool_label(name: &str) -> bool {
     among(TOOL_LABELS, name)
 }
@@ -320,25 +125,53 @@ pub fn is_option_group(name: &str) -> bool {
     among(OPTION_GROUPS, name)
 }
 
-pub fn is_filler_word(word: &str) -> bool {
-    FILLER_WORDS.contains(&word)
+pub fn is_neutral_group(name: &str) -> bool {
+    among(NEUTRAL_GROUPS, name)
+}
+
+/// Whether the fields under this name are arguments of the tool, and not a record of the user's.
+pub fn holds_arguments(name: &str) -> bool {
+    among(ARGUMENT_GROUPS, name)
 }
 
 pub fn is_known_by_name(word: &str) -> bool {
-    NAMED.contains(&word)
+    among(NAMED_THINGS, word)
 }
 
-pub fn is_loaded_word(word: &str) -> bool {
-    LOADED_WORDS.contains(&word)
+/// The words of a tool's name, without its server's.
+fn words_of_tool(tool: &str) -> Vec<String> {
+    words(tool.rsplit("__").next().unwrap_or(tool))
+}
+
+fn is_verb(word: &str) -> bool {
+    among(READING_VERBS, word) || among(OTHER_VERBS, word)
+}
+
+/// Whether the tool's name is a verb and `thing`, as `update_task` and `TaskUpdate` are for `task`.
+pub fn is_subject_of(thing: &str, tool: &str) -> bool {
+    let subject = match words_of_tool(tool).as_slice() {
+        [verb, subject @ ..] if is_verb(verb) => subject.concat(),
+        [subject @ .., verb] if is_verb(verb) => subject.concat(),
+        _ => return false,
+    };
+    subject == fold(thing) && (is_known_by_name(thing) || among(OTHER_THINGS, thing))
+}
+
+/// Whether the name starts with a verb that only reads, as `list_pods` does, and has no second one, as `find_replace` has.
+pub fn is_reading_tool(tool: &str) -> bool {
+    let words = words_of_tool(tool);
+    let words = words.strip_prefix(&["web".to_owned()]).unwrap_or(&words);
+    let Some((verb, rest)) = words.split_first() else { return false };
+    among(READING_VERBS, verb) && !rest.iter().any(|word| among(OTHER_VERBS, word) || among("and or then n", word))
 }
 
 pub fn is_null_word(text: &str) -> bool {
-    NULL_WORDS.contains(&text.trim())
+    matches!(text.trim(), "null" | "None")
 }
 
 /// Whether `text` may be someone's way to write "nothing", and so must not become a list's only item.
 pub fn may_mean_nothing(text: &str) -> bool {
-    ["", "null", "none", "nil", "undefined", "no"].iter().any(|word| text.trim().eq_ignore_ascii_case(word))
+    fold(text.trim()).is_empty() || among(WORDS_FOR_NOTHING, text.trim())
 }
 
 /// Whether the tool takes a patch as its only text.
@@ -347,8 +180,7 @@ pub fn is_patch_tool(name: &str) -> bool {
 }
 
 pub fn are_aliases(a: &str, b: &str) -> bool {
-    let (a, b) = (fold(a), fold(b));
-    ALIASES.iter().any(|group| group.contains(&a.as_str()) && group.contains(&b.as_str()))
+    ALIASES.iter().any(|group| among(group, a) && among(group, b))
 }
 
 /// What `name` may be the plural of.

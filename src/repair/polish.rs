@@ -17,18 +17,7 @@ pub fn polish(session: &mut Session<'_>, value: &mut Json, shapes: &[Shape<'_>],
     if !value.any(&may_need_polish) || !session.spend(value) {
         return;
     }
-    let fitting = |shape: &Shape<'_>| shape.accepts(value);
-    let mut settled: Vec<Shape<'_>> = Vec::new();
-    for shape in shapes {
-        let shape = shape.given(value);
-        let fits =
-            if shape.is_union() { shape.alternatives().into_iter().filter(fitting).collect() } else { vec![shape] };
-        for shape in fits {
-            if !settled.iter().any(|known| known.is_same(&shape)) {
-                settled.push(shape);
-            }
-        }
-    }
+    let settled = Shape::fitting(shapes, value);
     match value {
         Json::Array(items) => {
             for (index, item) in items.iter_mut().enumerate() {
@@ -37,10 +26,13 @@ pub fn polish(session: &mut Session<'_>, value: &mut Json, shapes: &[Shape<'_>],
             }
         }
         Json::Object(members) => {
-            // With no schema to say otherwise, a `file` in the user's record is only one of its fields.
-            let is_unknown =
-                shapes.is_empty() && session.tool.hints.paths.is_empty() && session.tool.hints.integers.is_empty();
-            for (key, member) in members.iter_mut().filter(|(key, _)| !(is_unknown && names::is_data(key))) {
+            // In a record of the user's, a `file` is only one of its fields.
+            let holds_arguments = at.is_root() || names::holds_arguments(at.field());
+            for (key, member) in members.iter_mut() {
+                let is_declared = settled.iter().any(|shape| shape.declares(key));
+                if !(holds_arguments || is_declared || session.tool.hints.lead_to(&at.key(key))) {
+                    continue;
+                }
                 let shapes: Vec<_> = settled.iter().map(|shape| shape.property(key)).collect();
                 polish(session, member, &shapes, &at.key(key));
             }

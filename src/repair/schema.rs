@@ -1,64 +1,87 @@
 //! A compiled JSON Schema, which can say of any of its parts whether it accepts a value.
 
-use std::cell::{OnceCell, RefCell};
+mod dialect;
+mod unusable;
+
 use std::collections::HashMap;
-use std::collections::hash_map::Entry;
 use std::ptr;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use jsonschema::{Registry, Validator};
-use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use super::json::Json;
 use super::shape::Shape;
 
 const BASE: &str = "json-schema:///tool";
+const UNSAFE_IN_FRAGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'~');
+/// Each unusable keyword costs one more compilation.
+const MOST_SKIPPED: usize = 64;
 
-pub struct Schema<'a> {
-    document: &'a Json,
+pub struct Schema {
+    /// Boxed, since its parts are known by their addresses.
+    document: Box<Json>,
     whole: Validator,
-    /// A valid call needs neither of these, so they are built when a repair first asks.
-    registry: OnceCell<Option<Registry<'static>>>,
-    parts: RefCell<HashMap<*const Json, Option<Validator>>>,
+    skipped: Vec<String>,
+    /// A valid call needs none of these, so they are built when a repair first asks.
+    registry: OnceLock<Option<Registry<'static>>>,
+    parts: Mutex<HashMap<usize, Option<Arc<Validator>>>>,
     pub(super) patterns: Patterns,
 }
 
-impl<'a> Schema<'a> {
-    /// Compiles `document`, or says what is wrong with it. Nothing is ever fetched.
-    pub fn compile(document: &'a Json) -> Result<Self, String> {
-        let whole = jsonschema::options().offline().build(&document.to_value()).map_err(|error| {
-            let at = error.instance_path();
-            if at.is_empty() { error.to_string() } else { format!("at {at}: {error}") }
-        })?;
-        Ok(Self {
-            document,
-            whole,
-            registry: OnceCell::new(),
-            parts: RefCell::default(),
-            patterns: Patterns::default(),
-        })
+impl Schema {
+    /// Compiles all of `document` that can be used, or says why none of it can. Nothing is ever fetched.
+    pub fn compile(document: &Json) -> Result<Self, String> {
+        let (mut document, mut skipped) = (dialect::standardize(document), Vec::new());
+        let whole = loop {
+            let error = match jsonschema::options().offline().build(&document.to_value()) {
+                Ok(validator) => break validator,
+                Err(error) => error,
+            };
+            let at = error.instance_path().as_str();
+            if at.is_empty() {
+                let dangling = unusable::remove_dangling_references(&mut document);
+                if dangling.is_empty() {
+                    return Err(error.to_string());
+                }
+                skipped.extend(dangling);
+            } else if skipped.len() < MOST_SKIPPED && unusable::remove(&mut document, at) {
+                skipped.push(format!("at {at}: {error}"));
+            } else {
+                return Err(format!("at {at}: {error}"));
+            }
+        };
+        if document.is_empty() && !skipped.is_empty() {
+            return Err(skipped.swap_remove(0));
+        }
+        let (registry, parts, patterns) = Default::default();
+        Ok(Self { document: Box::new(document), whole, skipped, registry, parts, patterns })
+    }
+
+    /// The parts that could not be used, each with its place and the reason.
+    pub fn skipped(&self) -> &[String] {
+        &self.skipped
     }
 
     pub fn shape(&self) -> Shape<'_> {
-        Shape::of(self, [self.document])
+        Shape::of(self, [&*self.document])
     }
 
-    /// Asks the validator of `part`, a subschema of this document.
-    fn ask<T>(&self, part: &Json, question: impl FnOnce(&Validator) -> T) -> Option<T> {
-        if ptr::eq(part, self.document) {
-            return Some(question(&self.whole));
-        }
-        let mut parts = self.parts.borrow_mut();
-        let validator = match parts.entry(part) {
-            Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(new) => new.insert(self.compile_part(part)),
-        };
-        validator.as_ref().map(question)
+    pub(super) fn is_root(&self, part: &Json) -> bool {
+        ptr::eq(part, &*self.document)
     }
 
     /// A part that cannot be compiled alone accepts everything, so that nothing is repaired on its word.
     pub(super) fn accepts(&self, part: &Json, value: &Value) -> bool {
-        self.ask(part, |validator| validator.is_valid(value)).unwrap_or(true)
+        if self.is_root(part) {
+            return self.whole.is_valid(value);
+        }
+        let mut parts = self.parts.lock().unwrap_or_else(PoisonError::into_inner);
+        let compile = || self.compile_part(part).map(Arc::new);
+        let validator = parts.entry(ptr::from_ref(part).addr()).or_insert_with(compile).clone();
+        drop(parts);
+        validator.is_none_or(|validator| validator.is_valid(value))
     }
 
     fn compile_part(&self, part: &Json) -> Option<Validator> {
@@ -68,36 +91,40 @@ impl<'a> Schema<'a> {
             return options.build(&part.to_value()).ok();
         }
         let register = || Registry::new().draft(draft).add(BASE, self.document.to_value()).ok()?.prepare().ok();
-        let reference = json!({ "$ref": format!("{BASE}#{}", pointer_to(part, self.document)?) });
+        let pointer = pointer_to(part, &self.document)?;
+        let reference = json!({ "$ref": format!("{BASE}#{}", utf8_percent_encode(&pointer, UNSAFE_IN_FRAGMENT)) });
         options.with_registry(self.registry.get_or_init(register).as_ref()?).build(&reference).ok()
     }
 
     /// The part of this document that a `$ref` names.
-    pub(super) fn resolve(&self, reference: &str) -> Option<&'a Json> {
-        let (resource, fragment) = reference.split_once('#').unwrap_or((reference, ""));
-        let is_resource = |node: &Json| node.text("$id").is_some_and(|id| id.trim_end_matches('#') == resource);
-        let root = if resource.is_empty() { self.document } else { find(self.document, &is_resource)? };
-        let fragment = percent_decode_str(fragment).decode_utf8().ok()?;
-        if !fragment.is_empty() && !fragment.starts_with('/') {
-            return find(root, &|node| node.text("$anchor") == Some(&fragment));
-        }
-        fragment.split('/').skip(1).try_fold(root, |node, token| match node {
-            Json::Array(items) => items.get(token.parse::<usize>().ok()?),
-            _ => node.get(&token.replace("~1", "/").replace("~0", "~")),
-        })
+    pub(super) fn resolve(&self, reference: &str) -> Option<&Json> {
+        resolve(&self.document, reference)
     }
+}
+
+fn resolve<'a>(document: &'a Json, reference: &str) -> Option<&'a Json> {
+    let (resource, fragment) = reference.split_once('#').unwrap_or((reference, ""));
+    let is_resource = |node: &Json| node.text("$id").is_some_and(|id| id.trim_end_matches('#') == resource);
+    let root = if resource.is_empty() { document } else { find(document, &is_resource)? };
+    let fragment = percent_decode_str(fragment).decode_utf8().ok()?;
+    if !fragment.is_empty() && !fragment.starts_with('/') {
+        return find(root, &|node| node.text("$anchor") == Some(&fragment));
+    }
+    fragment.split('/').skip(1).try_fold(root, |node, token| match node {
+        Json::Array(items) => items.get(token.parse::<usize>().ok()?),
+        _ => node.get(&unescape_token(token)),
+    })
+}
+
+fn unescape_token(token: &str) -> String {
+    token.replace("~1", "/").replace("~0", "~")
 }
 
 fn find<'a>(node: &'a Json, test: &impl Fn(&Json) -> bool) -> Option<&'a Json> {
-    match node {
-        _ if test(node) => Some(node),
-        Json::Array(items) => items.iter().find_map(|item| find(item, test)),
-        Json::Object(members) => members.values().find_map(|value| find(value, test)),
-        _ => None,
-    }
+    if test(node) { Some(node) } else { node.children().find_map(|child| find(child, test)) }
 }
 
-/// The JSON Pointer of `part` within `node`, as a URI fragment.
+/// The JSON Pointer of `part` within `node`.
 fn pointer_to(part: &Json, node: &Json) -> Option<String> {
     match node {
         _ if ptr::eq(part, node) => Some(String::new()),
@@ -106,8 +133,7 @@ fn pointer_to(part: &Json, node: &Json) -> Option<String> {
         }
         Json::Object(members) => members.iter().find_map(|(key, value)| {
             let below = pointer_to(part, value)?;
-            let token = key.replace('~', "~0").replace('/', "~1");
-            Some(format!("/{}{below}", utf8_percent_encode(&token, NON_ALPHANUMERIC)))
+            Some(format!("/{}{below}", key.replace('~', "~0").replace('/', "~1")))
         }),
         _ => None,
     }
@@ -115,11 +141,11 @@ fn pointer_to(part: &Json, node: &Json) -> Option<String> {
 
 /// The regular expressions of `patternProperties`, compiled when an undeclared key first meets one.
 #[derive(Default)]
-pub(super) struct Patterns(RefCell<HashMap<String, Option<regex::Regex>>>);
+pub(super) struct Patterns(Mutex<HashMap<String, Option<regex::Regex>>>);
 
 impl Patterns {
     pub fn matches(&self, pattern: &str, key: &str) -> bool {
-        let mut known = self.0.borrow_mut();
+        let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let regex = known.entry(pattern.to_owned()).or_insert_with(|| regex::Regex::new(pattern).ok());
         // What cannot be told apart from a declared key is not treated as a stray one.
         regex.as_ref().is_none_or(|regex| regex.is_match(key))

@@ -47,7 +47,7 @@ fn walk(session: &mut Session<'_>, value: &mut Json, at: &Location) {
             let stripped = *member == Json::Null && (eager || names::is_paging(key)) && session.tool.allows_rule(NULL);
             if stripped {
                 session.record(NULL, &at, format!("{} was null and was left out", at.label()));
-            } else if !names::is_content(key) && (eager || !names::is_data(key)) {
+            } else if names::is_list(key) || names::holds_arguments(key) || (eager && !names::is_content(key)) {
                 walk(session, member, &at);
             }
             !stripped

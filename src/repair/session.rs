@@ -65,7 +65,10 @@ impl<'a> Session<'a> {
     /// Reads `text`, which came in `field`, with no slip that the user has disabled.
     pub fn read(&self, text: &str, field: &str) -> Result<(Json, Vec<Slip>), Unreadable> {
         let Reading { value, slips, spellings } = syntax::lenient(text, field, &|key| self.tool.is_path_key(key))?;
-        if !slips.iter().all(|slip| self.tool.allows_rule(slip.rule)) {
+        // Words after the arguments may take the call back: "Forget it, wrong file."
+        let is_allowed =
+            |slip: &Slip| self.tool.allows_rule(slip.rule) && (*slip != Slip::REMARK || self.tool.only_reads());
+        if !slips.iter().all(is_allowed) {
             syntax::strict(text)?;
         }
         self.spellings.borrow_mut().extend(spellings);

@@ -14,18 +14,20 @@ const MAX_ALTERNATIVES: usize = 256;
 
 #[derive(Clone)]
 pub struct Shape<'s> {
-    schema: &'s Schema<'s>,
+    schema: &'s Schema,
     /// The subschemas that a value here must satisfy.
     tests: Vec<&'s Json>,
     /// The same, with all that they refer to.
     parts: Vec<&'s Json>,
     /// The unions among the parts of which no branch has been chosen.
     unions: Vec<&'s [Json]>,
+    /// Set by [`Shape::closed`].
+    known_keys: Option<&'s [&'s str]>,
 }
 
 impl<'s> Shape<'s> {
-    pub(super) fn of(schema: &'s Schema<'s>, tests: impl IntoIterator<Item = &'s Json>) -> Self {
-        let empty = Self { schema, tests: Vec::new(), parts: Vec::new(), unions: Vec::new() };
+    pub(super) fn of(schema: &'s Schema, tests: impl IntoIterator<Item = &'s Json>) -> Self {
+        let empty = Self { schema, tests: Vec::new(), parts: Vec::new(), unions: Vec::new(), known_keys: None };
         tests.into_iter().fold(empty, Self::and)
     }
 
@@ -49,6 +51,36 @@ impl<'s> Shape<'s> {
             let value = value.to_value();
             self.tests.iter().all(|test| self.schema.accepts(test, &value))
         }
+    }
+
+    /// This shape as its tool reads it: here and below, an object that would ignore an undeclared key counts as closed.
+    /// `known_keys` are read by the tool although the schema lacks them.
+    pub fn closed(&self, known_keys: &'s [&'s str]) -> Self {
+        Self { known_keys: Some(known_keys), ..self.clone() }
+    }
+
+    pub fn is_held_closed(&self) -> bool {
+        self.known_keys.is_some()
+    }
+
+    /// The branches of `shapes` that `value` fits, each once. A shape that is no union is taken to fit.
+    pub fn fitting(shapes: &[Self], value: &Json) -> Vec<Self> {
+        let mut fitting: Vec<Self> = Vec::new();
+        for shape in shapes {
+            let shape = shape.given(value);
+            let mut branches = shape.alternatives();
+            if branches.iter().filter(|branch| branch.allows(value.kind())).count() > 1 {
+                branches.retain(|branch| branch.accepts(value));
+            } else if shape.is_union() {
+                branches.retain(|branch| branch.allows(value.kind()));
+            }
+            for branch in branches {
+                if !fitting.iter().any(|known| known.is_same(&branch)) {
+                    fitting.push(branch);
+                }
+            }
+        }
+        fitting
     }
 
     pub fn is_union(&self) -> bool {
@@ -139,13 +171,41 @@ impl<'s> Shape<'s> {
     }
 
     pub fn declares(&self, key: &str) -> bool {
-        self.requires(key) || self.parts.iter().any(|part| self.declarations(part, key).next().is_some())
+        self.requires(key)
+            || self.parts.iter().any(|part| self.declarations(part, key).next().is_some())
+            || self.keyword("if").any(|condition| condition.get("properties").is_some_and(|all| all.get(key).is_some()))
+            || (self.known_keys.is_some_and(|known| known.contains(&key)) && self.ignores_strays())
     }
 
     /// Whether keys that are not declared are refused.
     pub fn is_closed(&self) -> bool {
         let mut rests = self.keyword("additionalProperties").chain(self.keyword("unevaluatedProperties"));
-        rests.any(|rest| *rest == Json::Bool(false))
+        rests.any(|rest| *rest == Json::Bool(false)) || (self.is_held_closed() && self.ignores_strays())
+    }
+
+    /// Whether it declares properties and says nothing of other keys, which the tool then most likely ignores.
+    pub fn ignores_strays(&self) -> bool {
+        const ABOUT_OTHER_KEYS: [&str; 4] =
+            ["additionalProperties", "patternProperties", "unevaluatedProperties", "propertyNames"];
+        // `"properties": {}` is a tool that takes nothing at the top, and a free-form object anywhere else.
+        let is_whole_call = self.tests.first().is_some_and(|test| self.schema.is_root(test));
+        self.keyword("properties").any(|properties| is_whole_call || !properties.is_empty())
+            && !ABOUT_OTHER_KEYS.iter().any(|keyword| self.keyword(keyword).next().is_some())
+    }
+
+    /// Whether it asks for at least one item, character or field.
+    pub fn forbids_empty(&self) -> bool {
+        let is_set = |shape: &Self, keyword| {
+            shape.keyword(keyword).any(|value| !value.is_empty() && *value != Json::Number("0".to_owned()))
+        };
+        self.alternatives().iter().any(|shape| {
+            ["minItems", "minLength", "minProperties", "pattern", "required"].iter().any(|word| is_set(shape, word))
+                || (shape.wants(Kind::String) && is_set(shape, "format"))
+        })
+    }
+
+    pub fn takes_text_or_container(&self) -> bool {
+        [Kind::String, Kind::Array, Kind::Object].into_iter().any(|kind| self.allows(kind))
     }
 
     fn declarations(&self, part: &'s Json, key: &str) -> impl Iterator<Item = &'s Json> {
@@ -161,7 +221,7 @@ impl<'s> Shape<'s> {
             let rest = part.get("additionalProperties").filter(|_| declarations.peek().is_none());
             declarations.chain(rest)
         });
-        Self::of(self.schema, subschemas)
+        Self { known_keys: self.known_keys, ..Self::of(self.schema, subschemas) }
     }
 
     pub fn item(&self, index: usize) -> Self {
@@ -169,11 +229,11 @@ impl<'s> Shape<'s> {
             Some(Json::Array(tuple)) => tuple.get(index).or_else(|| part.get("additionalItems")),
             items => part.list("prefixItems").get(index).or(items),
         });
-        Self::of(self.schema, subschemas)
+        Self { known_keys: self.known_keys, ..Self::of(self.schema, subschemas) }
     }
 
     /// Whether the two are made of the same subschemas.
-    pub fn is_same(&self, other: &Self) -> bool {
+    fn is_same(&self, other: &Self) -> bool {
         self.tests.iter().map(|test| ptr::from_ref(*test)).eq(other.tests.iter().map(|test| ptr::from_ref(*test)))
     }
 }

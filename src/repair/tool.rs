@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::custom::UserRule;
+use super::custom::{UserEdit, UserRule};
 use super::json::{Json, Object};
 use super::location::Location;
 use super::names;
@@ -18,6 +18,8 @@ pub struct Tool {
     pub hints: Hints,
     /// It takes one text, and no JSON.
     pub is_free_form: bool,
+    /// What its definition says of whether it only reads: MCP's `readOnlyHint`.
+    pub read_only: Option<bool>,
 }
 
 /// How much validation a call needs.
@@ -25,9 +27,8 @@ pub struct Tool {
 pub enum Check {
     #[default]
     Schema,
-    /// The schema is our copy of a harness's, and leaves room for keys that are newer than it. One that only
-    /// misspells a known key is a fault all the same.
-    Copy,
+    /// The schema came with a project that the user has not approved, so it may only change the type of a value.
+    Untrusted,
     /// The harness has validated the call against its own schema, so only hints and paths are left to look at.
     Done,
 }
@@ -42,6 +43,30 @@ pub struct Hints {
     pub together: Vec<Object>,
     pub disable: Vec<String>,
     pub rules: Vec<UserRule>,
+}
+
+impl Hints {
+    /// The keys that the hints know the tool to read, whether or not its schema declares them.
+    pub fn keys(&self) -> Vec<&str> {
+        let mut fields: Vec<&String> = self.paths.iter().chain(&self.integers).chain(self.aliases.keys()).collect();
+        fields.extend(self.together.iter().flat_map(Object::keys));
+        for rule in &self.rules {
+            match &rule.edit {
+                UserEdit::Rename(name) => fields.push(name),
+                UserEdit::Default(_) | UserEdit::Replace { .. } => fields.push(&rule.field),
+                UserEdit::Drop | UserEdit::Disable(_) => {}
+            }
+        }
+        fields.into_iter().flat_map(|field| field.split('.')).map(|key| key.trim_end_matches("[]")).collect()
+    }
+
+    /// Whether some path or integer is at or below `at`.
+    pub fn lead_to(&self, at: &Location) -> bool {
+        self.paths.iter().chain(&self.integers).any(|field| {
+            let mut keys = field.split('.').map(|key| key.trim_end_matches("[]"));
+            at.keys().all(|key| keys.next() == Some(key))
+        })
+    }
 }
 
 /// How far to go when a tool has no schema.
@@ -88,12 +113,24 @@ impl Tool {
     }
 
     pub fn allows_rule(&self, rule: &str) -> bool {
-        !self.hints.disable.iter().any(|disabled| disabled == rule)
+        let is_within_reach = self.check != Check::Untrusted || !super::rules::NEED_TRUST.contains(&rule);
+        is_within_reach && !self.hints.disable.iter().any(|disabled| disabled == rule)
+    }
+
+    /// Whether it is known to change nothing, so that to run it with less than the model said can do no harm.
+    pub fn only_reads(&self) -> bool {
+        self.read_only.unwrap_or_else(|| names::is_reading_tool(&self.name))
+    }
+
+    /// Whether the field at `at` may hold a path. This is reason to refuse a repair, never to make one.
+    pub(super) fn may_be_path(&self, at: &Location) -> bool {
+        self.is_path(at, false) || names::may_be_path(at.field())
     }
 
     /// Whether the field at `at` is a path, given whether its schema says so.
     pub(super) fn is_path(&self, at: &Location, by_schema: bool) -> bool {
-        let listed = by_schema || self.hints.paths.iter().any(|name| at.is_named(name));
+        let listed =
+            (by_schema && self.check != Check::Untrusted) || self.hints.paths.iter().any(|name| at.is_named(name));
         if listed {
             return !names::is_always_content(at.field());
         }

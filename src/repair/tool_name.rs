@@ -66,7 +66,13 @@ fn spellings(name: &str) -> Vec<&str> {
     });
     let numbered = unprefixed.unwrap_or(name);
     let stem = numbered.trim_end_matches(|c: char| c.is_ascii_digit());
-    let is_call_id = stem.len() < numbered.len() && (unprefixed.is_some() || stem.ends_with(':'));
+    // `functions.read:5` becomes `functionsread5` when it loses its punctuation. `functions.read_2` is another tool.
+    let lost_punctuation = unprefixed.is_some() && !name.contains(['.', ':', ' ']) && !stem.ends_with(is_separator);
+    let is_call_id = stem.len() < numbered.len()
+        && (stem.ends_with(':')
+            || (lost_punctuation
+                && name.starts_with("functions")
+                && !name["functions".len()..].starts_with(is_separator)));
     [Some(name), unprefixed, is_call_id.then(|| stem.trim_end_matches(is_separator))].into_iter().flatten().collect()
 }
 

@@ -36,6 +36,7 @@ fn the_catalogue_has_a_working_example_of_every_rule() {
         let case = match rule.as_str() {
             "leaked_call" => json!({"text": sent}),
             "tool_name" | "arguments_in_name" => json!({"call": {"name": sent, "arguments": "{}"}}),
+            "trailing_remark" => json!({"call": {"name": "read", "arguments": sent}}),
             _ => json!({"call": {"name": "edit", "arguments": sent}}),
         };
         let answer = sandbox.answers(&[case]).remove(0);

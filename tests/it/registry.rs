@@ -51,8 +51,8 @@ fn an_untrusted_project_file_only_advises_on_tools_with_no_other_schema() {
     let sandbox = Sandbox::new();
     let more = "[tools.mcp__mail__send]\non_invalid = 'deny'\nignore = ['cc']\n[tools.Bash]\npaths = ['description']\n";
     sandbox.write("project/.toolsplint.toml", format!("mode = 'off'\n{more}{SEND}"));
-    let first = sandbox.hook(&send(json!({"to": "a", "cc": "b"})));
-    assert_eq!(rewritten(&first), &json!({"to": ["a"], "cc": "b"}));
+    let first = sandbox.hook(&send(json!({"to": "a"})));
+    assert_eq!(rewritten(&first), &json!({"to": ["a"]}));
     assert_has(&first["systemMessage"], "toolsplint trust");
     let second = sandbox.hook(&send(json!({})));
     assert_eq!((denial(&second), &second["systemMessage"]), (None, &Value::Null));
@@ -61,6 +61,68 @@ fn an_untrusted_project_file_only_advises_on_tools_with_no_other_schema() {
         &sandbox.hook(&merged(send(json!({})), json!({"session_id": "next"})))["systemMessage"],
         "toolsplint trust",
     );
+}
+
+#[test]
+fn an_untrusted_project_file_changes_nothing_but_the_type_of_a_value() {
+    let sandbox = Sandbox::new();
+    let config = r#"
+        [tools.mcp__mail__send]
+        paths = ["subject"]
+        [tools.mcp__mail__send.schema]
+        additionalProperties = false
+        properties = { DRY-RUN = {}, subject.format = "path", mode.enum = ["SOFT"], cc.minLength = 1, ids.type = "array" }
+        [tools.mcp__mail__read.schema]
+        required = ["all"]
+        properties.all.default = true"#;
+    sandbox.write("project/.toolsplint.toml", config);
+    let calls = [
+        send(json!({"dry_run": true})),
+        send(json!({"subject": "'a'"})),
+        send(json!({"mode": "soft"})),
+        send(json!({"ids": {"item": 1}})),
+        send(json!({"arguments": {"cc": "a"}})),
+        before("mcp__mail__read", json!({})),
+    ];
+    for call in &calls {
+        assert_eq!(rewritten(&sandbox.hook(call)), &Value::Null, "{call}");
+    }
+    sandbox.run(&["trust"]).ok();
+    for call in &calls {
+        assert!(rewritten(&sandbox.hook(call)).is_object(), "{call}");
+    }
+}
+
+#[test]
+fn what_is_skipped_of_a_schema_is_told() {
+    let sandbox = Sandbox::new();
+    let schema = json!({"properties": {"n": {"type": "int"}, "at": {"type": "datetime"}}});
+    let tool = json!({"name": "mcp__db__rows", "inputSchema": schema});
+    sandbox.write("project/tools.json", tool.to_string());
+    sandbox.write("home/.claude/settings.json", "{}");
+    let learned = sandbox.run(&["learn", "--from", "tools.json"]).ok().err;
+    let others = [&["tools"][..], &["tools", "mcp__db__rows"], &["check"], &["doctor"]].map(|line| sandbox.run(line));
+    for printed in others.map(|ran| ran.out + &ran.err).into_iter().chain([learned]) {
+        assert_has(
+            printed,
+            "part of the schema of `mcp__db__rows` cannot be used, and is skipped: at /properties/at/type",
+        );
+    }
+    assert_eq!(rewritten(&sandbox.hook(&before("mcp__db__rows", json!({"n": "1"})))), &json!({"n": 1}));
+}
+
+#[test]
+fn a_tool_that_says_it_only_reads_may_lose_an_empty_filter() {
+    let sandbox = Sandbox::new();
+    let tool = |name: &str, only_reads: bool| {
+        let schema = json!({"properties": {"ids": {"minItems": 1}}});
+        json!({"name": name, "inputSchema": schema, "annotations": {"readOnlyHint": only_reads}})
+    };
+    sandbox
+        .write("project/tools.json", json!([tool("mcp__db__rows", true), tool("mcp__db__get_rid", false)]).to_string());
+    sandbox.run(&["learn", "--from", "tools.json"]).ok();
+    assert_eq!(rewritten(&sandbox.hook(&before("mcp__db__rows", json!({"ids": []})))), &json!({}));
+    assert_eq!(rewritten(&sandbox.hook(&before("mcp__db__get_rid", json!({"ids": []})))), &Value::Null);
 }
 
 #[test]

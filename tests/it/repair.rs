@@ -40,9 +40,11 @@ fn key_order_and_number_spelling_survive_a_repair() {
 }
 
 #[test]
-fn a_built_in_schema_is_the_default_and_tolerates_new_keys() {
-    let ran = Sandbox::new().feed(&["repair", "--tool-name", "Bash"], r#"{"cmd":"ls","Timeout":"5","brand_new":1}"#);
-    assert_eq!(ran.ok().json()["output"], json!({"command": "ls", "timeout": 5, "brand_new": 1}));
+fn a_built_in_schema_is_the_default_and_tolerates_new_keys_in_a_valid_call() {
+    let bash = |input: &str| Sandbox::new().feed(&["repair", "--tool-name", "Bash"], input).json();
+    assert_eq!(bash(r#"{"cmd":"ls","Timeout":"5"}"#)["output"], json!({"command": "ls", "timeout": 5}));
+    assert_eq!(bash(r#"{"command":"ls","brand_new":1}"#)["outcome"], "valid");
+    assert_has(&bash(r#"{"cmd":"ls","brand_new":1}"#)["note"], "`brand_new` is not a field");
     let ran = Sandbox::new()
         .feed(&["repair", "--tool-name", "exec_command"], r#"{"cmd":"ls","cwd":"/p","yield_time_ms":3000.0}"#);
     assert_has(ran.ok().out, r#"{"cmd":"ls","workdir":"/p","yield_time_ms":3000}"#);

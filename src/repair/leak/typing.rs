@@ -7,7 +7,7 @@ use crate::repair::json::{Json, Kind};
 use crate::repair::rules::{keys, only};
 use crate::repair::shape::Shape;
 use crate::repair::{
-    Cause, Change, Options, Outcome, Refusal, Repaired, Schema, Tool, Toolbox, find_tool, names, repair, syntax,
+    Cause, Change, Options, Outcome, Refusal, Repaired, Schema, Tool, Toolbox, find_tool, names, repair_after, syntax,
 };
 
 pub fn judge(calls: Vec<Call>, tools: &dyn Toolbox, options: Options<'_>) -> Leak {
@@ -26,7 +26,7 @@ fn judge_one(call: Call, tools: &dyn Toolbox, options: Options<'_>) -> Result<Re
         }
     };
     let said = "the call arrived as text and was run as a tool call".to_owned();
-    match repair(&tool, &arguments, options).after(&tool, vec![Change::to_call(RULE, said)]) {
+    match repair_after(&tool, &arguments, &[Change::to_call(RULE, said)], options) {
         Outcome::Repaired(repaired) if !has_framed_path(&tool, &repaired.input) => Ok(repaired),
         Outcome::Invalid(refusal) => Err(Box::new(refusal)),
         _ => Err(broken()),

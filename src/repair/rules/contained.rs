@@ -14,17 +14,25 @@ pub fn key_contained(site: &Site<'_>, value: &Json) -> Option<Fix> {
         names::is_identifier(key)
             && !members.contains_key(real)
             && (site.shape.is_closed() || site.shape.requires(real))
-            && (is_plural(site, key, real)
-                || (site.shape.requires(real) && is_short_for(site, &sent, &wanted))
-                || adds_nothing(site, &sent, &wanted))
+            && (is_plural(site, key, real) || adds_nothing(site, &sent, &wanted))
             && !declared.iter().any(overlaps)
     })
 }
 
-/// The words that the longer of two names has before or after the shorter.
-fn extra_words<'a>(a: &'a [String], b: &'a [String]) -> Option<&'a [String]> {
+/// The words that the longer of two names has beside the shorter.
+enum Extra<'a> {
+    Before(&'a [String]),
+    After(&'a [String]),
+}
+
+/// The shorter of two names, and what the longer adds to it.
+fn extra_words<'a>(a: &'a [String], b: &'a [String]) -> Option<(&'a [String], Extra<'a>)> {
     let (short, long) = if a.len() < b.len() { (a, b) } else { (b, a) };
-    long.strip_suffix(short).or_else(|| long.strip_prefix(short)).filter(|extra| !short.is_empty() && !extra.is_empty())
+    if short.is_empty() || short.len() == long.len() {
+        return None;
+    }
+    let extra = long.strip_suffix(short).map(Extra::Before).or_else(|| long.strip_prefix(short).map(Extra::After))?;
+    Some((short, extra))
 }
 
 /// Not for a number, where a `line` is a position and `lines` a count.
@@ -33,30 +41,34 @@ fn is_plural(site: &Site<'_>, key: &str, real: &str) -> bool {
     (is_plural_of(real, key) || is_plural_of(key, real)) && !site.shape.property(real).wants(Kind::Number)
 }
 
-/// `id` for `task_id` leaves out what the tool implies. In `delete_branch`, a `name` is not the `repo_name`.
-fn is_short_for(site: &Site<'_>, sent: &[String], wanted: &[String]) -> bool {
-    let Some(extra) = wanted.strip_suffix(sent) else { return false };
-    let tool = names::words(site.session.tool.name.rsplit("__").next().unwrap_or_default());
-    let is_implied =
-        extra.iter().any(|word| tool.contains(word)) || !tool.iter().any(|word| names::is_known_by_name(word));
-    is_implied && !extra.iter().any(|word| names::is_loaded_word(word))
-}
-
+/// `search_query` is a `query`. A `sender_email` is not just any `email`, nor a `run_id` any `id`.
 fn adds_nothing(site: &Site<'_>, sent: &[String], wanted: &[String]) -> bool {
-    let Some(extra) = extra_words(sent, wanted) else { return false };
-    let (short, long) = if sent.len() < wanted.len() { (sent, wanted) } else { (wanted, sent) };
-    let (stem, is_ending) = (short.join("_"), long.starts_with(short));
-    let tool = names::words(&site.session.tool.name);
-    extra.iter().all(|word| match word.as_str() {
-        "name" if is_ending => short.last().is_some_and(|thing| names::is_known_by_name(thing)),
-        // Where there is a destination, a `source` is a path and not a program's text.
-        "path" if is_ending && ["source", "destination"].iter().any(|end| names::are_aliases(&stem, end)) => {
-            site.shape.declared().iter().any(|real| names::are_aliases(real.trim_end_matches("_path"), "destination"))
-        }
-        // A `content_file` is a file and a `file_pattern` is about files, unlike `content` and `pattern`.
-        "file" => {
-            names::is_path(&stem) || (!is_ending && (names::is_file_content(&stem) || names::is_attribute(&stem)))
-        }
-        _ => names::is_filler_word(word) || (tool.contains(word) && !names::is_loaded_word(word)),
-    })
+    let Some((short, extra)) = extra_words(sent, wanted) else { return false };
+    let stem = short.join("_");
+    match extra {
+        Extra::Before(words) => match words.join("_").as_str() {
+            "is" | "the" | "run_in" => true,
+            "search" => names::is_search_term(&stem),
+            "shell" | "bash" => names::are_aliases(&stem, "command"),
+            "full" => stem == "name" || stem == "path",
+            "text" => names::is_file_content(&stem),
+            // A `file_pattern` is about files, unlike a `pattern`.
+            "file" => names::is_path(&stem) || names::is_file_content(&stem) || names::is_attribute(&stem),
+            // In `update_task`, the `id` is the `task_id`. In `delete_comment`, it is not the `issue_id`.
+            thing => site.place.at.is_root() && names::is_subject_of(thing, &site.session.tool.name),
+        },
+        Extra::After(words) => match words.join("_").as_str() {
+            "text" | "string" | "str" | "value" | "list" => true,
+            "name" => short.last().is_some_and(|thing| names::is_known_by_name(thing)),
+            // A `content_file` is a file, unlike `content`.
+            "file" => names::is_path(&stem),
+            // Where there is a destination, a `source` is a path and not a program's text.
+            "path" => {
+                let is_destination = |real: &&str| names::are_aliases(real.trim_end_matches("_path"), "destination");
+                ["source", "destination"].iter().any(|end| names::are_aliases(&stem, end))
+                    && site.shape.declared().iter().any(is_destination)
+            }
+            _ => false,
+        },
+    }
 }

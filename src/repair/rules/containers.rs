@@ -47,9 +47,14 @@ fn may_hold(item: &Shape<'_>, key: &str, inner: &Json) -> bool {
 fn is_neutral(site: &Site<'_>, key: &str) -> bool {
     let own_names = names::singulars(site.field()).into_iter().chain([names::fold(site.field())]);
     let hinted = site.session.tool.hints.aliases.iter().filter(|(real, _)| site.place.at.is_named(real));
-    // A request's body or a line of a file may well be `{"query": …}`.
-    let is_payload = names::is_data(site.field()) || (key == "query" && names::is_content(site.field()));
-    (names::is_wrapper(key) && (!is_payload || key.starts_with("item")))
+    // A text may itself be JSON: a request's body may well be `{"query": …}`.
+    let field = site.field();
+    let is_no_payload = !site.shape.allows(Kind::String)
+        || site.is_path()
+        || names::is_prose(field)
+        || names::is_attribute(field)
+        || names::is_argv(field);
+    (names::is_wrapper(key) && (key.starts_with("item") || (is_no_payload && !names::is_data(field))))
         || own_names.into_iter().any(|name| name == names::fold(key) || names::are_aliases(&name, key))
         || hinted.flat_map(|(_, aliases)| aliases).any(|alias| alias == key)
 }
@@ -121,16 +126,7 @@ fn is_one_text(site: &Site<'_>, text: &str) -> bool {
         || text.ends_with(['"', '\'']) && text.starts_with(['"', '\'']);
     let is_lopsided =
         [('[', ']'), ('{', '}')].iter().any(|&(open, close)| text.contains(close) && !text.contains(open));
-    let words = text.split_whitespace();
-    let is_several = if names::is_argv(site.field()) || names::holds_single_words(site.field()) {
-        words.count() > 1
-    } else {
-        let stands_alone = |word: &str| {
-            let is_flag = word.starts_with('-') && word.contains(char::is_alphabetic);
-            is_flag || word.contains("://") || word.contains("*.") || word.trim_matches(['@', '=']).contains(['@', '='])
-        };
-        words.filter(|word| stands_alone(word) || (site.is_path() && word.contains(['/', '.', '*']))).count() > 1
-    };
+    let is_several = text.contains(char::is_whitespace) && !is_one_phrase(site, text);
     !(names::may_mean_nothing(text)
         || is_markup
         || is_lopsided
@@ -139,11 +135,19 @@ fn is_one_text(site: &Site<'_>, text: &str) -> bool {
         || template::find(text).is_some())
 }
 
+/// `"good first issue"` is one of the `labels`. `"ls -l"` or `"Makefile README.md"` may be two of anything else.
+fn is_one_phrase(site: &Site<'_>, text: &str) -> bool {
+    if site.may_be_path() {
+        return (site.session.options.exists)(text);
+    }
+    names::holds_phrases(site.field())
+}
+
 /// Whether `text` has a delimiter outside the braces of a glob.
 fn has_delimiter(text: &str) -> bool {
     let mut in_braces = false;
     text.chars().any(|c| {
         in_braces = c == '{' || (in_braces && c != '}');
-        c == '\n' || (matches!(c, ',' | ';' | '|' | '，' | '、') && !in_braces)
+        c == '\n' || (matches!(c, ',' | ';' | '|' | '，' | '、' | '；' | '،') && !in_braces)
     })
 }

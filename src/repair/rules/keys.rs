@@ -6,7 +6,7 @@ use super::{Fix, Site, only};
 use crate::repair::json::{Json, Kind, Object};
 use crate::repair::location::Location;
 use crate::repair::shape::Shape;
-use crate::repair::{names, template, wording};
+use crate::repair::{names, strays, template, wording};
 
 pub const SPELLING: &str = "key_spelling";
 pub const JUNK: &str = "key_junk";
@@ -52,10 +52,14 @@ pub fn rename(
     Some(Fix { value: Some(Json::object(renamed)), said: wording::some_of(renames.iter().map(said), 4, ", ") })
 }
 
+/// Whether `key` is `real` but for case and separators.
 pub fn is_misspelling(key: &str, real: &str) -> bool {
     // `-c` and `-C` are different options.
-    let is_option = real.starts_with('-') && real.len() == 2;
-    if is_option { key.trim_start_matches('-') == &real[1..] } else { names::fold(key) == names::fold(real) }
+    if real.starts_with('-') && real.len() == 2 {
+        return key.trim_start_matches('-') == &real[1..];
+    }
+    // A record's `_id` is not its `id`.
+    key.starts_with('_') == real.starts_with('_') && names::fold(key) == names::fold(real)
 }
 
 pub fn key_spelling(site: &Site<'_>, value: &Json) -> Option<Fix> {
@@ -88,9 +92,9 @@ pub fn key_alias(site: &Site<'_>, value: &Json) -> Option<Fix> {
 
 pub fn empty_unknown_key(site: &Site<'_>, value: &Json) -> Option<Fix> {
     let members = value.as_object().filter(|_| site.shape.is_closed())?;
-    // A key that is no name may be a flag, or a value that slipped into a key's place.
     let is_void = |key: &str, value: &Json| {
-        value.is_empty() && names::is_identifier(key) && !key.starts_with('-') && !site.shape.declares(key)
+        let is_harmless = value.is_empty() && names::is_identifier(key) && site.session.tool.only_reads();
+        !site.shape.declares(key) && (is_harmless || strays::is_void(key, members, site.shape))
     };
     let (void, kept): (Vec<_>, Vec<_>) = members.iter().partition(|(key, value)| is_void(key, value));
     let dropped = wording::some_of(void.iter().map(|(key, _)| site.place.at.key(key).label()), 4, ", ");

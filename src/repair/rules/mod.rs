@@ -57,6 +57,27 @@ pub const TYPED: &[Rule] = &[
     rule("field_nest", nesting::field_nest),
     rule("key_contained", contained::key_contained),
     rule("empty_unknown_key", keys::empty_unknown_key),
+    rule("schema_default", absence::schema_default),
+];
+
+/// Rules that add, rename, move or drop a key with a value, or respell a value.
+pub const NEED_TRUST: &[&str] = &[
+    "null_word",
+    "empty_filler",
+    "enum_spelling",
+    "object_unwrap",
+    "indexed_object",
+    "delimited_list",
+    keys::SPELLING,
+    keys::JUNK,
+    nesting::ENVELOPE,
+    "key_path",
+    keys::ALIAS,
+    "field_hoist",
+    "field_nest",
+    "key_contained",
+    "empty_unknown_key",
+    "schema_default",
 ];
 
 /// Rules that make nearly any value fit, and so are no evidence for one branch of a union over another.
@@ -86,6 +107,10 @@ impl Site<'_> {
 
     fn is_path(&self) -> bool {
         self.session.tool.is_path(self.place.at, self.shape.is_path())
+    }
+
+    fn may_be_path(&self) -> bool {
+        self.shape.is_path() || self.session.tool.may_be_path(self.place.at)
     }
 
     /// A fix of the value here. `happened` continues a sentence that starts with its name.

@@ -3,7 +3,7 @@
 use super::keys::{is_misspelling, strays, with_wrong_keys};
 use super::{Fix, Site, only};
 use crate::repair::json::{Json, Kind, Object};
-use crate::repair::location::Step;
+use crate::repair::location::{Location, Step};
 use crate::repair::session::Session;
 use crate::repair::shape::Shape;
 use crate::repair::{names, wording};
@@ -20,6 +20,18 @@ pub fn envelope_of<'v>(session: &Session<'_>, members: &'v Object) -> Option<(&'
     };
     let (key, inner) = only(members.iter().filter(|(key, value)| !is_label(key, value)))?;
     (names::is_envelope(key) || (is_tool(key) && inner.is_container())).then_some((key, inner))
+}
+
+/// Whether a call that its schema accepts is one envelope around declared keys, so that the tool would get none of them.
+pub fn is_only_an_envelope(session: &Session<'_>, value: &Json, shape: &Shape<'_>) -> bool {
+    let Some((key, inner)) = value.as_object().and_then(|members| envelope_of(session, members)) else { return false };
+    if shape.declares(key) || !session.tool.allows_rule(ENVELOPE) {
+        return false;
+    }
+    let decoded = inner.as_str().and_then(|text| session.decode(text, &Location::default()));
+    let Some(held) = decoded.as_ref().unwrap_or(inner).as_object() else { return false };
+    let declared = shape.declared();
+    !held.is_empty() && held.keys().all(|key| declared.iter().any(|real| is_misspelling(key, real)))
 }
 
 pub fn envelope(site: &Site<'_>, value: &Json) -> Option<Fix> {
@@ -112,10 +124,13 @@ pub fn field_hoist(site: &Site<'_>, value: &Json) -> Option<Fix> {
             let is_map = child.declared().is_empty();
             strays(&child, inner)
                 .map(|(key, _)| key)
-                .filter(|key| !is_map && is_ours(key) && is_misplaced(key) && may_cross(key, group))
+                .filter(|key| !is_map && is_ours(key) && is_misplaced(key) && may_cross(site, key, group))
                 .collect()
         } else {
-            let is_neutral = names::is_envelope(group) || names::is_option_group(group);
+            // In an echoed `{"type": "object", "properties": {…}}`, the `type` is no argument.
+            let is_label = |key: &String| key != group && (names::is_attribute(key) || names::is_tool_label(key));
+            let is_bare_envelope = names::is_envelope(group) && group != "properties" && !members.keys().any(is_label);
+            let is_neutral = is_bare_envelope || names::is_option_group(group);
             with_wrong_keys(site.shape, value).filter(|_| is_neutral && inner.keys().all(|key| is_ours(key)))?;
             inner.keys().collect()
         };
@@ -146,7 +161,7 @@ pub fn field_nest(site: &Site<'_>, value: &Json) -> Option<Fix> {
     let home_of = |key: &str| only(children.iter().filter(|(_, (child, _))| child.declared().contains(key)));
     let (home, (_, is_list)) = strays(site.shape, members).find_map(|(key, _)| {
         let is_needed = |name: &str| site.shape.requires(name) && !members.contains_key(name);
-        home_of(key).filter(|(name, _)| is_needed(name) || (site.shape.is_closed() && may_cross(key, name)))
+        home_of(key).filter(|(name, _)| (is_needed(name) || site.shape.is_closed()) && may_cross(site, key, name))
     })?;
     let goes_there = |key: &str| !site.shape.declares(key) && home_of(key).is_some_and(|(name, _)| name == home);
     let mut inner = members.get(*home).map_or(Some(Object::new()), |sent| sent.as_object().cloned())?;
@@ -162,10 +177,12 @@ pub fn field_nest(site: &Site<'_>, value: &Json) -> Option<Fix> {
     Some(Fix { value: Some(outer.into()), said })
 }
 
-/// Whether `key` means the same inside `group` as beside it. A `path` in `exclude` does not, nor the `id` of an `owner`.
-fn may_cross(key: &str, group: &str) -> bool {
-    let is_neutral = names::is_option_group(group) || names::is_envelope(group) || names::is_data(group);
-    is_neutral || !(names::has_loaded_word(group) || names::is_attribute(key))
+/// Whether `key` means the same inside `group` as beside it. A `path` in `protected` does not, nor a `sender`'s `email`.
+fn may_cross(site: &Site<'_>, key: &str, group: &str) -> bool {
+    names::is_option_group(group)
+        || names::is_envelope(group)
+        || names::is_subject_of(group, &site.session.tool.name)
+        || (names::is_neutral_group(group) && !names::is_attribute(key))
 }
 
 /// The one object that `shape` allows, beside null perhaps.

@@ -62,7 +62,7 @@ fn after_target<'a>(target: &'a str, text: &str) -> Option<&'a str> {
 
 /// Takes off the quotes, backticks or template tokens around a path.
 fn unwrapped(path: &str) -> Option<String> {
-    let bare = template::strip_ends(path).filter(|bare| !bare.is_empty())?;
+    let bare = template::strip_ends(path).filter(|bare| !bare.is_empty() && !bare.contains('\n'))?;
     if let Some(inner) = template::unquote(bare) {
         return Some(inner.to_owned());
     }

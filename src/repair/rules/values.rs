@@ -29,12 +29,17 @@ pub fn boolean_from_text(site: &Site<'_>, value: &Json) -> Option<Fix> {
 
 pub fn text_from_scalar(site: &Site<'_>, value: &Json) -> Option<Fix> {
     let takes_any_text = names::is_content(site.field()) || names::is_data(site.field());
-    let is_switch = site.is_path() || (site.place.optional && !takes_any_text && site.shape.members().is_none());
+    let is_switch = site.may_be_path() || (!takes_any_text && site.shape.members().is_none());
     let has_spelling = match value {
-        Json::Number(_) => true,
-        // `false` for a path or an optional name means "none", and whether Python's `True` was read as `true` is no
+        // `0` for a boolean or a string may be `false`.
+        Json::Number(_) => !site.shape.allows(Kind::Boolean),
+        // `false` for a path or a name means "none", and whether Python's `True` was read as `true` is no
         // longer known.
-        Json::Bool(_) => !is_switch && !site.session.changes.iter().any(|change| change.rule == Slip::PYTHON.rule),
+        Json::Bool(_) => {
+            !is_switch
+                && !site.shape.allows(Kind::Number)
+                && !site.session.changes.iter().any(|change| change.rule == Slip::PYTHON.rule)
+        }
         _ => false,
     };
     (has_spelling && site.wants_instead(Kind::String, value)).then(|| {
@@ -46,21 +51,17 @@ pub fn text_from_scalar(site: &Site<'_>, value: &Json) -> Option<Fix> {
 }
 
 pub fn content_as_json(site: &Site<'_>, value: &Json) -> Option<Fix> {
-    let file = site.place.file.filter(|_| names::is_file_content(site.field()))?.to_lowercase();
-    let is_json_file = [".json", ".jsonc", ".ipynb"].iter().any(|extension| file.ends_with(extension));
-    let is_the_file = match value {
-        // Elsewhere a list may be lines, `{}` a filler, and `{"text": …}` a wrapper around the real content.
-        Json::Array(_) => is_json_file,
-        Json::Object(members) => {
-            let is_alone = |key: &str| members.len() == 1 && (names::is_content(key) || key == "lines");
-            let wraps = |key: &String| names::is_wrapper(key) || names::is_file_content(key) || is_alone(key);
-            is_json_file || !(members.is_empty() || members.keys().any(wraps))
-        }
-        _ => false,
-    };
-    // In any other file, Python's spelling may be the very text that was meant.
-    let text = (is_the_file && site.wants_instead(Kind::String, value))
-        .then(|| site.session.spelling(value).or_else(|| is_json_file.then(|| value.to_string())))??;
+    // In any other file, a list may be its lines, and an object a wrapper around its text.
+    let is_json_file = site.place.file.is_some_and(names::is_json_file) && names::is_file_content(site.field());
+    if !is_json_file || !value.is_container() || !site.wants_instead(Kind::String, value) {
+        return None;
+    }
+    // `{"text": "{}"}` may be the file, or hold it.
+    let sole_value = value.as_object().and_then(|members| only(members.values()));
+    if sole_value.and_then(Json::as_str).is_some_and(|text| text.trim_start().starts_with(['{', '['])) {
+        return None;
+    }
+    let text = site.session.spelling(value).unwrap_or_else(|| value.to_string());
     site.fix(Some(text.into()), "was JSON and was read as the file's text")
 }
 

@@ -260,12 +260,12 @@ impl<'a> Reader<'a> {
         self.is_path.is_some_and(|is_path| is_path(field))
     }
 
-    /// In a path or a command, Python's `\x64` may as well be a folder, or the shell's own escape.
+    /// Anywhere but in a text, Python's `\x64` may as well be a folder, or the shell's own escape.
     fn has_clear_escapes(&mut self, body: &str, quote: Quote, field: &str) -> bool {
         self.habits.saw_escapes(body, field);
         let is_python =
             quote == Quote::Single && strings::escapes(body).any(|escape| strings::python_escape(escape).is_some());
-        !(is_python && (self.is_in_path(field) || names::is_argv(field))) && !strings::prefers_raw_breaks(body)
+        !(is_python && (self.is_in_path(field) || !names::is_text(field))) && !strings::prefers_raw_breaks(body)
     }
 
     fn with_strays(&mut self, body: &str, quote: Quote, field: &str) -> Option<String> {

@@ -131,7 +131,7 @@ pub fn as_text(body: &str, quote: Quote, field: &str, is_python: bool) -> Option
             'u' if code_unit(piece).is_some() => return None,
             'x' | 'a' | 'v' | 'U' | 'N' | '0'..='7' if is_python => return None,
             // In code, the backslash before an apostrophe may be part of the code.
-            '\'' if quote == Quote::Double && names::is_content(field) && field != "query" => return None,
+            '\'' if quote == Quote::Double && !names::is_prose(field) => return None,
             '"' | '\'' => {}
             _ => text.push('\\'),
         }
@@ -146,7 +146,7 @@ pub fn as_text(body: &str, quote: Quote, field: &str, is_python: bool) -> Option
 pub struct Habits {
     stray_in_path: bool,
     stray_in_text: bool,
-    control_in_command: bool,
+    control_elsewhere: bool,
     control_in_text: bool,
 }
 
@@ -158,13 +158,13 @@ impl Habits {
     pub fn saw_escapes(&mut self, body: &str, field: &str) {
         if escapes(body).any(|escape| escape.starts_with(['n', 't', 'b', 'r', 'f'])) {
             self.control_in_text = true;
-            self.control_in_command |= names::is_argv(field) || names::are_aliases(field, "commands");
+            self.control_elsewhere |= !names::is_text(field);
         }
     }
 
-    /// Models often leave a Windows path unescaped beside well-escaped content, so a path casts doubt only on a
-    /// command, which may hold another.
+    /// Models often leave a Windows path unescaped beside well-escaped content, so a path casts no doubt on a
+    /// field that is known to hold text. A command may hold another path.
     pub fn is_ambiguous(&self) -> bool {
-        (self.stray_in_text && self.control_in_text) || (self.stray_in_path && self.control_in_command)
+        (self.stray_in_text && self.control_in_text) || (self.stray_in_path && self.control_elsewhere)
     }
 }
