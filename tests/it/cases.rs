@@ -23,35 +23,60 @@ fn every_reported_case_ends_as_labelled() {
     assert_all_as_labelled(&lines(&fixture("tests/cases/reported.jsonl")));
 }
 
-/// The format is described at the top of the file.
-#[test]
-fn every_case_of_our_own_ends_as_labelled() {
-    let (mut tools, mut cases, mut sent) = (Value::Null, Vec::new(), "");
-    let text = fixture("tests/cases/engine.txt");
+/// An answer as `engine.txt` writes it.
+fn in_short(answer: &Value) -> (Value, String) {
+    match answer["outcome"].as_str().unwrap() {
+        "repaired" => {
+            let rules = answer["repairs_applied"].as_array().unwrap().iter().map(|rule| rule.as_str().unwrap());
+            (answer["output"].clone(), Vec::from_iter(rules).join(" "))
+        }
+        "invalid" => (Value::Null, format!("invalid {}", answer["cause"].as_str().unwrap())),
+        _ => (Value::Null, if answer["note"].is_null() { "valid" } else { "noted" }.to_owned()),
+    }
+}
+
+/// The format is described in `tests/cases/README.md`.
+fn assert_file_is_as_labelled(file: &str) {
+    let (mut name, mut schema, mut cases, mut labels) = ("t", Value::Null, Vec::new(), Vec::new());
+    let text = fixture(&format!("tests/cases/{file}"));
     for line in text.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
         let (mark, rest) = line.split_once(' ').unwrap();
+        let sent = rest.replace('⏎', "\n");
+        let tools = if schema.is_null() { Value::Null } else { json!([{"name": name, "schema": schema}]) };
         match mark {
-            "schema" if rest == "none" => tools = Value::Null,
-            "schema" => tools = json!([{"name": "t", "schema": serde_json::from_str::<Value>(rest).unwrap()}]),
-            "call" | "text" | "name" => sent = line,
-            _ => {
-                let expect = match rest {
-                    "valid" | "invalid" => json!({"outcome": rest}),
-                    _ => {
-                        json!({"outcome": "repaired", "name": "t", "input": serde_json::from_str::<Value>(rest).unwrap()})
-                    }
-                };
-                let mut case = json!({"id": sent, "tools": tools, "expect": expect});
-                match sent.replace('⏎', "\n").split_once(' ').unwrap() {
-                    ("text", text) => case["text"] = json!(text),
-                    ("name", name) => case["call"] = json!({"name": name, "arguments": "{}"}),
-                    (_, arguments) => case["call"] = json!({"name": "t", "arguments": arguments}),
-                }
-                cases.push(case);
-            }
+            "tool" => name = rest,
+            "schema" => schema = if rest == "none" { Value::Null } else { serde_json::from_str(rest).unwrap() },
+            "call" => cases.push(json!({"tools": tools, "call": {"name": name, "arguments": sent}})),
+            "name" => cases.push(json!({"tools": tools, "call": {"name": sent, "arguments": "{}"}})),
+            "text" => cases.push(json!({"tools": tools, "text": sent})),
+            _ => labels.push(rest),
         }
     }
-    assert_all_as_labelled(&cases);
+    assert_eq!(cases.len(), labels.len());
+    let mut wrong = Vec::new();
+    for ((case, label), answer) in cases.iter().zip(labels).zip(Sandbox::new().answers(&cases)) {
+        let (label, words) = label.split_once(" saying ").unwrap_or((label, ""));
+        let expected = match label.rsplit_once(" by ") {
+            Some((output, rules)) => (serde_json::from_str(output).unwrap(), rules.to_owned()),
+            None => (Value::Null, label.to_owned()),
+        };
+        let is_ours =
+            answer["outcome"] != "repaired" || case["tools"].is_null() || answer["name"] == case["tools"][0]["name"];
+        if in_short(&answer) != expected || !is_ours || !answer["note"].as_str().unwrap_or_default().contains(words) {
+            wrong.push(format!("{}{}\n  is not {label} {words}\n  but {answer}", case["call"], case["text"]));
+        }
+    }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+#[test]
+fn the_edges_of_each_rule_end_as_labelled() {
+    assert_file_is_as_labelled("engine.txt");
+}
+
+#[test]
+fn a_repair_that_could_do_harm_is_refused() {
+    assert_file_is_as_labelled("harm.txt");
 }
 
 #[test]

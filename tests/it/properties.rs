@@ -105,15 +105,18 @@ fn a_spoiled_call_comes_back_as_it_was_or_is_refused_and_then_needs_nothing_more
         )
     });
     let (sandbox, cases) = (Sandbox::new(), spoiled.collect::<Vec<_>>());
-    let mut again = Vec::new();
+    let (mut again, mut faulty) = (Vec::new(), 0);
     for (((schema, value), answer), sent) in samples.iter().zip(sandbox.answers(&cases)).zip(&cases) {
-        if answer["outcome"] != "invalid" {
+        let is_unspoiled = sent["call"]["arguments"].as_str() == Some(&value.to_string());
+        assert_eq!(answer["outcome"] == "valid", is_unspoiled, "{sent}");
+        faulty += usize::from(!is_unspoiled);
+        if answer["outcome"] == "repaired" {
             assert_eq!(&answer["output"], value, "{sent}");
             assert!(jsonschema::is_valid(schema, &answer["output"]));
             again.push(case(schema, &answer["output"].to_string()));
         }
     }
-    assert!(again.len() * 100 >= cases.len() * 97, "only {} of {} were repaired", again.len(), cases.len());
+    assert!(faulty > 400 && again.len() * 100 >= faulty * 97, "only {} of {faulty} were repaired", again.len());
     assert!(sandbox.answers(&again).iter().all(|answer| answer["outcome"] == "valid"));
 }
 
@@ -129,4 +132,84 @@ fn no_proper_prefix_of_a_call_is_repaired() {
     for (case, answer) in cases.iter().zip(Sandbox::new().answers(&cases)) {
         assert_eq!(answer["outcome"], "invalid", "{case}");
     }
+}
+
+/// Makes each object's schema open, by saying nothing of other keys.
+fn open_up(schema: &mut Value) {
+    match schema {
+        Value::Object(keywords) => {
+            keywords.remove("additionalProperties");
+            keywords.values_mut().for_each(open_up);
+        }
+        Value::Array(branches) => branches.iter_mut().for_each(open_up),
+        _ => {}
+    }
+}
+
+/// Adds a key that no schema declares to some object, with a value that stands nowhere else.
+fn add_stray(rng: &mut Rng, value: &mut Value) {
+    const STRAYS: [&str; 8] = ["simulate", "file", "maxDepth", "id", "notes", "options", "试运行", "page-size"];
+    match value {
+        Value::Array(items) => add_stray(rng, &mut items[0]),
+        Value::Object(members) => match members.values_mut().find(|member| member.is_object()) {
+            Some(inner) if rng.bool() => add_stray(rng, inner),
+            _ => drop(members.insert(rng.choice(STRAYS).unwrap().to_owned(), json!(MARK))),
+        },
+        _ => {}
+    }
+}
+
+const MARK: u64 = 918_273_645;
+
+/// The scalars of `value` as text. With a schema, only those under keys that it declares.
+fn scalars(value: &Value, schema: Option<&Value>, found: &mut Vec<String>) {
+    if let Some(branches) = schema.and_then(|schema| schema.get("anyOf")) {
+        return scalars(value, Some(&branches[0]), found);
+    }
+    match value {
+        Value::Array(items) => items.iter().for_each(|item| scalars(item, schema.map(|list| &list["items"]), found)),
+        Value::Object(members) => {
+            for (key, member) in members {
+                let field = schema.map(|object| &object["properties"][key]);
+                if field.is_none_or(|field| !field.is_null()) {
+                    scalars(member, field, found);
+                }
+            }
+        }
+        Value::String(text) => found.push(text.clone()),
+        Value::Null => {}
+        other => found.push(other.to_string()),
+    }
+}
+
+#[test]
+fn in_a_repaired_call_every_value_is_under_a_key_that_the_tool_reads() {
+    let (mut rng, mut samples) = samples(4, 1000);
+    let mut cases = Vec::new();
+    for (schema, value) in &mut samples {
+        if rng.u8(..4) > 0 {
+            open_up(schema);
+        }
+        let mut sent = value.clone();
+        spoil(&mut rng, schema, &mut sent);
+        if sent.is_object() && rng.bool() {
+            add_stray(&mut rng, &mut sent);
+        }
+        cases.push(case(schema, &sent.to_string()));
+    }
+    let (mut placed, mut refused) = (0, 0);
+    for (((schema, value), answer), case) in samples.iter().zip(Sandbox::new().answers(&cases)).zip(&cases) {
+        let has_stray = case["call"]["arguments"].as_str().unwrap().contains(&MARK.to_string());
+        refused += usize::from(has_stray && answer["outcome"] == "invalid");
+        if answer["outcome"] == "repaired" {
+            let (mut meant, mut read) = (Vec::from_iter(has_stray.then(|| MARK.to_string())), Vec::new());
+            scalars(value, None, &mut meant);
+            scalars(&answer["output"], Some(schema), &mut read);
+            meant.sort();
+            read.sort();
+            assert_eq!(read, meant, "{case}");
+            placed += usize::from(has_stray);
+        }
+    }
+    assert!(placed > 0 && refused >= 200, "{placed} strays were placed and {refused} refused");
 }
