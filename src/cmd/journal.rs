@@ -24,7 +24,7 @@ pub struct Journal {
 
 impl Journal {
     pub fn run(self) -> Result<ExitCode> {
-        let operations = journal::Journal::open(&Home::locate()?)?.operations;
+        let operations = journal::operations(&Home::locate()?)?;
         let latest = operations.values().skip(operations.len().saturating_sub(self.last));
         let (mut out, now) = (terminal::out(), Timestamp::now());
         if self.json {

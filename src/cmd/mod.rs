@@ -93,6 +93,7 @@ pub fn run_command_line() -> ExitCode {
         hook::run(&arguments);
         return ExitCode::SUCCESS;
     }
+    log_panics();
     let command = Cli::parse().command;
     let on_error = if matches!(command, Command::Repair(_)) { ExitCode::from(2) } else { ExitCode::FAILURE };
     let result = match command {
@@ -124,6 +125,15 @@ pub fn run_command_line() -> ExitCode {
         terminal::error(&error);
         on_error
     })
+}
+
+/// The proxy outlives a panic, so one must leave a trace among the diagnostics too.
+fn log_panics() {
+    let print = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        ::log::error!("{panic}");
+        print(panic);
+    }));
 }
 
 /// `TOOLSPLINT_LOG` is a level, for `toolsplint.log` among our files, or the path of another file.

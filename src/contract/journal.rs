@@ -3,17 +3,20 @@
 
 use std::fs::{self, File};
 use std::io::{ErrorKind, Write};
+use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use indexmap::IndexMap;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use crate::repair::{Json, note, wording};
+use crate::store::format::{self, ParseError, Stored};
+use crate::store::lock::Lock;
 use crate::store::{Home, files, fingerprint, random_id, shown};
 
 const FILE: &str = "journal.jsonl";
-const VERSION: u32 = 1;
+const LOCK_WAIT: Duration = Duration::from_secs(5);
 const IN_FLIGHT_FOR: SignedDuration = SignedDuration::from_mins(2);
 const SUCCESS_COUNTS_FOR: SignedDuration = SignedDuration::from_mins(10);
 const COMPACT_AT: usize = 4 << 20;
@@ -29,38 +32,9 @@ pub enum State {
     Unknown,
 }
 
-impl State {
-    /// A failure to answer is not an answer that it failed.
-    pub fn of_error(text: &str) -> Self {
-        let text = text.to_lowercase().replace([' ', '-', '_'], "");
-        let signs = [
-            "timeout",
-            "timedout",
-            "deadline",
-            "interrupt",
-            "abort",
-            "cancel",
-            "connection",
-            "disconnect",
-            "reset",
-            "closed",
-            "hangup",
-            "epipe",
-            "brokenpipe",
-            "gateway",
-            "502",
-            "504",
-            "noresponse",
-            "unexpectedeof",
-        ];
-        if signs.iter().any(|sign| text.contains(sign)) { Self::Unknown } else { Self::Failed }
-    }
-}
-
 /// One line. A later line with the same `id` replaces an earlier one.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Operation {
-    version: u32,
     pub id: String,
     /// When it came into its state.
     pub time: Timestamp,
@@ -74,10 +48,16 @@ pub struct Operation {
     pub warned: bool,
 }
 
+impl Stored for Operation {
+    const VERSION: u32 = 1;
+}
+
 impl Operation {
-    /// The state, given that a call with no result does not stay in flight for ever.
+    /// The state, given that a call with no result does not stay in flight for ever. The age of one that is dated in
+    /// the future cannot be told.
     pub fn state_at(&self, now: Timestamp) -> State {
-        let is_lost = self.state == State::Started && now.duration_since(self.time) > IN_FLIGHT_FOR;
+        let is_recent = (SignedDuration::ZERO..=IN_FLIGHT_FOR).contains(&now.duration_since(self.time));
+        let is_lost = self.state == State::Started && !is_recent;
         if is_lost { State::Unknown } else { self.state }
     }
 }
@@ -116,30 +96,43 @@ pub enum Admission {
 /// The journal, locked for as long as this is held.
 pub struct Journal<'a> {
     home: &'a Home,
-    _lock: File,
+    _lock: Lock,
     size: usize,
     is_torn: bool,
-    pub operations: IndexMap<String, Operation>,
+    operations: IndexMap<String, Operation>,
+}
+
+/// The operations so far, for one who only looks and so needs no lock.
+pub fn operations(home: &Home) -> Result<IndexMap<String, Operation>> {
+    parse(home, &read(home)?)
+}
+
+fn read(home: &Home) -> Result<Vec<u8>> {
+    let path = home.data(FILE);
+    match fs::read(&path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(Vec::new()),
+        read => read.with_context(|| format!("cannot read {}", shown(&path))),
+    }
+}
+
+fn parse(home: &Home, bytes: &[u8]) -> Result<IndexMap<String, Operation>> {
+    let mut operations = IndexMap::new();
+    for line in bytes.split(|byte| *byte == b'\n') {
+        let operation: Operation = match format::parse(line) {
+            // A crash has torn it.
+            Err(ParseError::Damaged(_)) => continue,
+            parsed => parsed.with_context(|| format!("cannot read {}", shown(&home.data(FILE))))?,
+        };
+        operations.insert(operation.id.clone(), operation);
+    }
+    Ok(operations)
 }
 
 impl<'a> Journal<'a> {
     pub fn open(home: &'a Home) -> Result<Self> {
-        let path = home.data(FILE);
-        let cannot = || format!("cannot open {}", shown(&path));
-        let lock = files::open_private(&home.data("journal.lock"), File::options().write(true)).with_context(cannot)?;
-        lock.lock().with_context(cannot)?;
-        let bytes = match fs::read(&path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
-            read => read.with_context(cannot)?,
-        };
-        let lines =
-            bytes.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice::<Operation>(line).ok());
-        let operations: IndexMap<_, _> = lines.map(|operation| (operation.id.clone(), operation)).collect();
-        ensure!(
-            operations.values().all(|operation| operation.version == VERSION),
-            "{} was written by a newer toolsplint",
-            shown(&path)
-        );
+        let lock = Lock::take(&home.data(FILE), LOCK_WAIT)?;
+        let bytes = read(home)?;
+        let operations = parse(home, &bytes)?;
         Ok(Self {
             home,
             _lock: lock,
@@ -153,8 +146,8 @@ impl<'a> Journal<'a> {
         self.operations.values().rev().filter(|operation| operation.call == identity.call)
     }
 
-    /// Decides on a call that is about to run.
-    pub fn admit(&mut self, identity: &Identity, now: Timestamp) -> Result<Admission> {
+    /// Decides on a call that is about to run. `sent_key` is the idempotency key that it has already, if any.
+    pub fn admit(&mut self, identity: &Identity, sent_key: Option<&str>, now: Timestamp) -> Result<Admission> {
         let stop = |why: &str| {
             Admission::Stop(note(&format!("your call to {} was not run. {why}", wording::name(&identity.tool))))
         };
@@ -176,14 +169,15 @@ impl<'a> Journal<'a> {
                 )));
             }
         }
-        let key = self
+        // A key that we have suggested stays the call's. One of the model's own is a value, and is not stored.
+        let suggested = self.twins(identity).find(|operation| Some(operation.key.as_str()) == sent_key);
+        let unsettled = self
             .twins(identity)
             .take_while(|operation| operation.state != State::Succeeded)
-            .find(|operation| operation.state_at(now) == State::Unknown)
-            .map_or_else(|| random_id(24), |operation| operation.key.clone());
+            .find(|operation| operation.state_at(now) == State::Unknown);
+        let key = suggested.or(unsettled).map_or_else(|| random_id(24), |operation| operation.key.clone());
         let (tool, call) = (identity.tool.clone(), identity.call.clone());
         self.write(Operation {
-            version: VERSION,
             id: random_id(12),
             time: now,
             tool,
@@ -209,13 +203,12 @@ impl<'a> Journal<'a> {
 
     fn write(&mut self, operation: Operation) -> Result<()> {
         let path = self.home.data(FILE);
-        let line = format!("{}{}\n", if self.is_torn { "\n" } else { "" }, serde_json::to_string(&operation)?);
+        let line = format!("{}{}\n", if self.is_torn { "\n" } else { "" }, format::encode(&operation)?);
         self.operations.insert(operation.id.clone(), operation);
         self.is_torn = false;
         if self.size > COMPACT_AT {
             let kept = self.operations.values().skip(self.operations.len().saturating_sub(KEPT_OPERATIONS));
-            let lines =
-                kept.map(|operation| Ok(serde_json::to_string(operation)? + "\n")).collect::<Result<String>>()?;
+            let lines = kept.map(|operation| Ok(format::encode(operation)? + "\n")).collect::<Result<String>>()?;
             self.size = lines.len();
             return files::write(&path, &lines);
         }

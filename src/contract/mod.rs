@@ -1,6 +1,7 @@
 //! What a call must meet beyond its schema: the user's rules, required tools, and side effects that happen once.
 
 pub mod journal;
+pub mod outcome;
 mod program;
 pub mod strict;
 
@@ -53,6 +54,12 @@ fn any_at(value: &Json, keys: &[&str], test: &dyn Fn(&str) -> bool) -> bool {
         (Json::Number(_) | Json::Bool(_), []) => test(&value.to_string()),
         _ => false,
     }
+}
+
+/// The note for a call that is stopped because a file that may hold its contract cannot be read.
+pub fn unreadable_note(tool: &str, why: &str) -> String {
+    let (tool, why) = (wording::name(tool), wording::shorten(why, 400));
+    note(&format!("your call to {tool} was not run, because its rules cannot be checked ({why}). Tell the user."))
 }
 
 pub fn denial_note(tool: &str, reason: &str) -> String {

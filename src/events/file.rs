@@ -47,8 +47,7 @@ impl Log {
         // One write in append mode lands whole, whoever else is writing.
         let mut file = files::open_private(&self.current, File::options().read(true).append(true))?;
         file.write_all(&line)?;
-        if file.metadata()?.len() > ROTATE_AT {
-            file.lock()?;
+        if file.metadata()?.len() > ROTATE_AT && file.try_lock().is_ok() {
             // Whoever held the lock before may have rotated already.
             if fs::metadata(&self.current).is_ok_and(|current| current.len() > ROTATE_AT) {
                 fs::rename(&self.current, self.older())?;

@@ -96,6 +96,10 @@ impl Gate<'_> {
 
     /// `may_rewrite` is false where the door cannot change this call, and has to ask the model to.
     pub fn rule(&self, sent: Sent<'_>, entry: Entry, outcome: Outcome, may_rewrite: bool) -> Ruling {
+        if let Some(why) = self.registry.unreadable_for(&entry) {
+            let action = Action::Deny(contract::unreadable_note(&entry.tool.name, why));
+            return Ruling { entry, outcome, action, is_policy: true };
+        }
         let action = self.by_form(sent, &entry, &outcome, may_rewrite);
         let objection = self.objection(sent, &entry, &outcome, &action);
         let is_policy = objection.is_some();

@@ -31,7 +31,9 @@ impl Gate<'_> {
             return;
         }
         let Some(identity) = self.operation(ruling) else { return };
-        let admission = Journal::open(self.home).and_then(|mut journal| journal.admit(&identity, Timestamp::now()));
+        let sent_key = contract.idempotency_key.as_ref().and_then(|field| ruling.outcome.input()?.text(field));
+        let admission =
+            Journal::open(self.home).and_then(|mut journal| journal.admit(&identity, sent_key, Timestamp::now()));
         let key = match admission.unwrap_or_else(|error| Admission::Stop(unjournaled(tool, &error))) {
             Admission::Go(key) => key,
             Admission::Stop(note) => return (ruling.action, ruling.is_policy) = (Action::Deny(note), true),
@@ -46,6 +48,23 @@ impl Gate<'_> {
             members.insert(field.clone(), key.into());
             ruling.action = Action::Rewrite { input, note };
         }
+    }
+
+    /// Turns the key that [`Self::admit`] has filled in into a request that the model send it.
+    pub fn suggest_key(&self, ruling: &mut Ruling) {
+        let (Action::Rewrite { input, .. }, Some(field)) = (&ruling.action, &ruling.entry.contract.idempotency_key)
+        else {
+            return;
+        };
+        let suggestion = note(&format!(
+            "your call was not run, because it needs an idempotency key. Call {} again with the same arguments, and \
+             with {} set to \"{}\".",
+            wording::name(&ruling.entry.tool.name),
+            wording::name(field),
+            input.text(field).unwrap_or_default(),
+        ));
+        self.withdraw(ruling);
+        ruling.action = Action::Deny(suggestion);
     }
 
     /// Tells the journal how a call ended, if it has side effects.

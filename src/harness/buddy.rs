@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use super::guards::{self, HookSources};
 use super::settings::{self, Places, Server};
 use super::{About, Harness, Payload, Reply, Rewrites, wire};
 use crate::repair::Json;
@@ -50,8 +51,12 @@ impl Harness for Buddy {
         vec![Piece::hooks(self.folder_for(places, for_project).join("settings.json"), self.hooks)]
     }
 
-    fn has_other_guard(&self, places: &Places, tool: &str) -> bool {
-        settings::has_other_hook(settings::plain_files(self, places), "PreToolUse", &[tool])
+    fn hook_sources(&self, places: &Places) -> Result<HookSources> {
+        let mut folders = guards::in_project(places, &[self.about.folder.0]);
+        folders.push(self.folder(places));
+        let files =
+            folders.iter().flat_map(|folder| ["settings.json", "settings.local.json"].map(|name| folder.join(name)));
+        Ok(HookSources { files: files.collect(), plugins: Vec::new() })
     }
 
     fn servers(&self, places: &Places) -> Vec<Result<Server>> {

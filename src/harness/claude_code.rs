@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
+use super::guards::{self, HookSources};
 use super::launch::{self, Launch, text_at, variable};
 use super::settings::{self, Places, Server};
 use super::{About, Harness, Payload, Reply, Rewrites, wire};
@@ -57,6 +58,25 @@ impl ClaudeCode {
             launch::lookup(&state, &["projects", folder, "hasTrustDialogAccepted"]) == Some(&Json::Bool(true))
         };
         places.project.ancestors().filter_map(Path::to_str).any(accepted)
+    }
+
+    /// The folders of the plugins from marketplaces, less those that `files` only ever turn off.
+    fn installed_plugins(&self, places: &Places, files: &[PathBuf]) -> Result<Vec<PathBuf>> {
+        let root = folder_from_env("CLAUDE_CODE_PLUGIN_CACHE_DIR").unwrap_or(self.folder(places).join("plugins"));
+        let index = settings::read(&root.join("installed_plugins.json"))?;
+        let Some(installed) = index.get("plugins").and_then(Json::as_object) else { return Ok(Vec::new()) };
+        let layers: Vec<Json> = files.iter().map(|path| settings::read(path)).collect::<Result<_>>()?;
+        let mut folders = Vec::new();
+        for (name, copies) in installed {
+            let is_set = |is_on| {
+                layers.iter().any(|layer| launch::lookup(layer, &["enabledPlugins", name]) == Some(&Json::Bool(is_on)))
+            };
+            if is_set(true) || !is_set(false) {
+                let paths = guards::one_or_many(copies).iter().filter_map(|copy| copy.text("installPath"));
+                folders.extend(paths.map(PathBuf::from));
+            }
+        }
+        Ok(folders)
     }
 
     /// Every settings file that applies.
@@ -134,8 +154,21 @@ impl Harness for ClaudeCode {
         ]
     }
 
-    fn has_other_guard(&self, places: &Places, tool: &str) -> bool {
-        settings::has_other_hook(self.settings_files(places), "PreToolUse", &[tool])
+    fn hook_sources(&self, places: &Places) -> Result<HookSources> {
+        let folder = self.folder(places);
+        let mut files = vec![folder.join("settings.json"), folder.join("remote-settings.json")];
+        files.extend(guards::in_project(places, &[".claude/settings.json", ".claude/settings.local.json"]));
+        files.extend(MANAGED.map(PathBuf::from));
+        files.extend(guards::json_files_in(MANAGED.map(|file| Path::new(file).with_extension("d")).into())?);
+
+        let mut skills = guards::in_project(places, &[".claude/skills"]);
+        skills.push(folder.join("skills"));
+        let mut plugins = guards::below(skills, 1)?;
+        plugins.extend(self.installed_plugins(places, &files)?);
+        if let Some(folders) = std::env::var_os("CLAUDE_CODE_PLUGIN_DIRS") {
+            plugins.extend(std::env::split_paths(&folders));
+        }
+        Ok(HookSources { files, plugins })
     }
 
     fn servers(&self, places: &Places) -> Vec<Result<Server>> {

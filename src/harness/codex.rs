@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use super::guards::{self, HookSources};
 use super::launch::{self, Launch, text_at, variable};
 use super::settings::{self, Places, Server};
 use super::{About, Harness, Payload, Reply, Rewrites, wire};
@@ -11,6 +12,7 @@ use crate::repair::Json;
 use crate::setup::{self, Piece};
 
 const OVERRIDE: [&str; 2] = ["-c", "--config"];
+const SYSTEM_FILES: [&str; 4] = ["hooks.json", "config.toml", "managed_config.toml", "requirements.toml"];
 const LOCAL_URL: &str = "CODEX_OSS_BASE_URL";
 
 pub struct Codex;
@@ -84,13 +86,24 @@ impl Harness for Codex {
         )]
     }
 
-    fn has_other_guard(&self, places: &Places, tool: &str) -> bool {
-        let names: &[&str] = if tool == "apply_patch" { &[tool, "Edit", "Write"] } else { &[tool] };
-        settings::has_other_hook(
-            ["hooks.json", "config.toml"].map(|name| self.files(places, name)).concat(),
-            "PreToolUse",
-            names,
-        )
+    fn hook_sources(&self, places: &Places) -> Result<HookSources> {
+        let folder = self.folder(places);
+        let mut files = vec![folder.join("hooks.json"), folder.join("config.toml")];
+        files.extend(guards::in_project(places, &[".codex/hooks.json", ".codex/config.toml"]));
+        files.extend(SYSTEM_FILES.map(|name| Path::new("/etc/codex").join(name)));
+        // Any profile may be the one in use.
+        let own_files = guards::below(vec![folder.clone()], 1)?;
+        files.extend(own_files.into_iter().filter(|path| path.to_string_lossy().ends_with(".config.toml")));
+        // By marketplace, name and version.
+        Ok(HookSources { files, plugins: guards::below(vec![folder.join("plugins/cache")], 3)? })
+    }
+
+    fn matcher_names<'t>(&self, tool: &'t str) -> Vec<&'t str> {
+        match tool {
+            "apply_patch" => vec![tool, "Edit", "Write"],
+            "spawn_agent" => vec![tool, "Agent"],
+            _ => vec![tool],
+        }
     }
 
     fn servers(&self, places: &Places) -> Vec<Result<Server>> {

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use super::guards::{self, HookSources};
 use super::launch::{Launch, variable};
 use super::settings::{self, Places, Server};
 use super::{About, Harness, Payload, Reply, Rewrites, wire};
@@ -9,6 +10,23 @@ use crate::repair::Json;
 use crate::setup::Piece;
 
 const BASE_URL: &str = "COPILOT_PROVIDER_BASE_URL";
+const PROJECT_SETTINGS: [&str; 4] = [
+    ".github/copilot/settings.json",
+    ".github/copilot/settings.local.json",
+    ".claude/settings.json",
+    ".claude/settings.local.json",
+];
+/// Its own names for a tool and Claude Code's, by either of which a hook may know it.
+const SAME_TOOLS: [&[&str]; 8] = [
+    &["bash", "powershell", "Bash"],
+    &["view", "Read"],
+    &["create", "Write"],
+    &["edit", "str_replace_editor", "apply_patch", "Edit"],
+    &["grep", "rg", "Grep"],
+    &["glob", "Glob"],
+    &["web_fetch", "WebFetch"],
+    &["task", "Agent", "Task"],
+];
 
 pub struct Copilot;
 
@@ -44,6 +62,21 @@ impl Harness for Copilot {
     fn pieces(&self, places: &Places, for_project: bool) -> Vec<Piece> {
         let folder = if for_project { places.project.join(".github") } else { self.folder(places) };
         vec![Piece::file(folder.join("hooks/toolsplint.json"), include_str!("../../hooks/copilot/toolsplint.json"))]
+    }
+
+    fn hook_sources(&self, places: &Places) -> Result<HookSources> {
+        let folder = self.folder(places);
+        let mut folders = guards::in_project(places, &[".github/hooks"]);
+        folders.extend([folder.join("hooks"), "/etc/github-copilot/policy.d".into()]);
+        let mut files = guards::json_files_in(folders)?;
+        files.extend([folder.join("settings.json"), folder.join("config.json")]);
+        files.extend(guards::in_project(places, &PROJECT_SETTINGS));
+        // By marketplace and name.
+        Ok(HookSources { files, plugins: guards::below(vec![folder.join("installed-plugins")], 2)? })
+    }
+
+    fn matcher_names<'t>(&self, tool: &'t str) -> Vec<&'t str> {
+        SAME_TOOLS.into_iter().find(|names| names.contains(&tool)).map_or(vec![tool], <[_]>::to_vec)
     }
 
     fn servers(&self, places: &Places) -> Vec<Result<Server>> {

@@ -2,11 +2,16 @@
 
 use anyhow::Result;
 
+use super::guards::{self, HookSources};
 use super::settings::{self, Places, Server};
 use super::{About, Harness, Payload, Reply, Rewrites, wire};
 use crate::gate::Action;
 use crate::repair::Json;
 use crate::setup::Piece;
+use crate::store::folder_from_env;
+
+const SYSTEM_FOLDERS: [&str; 2] = ["/etc/gemini-cli", "/Library/Application Support/GeminiCli"];
+const SYSTEM_VARIABLES: [&str; 2] = ["GEMINI_CLI_SYSTEM_SETTINGS_PATH", "GEMINI_CLI_SYSTEM_DEFAULTS_PATH"];
 
 pub struct Gemini;
 
@@ -46,8 +51,13 @@ impl Harness for Gemini {
         )]
     }
 
-    fn has_other_guard(&self, places: &Places, tool: &str) -> bool {
-        settings::has_other_hook(settings::plain_files(self, places), "BeforeTool", &[tool])
+    fn hook_sources(&self, places: &Places) -> Result<HookSources> {
+        let folder = folder_from_env("GEMINI_CLI_HOME").map_or(self.folder(places), |home| home.join(".gemini"));
+        let mut files = guards::in_project(places, &[".gemini/settings.json"]);
+        files.push(folder.join("settings.json"));
+        files.extend(guards::json_files_in(SYSTEM_FOLDERS.map(Into::into).into())?);
+        files.extend(SYSTEM_VARIABLES.into_iter().filter_map(folder_from_env));
+        Ok(HookSources { files, plugins: guards::below(vec![folder.join("extensions")], 1)? })
     }
 
     fn servers(&self, places: &Places) -> Vec<Result<Server>> {

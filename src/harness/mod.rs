@@ -5,6 +5,7 @@ mod claude_code;
 mod codex;
 mod copilot;
 mod gemini;
+mod guards;
 pub mod launch;
 mod opencode;
 mod qwen_code;
@@ -23,6 +24,7 @@ use crate::gate::{Action, Sent};
 use crate::registry::Builtin;
 use crate::repair::{Json, Repaired};
 use crate::setup::Piece;
+use guards::HookSources;
 use launch::Launch;
 use settings::{Places, Server};
 
@@ -86,9 +88,14 @@ pub trait Harness: Sync {
     /// What `install` puts in place, for the user or else for the project. The first piece registers the hook.
     fn pieces(&self, places: &Places, for_project: bool) -> Vec<Piece>;
 
-    /// Whether one of the user's own hooks runs beside ours before `tool`, and so never sees our repair.
-    fn has_other_guard(&self, _places: &Places, _tool: &str) -> bool {
-        false
+    /// Where hooks may be declared that run beside ours, and so never see our repair.
+    fn hook_sources(&self, _places: &Places) -> Result<HookSources> {
+        Ok(HookSources::default())
+    }
+
+    /// The names by which a hook's matcher may mean `tool`.
+    fn matcher_names<'t>(&self, tool: &'t str) -> Vec<&'t str> {
+        vec![tool]
     }
 
     fn servers(&self, places: &Places) -> Vec<Result<Server>>;
@@ -176,8 +183,8 @@ pub enum Ending {
     Failed(String),
     /// The harness would not run it, and gave this error.
     Rejected(String),
-    /// It is over, and any result has been reported already.
-    Over,
+    /// It is over, with this result. If it ran, that has been reported already.
+    Over(String),
 }
 
 pub enum HookEvent<'p> {

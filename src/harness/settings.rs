@@ -1,4 +1,4 @@
-//! Reads what harnesses keep in their settings files: MCP servers, and the user's own hooks.
+//! Reads what harnesses keep in their settings files, such as their MCP servers.
 
 use std::collections::BTreeMap;
 use std::env;
@@ -129,30 +129,8 @@ pub fn sanitised(name: &str, also: &str) -> String {
     name.chars().map(|c| if c.is_ascii_alphanumeric() || also.contains(c) { c } else { '_' }).collect()
 }
 
-/// Whether any of `files` has a hook, other than ours, for `event` on a tool that goes by one of `names`.
-pub fn has_other_hook(files: impl IntoIterator<Item = PathBuf>, event: &str, names: &[&str]) -> bool {
-    let binary = env::current_exe().unwrap_or_default();
-    let is_other = |hook: &Json| {
-        let words = hook.list("args").iter().filter_map(Json::as_str);
-        let command = hook.text("command").into_iter().chain(words).collect::<Vec<_>>().join(" ");
-        !setup::is_ours(&command, &binary)
-    };
-    let matches = |matcher: &str| match matcher {
-        "" | "*" => true,
-        _ if matcher.chars().all(|c| c.is_alphanumeric() || "_|".contains(c)) => {
-            matcher.split('|').any(|name| names.contains(&name))
-        }
-        _ => Regex::new(matcher).map_or(true, |pattern| names.iter().any(|name| pattern.is_match(name))),
-    };
-    files.into_iter().filter_map(|path| read(&path).ok()).any(|settings| {
-        let mut groups = settings.get("hooks").into_iter().flat_map(|hooks| hooks.list(event));
-        groups
-            .any(|group| group.list("hooks").iter().any(is_other) && matches(group.text("matcher").unwrap_or_default()))
-    })
-}
-
 /// The user's `settings.json` and then the project's, for a harness that keeps everything there.
-pub fn plain_files(harness: &dyn Harness, places: &Places) -> Vec<PathBuf> {
+fn plain_files(harness: &dyn Harness, places: &Places) -> Vec<PathBuf> {
     let project = places.project_files(&format!("{}/settings.json", harness.about().folder.0));
     [vec![harness.folder(places).join("settings.json")], project].concat()
 }

@@ -9,9 +9,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use crate::registry::LiveTools;
+use crate::store::format::{self, Stored};
 use crate::store::{Home, files, fingerprint};
 
-const VERSION: u32 = 1;
 const SHAPE_MARK: &[u8] = b"\"api-request-shape\"";
 const USAGE_MARK: &[u8] = b"usage\":";
 /// The most that is read from either end of what is new in a transcript.
@@ -22,9 +22,12 @@ const SLACK: u64 = 32 << 10;
 /// What has been found so far in one transcript.
 #[derive(Default, Serialize, Deserialize)]
 struct Cache {
-    version: u32,
     read_to: u64,
     tools: Vec<(String, Box<RawValue>)>,
+}
+
+impl Stored for Cache {
+    const VERSION: u32 = 1;
 }
 
 #[derive(Deserialize)]
@@ -66,8 +69,9 @@ fn length(path: &Path) -> Option<u64> {
 pub fn live_tools(home: &Home, path: &Path) -> LiveTools {
     let Some(end) = length(path) else { return LiveTools::new() };
     let file = home.data("conversations").join(fingerprint(&[&path.to_string_lossy()]) + ".tools.json");
-    let saved = fs::read(&file).ok().and_then(|bytes| serde_json::from_slice::<Cache>(&bytes).ok());
-    let mut cache = saved.filter(|cache| cache.version == VERSION && cache.read_to <= end).unwrap_or_default();
+    // It needs no lock: what one hook writes over another's is found in the transcript again.
+    let saved = format::read::<Cache>(&file).unwrap_or_default();
+    let mut cache = saved.filter(|cache| cache.read_to <= end).unwrap_or_default();
     let start = cache.read_to;
     let spans =
         if end - start > 2 * WINDOW { vec![(start, start + WINDOW), (end - WINDOW, end)] } else { vec![(start, end)] };
@@ -82,9 +86,7 @@ pub fn live_tools(home: &Home, path: &Path) -> LiveTools {
             .map_or(if from == start { start } else { to }, |newline| from + newline as u64 + 1);
     }
     if cache.read_to - start > SLACK {
-        cache.version = VERSION;
-        let written =
-            serde_json::to_string(&cache).map_err(Into::into).and_then(|text| files::write_scratch(&file, &text));
+        let written = format::encode(&cache).map_err(Into::into).and_then(|text| files::write_scratch(&file, &text));
         written.unwrap_or_else(|error| log::warn!("{error:#}"));
     }
     cache.tools.into_iter().map(|(name, schema)| (name, Some(Box::<str>::from(schema).into()))).collect()

@@ -118,7 +118,7 @@ impl<'p> Payload<'p> {
                 HookEvent::After(vec![(self.call()?, Ending::Failed(format!("{interrupted}{error}")))])
             }
             Some("PostToolBatch") => {
-                let ended = |one: &'p Self| Some((one.call()?, one.rejection().map_or(Ending::Over, Ending::Rejected)));
+                let ended = |one: &'p Self| Some((one.call()?, one.ending_in_batch()));
                 HookEvent::After(self.tool_calls.iter().filter_map(ended).collect())
             }
             Some("Stop") => HookEvent::Stop(text.unwrap_or_default()),
@@ -147,6 +147,14 @@ impl<'p> Payload<'p> {
             || response.get("error").is_some_and(|error| !error.is_empty())
             || response.text("resultType") == Some("failure");
         is_error.then(|| response.to_string())
+    }
+
+    fn ending_in_batch(&self) -> Ending {
+        if let Some(error) = self.rejection() {
+            return Ending::Rejected(error);
+        }
+        let result = self.tool_response.map(RawValue::get).filter(|text| text.len() <= LONGEST_ERROR);
+        Ending::Over(result.unwrap_or_default().to_owned())
     }
 
     /// The error of a call that the harness refused to start.

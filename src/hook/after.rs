@@ -2,6 +2,7 @@
 
 use super::{Visit, mark_of};
 use crate::contract::journal::State;
+use crate::contract::outcome;
 use crate::events::{Done, Event, Stage};
 use crate::gate::{self, Action};
 use crate::harness::settings::Places;
@@ -29,20 +30,21 @@ fn note_for(visit: &Visit<'_>, call: &Call<'_>, ending: &Ending) -> Option<Strin
         (waiting, forget(&mut memory.explained, &mark), forget(&mut memory.repaired, &mark))
     });
     let (waiting, is_explained, is_counted) = remembered.unwrap_or_default();
-    let state = match ending {
-        Ending::Succeeded => State::Succeeded,
-        Ending::Failed(error) => State::of_error(error),
-        Ending::Rejected(_) | Ending::Over => State::Failed,
-    };
     // A twin that we stopped ends too, and its end says nothing of the call that is still running.
-    let entry = gate.registry.has_contracts().then(|| gate.registry.entry(&call.name, None));
-    if let Some((entry, Ok(input))) =
-        entry.filter(|_| !is_explained).map(|entry| (entry, syntax::strict(&call.arguments)))
+    if gate.registry.has_contracts()
+        && !is_explained
+        && let Ok(input) = syntax::strict(&call.arguments)
     {
-        gate.conclude(&entry, &input, state);
+        let state = match ending {
+            Ending::Succeeded => State::Succeeded,
+            // If the journal still waits for a call that is over, it was refused, or else its report has been lost.
+            Ending::Failed(text) | Ending::Over(text) => outcome::of_error(text),
+            Ending::Rejected(_) => State::Failed,
+        };
+        gate.conclude(&gate.registry.entry(&call.name, None), &input, state);
     }
     match ending {
-        Ending::Over => None,
+        Ending::Over(_) => None,
         Ending::Succeeded => {
             gate.record_result(&call.name, Stage::Result);
             waiting

@@ -1,5 +1,10 @@
 //! A call that is about to run.
 
+use std::env;
+
+use anyhow::Result;
+use indexmap::IndexSet;
+
 use super::{Visit, mark_of};
 use crate::events::{self, Stage};
 use crate::gate::{Action, Ruling};
@@ -8,6 +13,7 @@ use crate::harness::{Call, Reply, Rewrites};
 use crate::registry::{Entry, LiveTools};
 use crate::repair::{self, Outcome, note, wording};
 use crate::store::conversation::{forget, remember};
+use crate::store::folder_from_env;
 
 pub(super) fn answer(visit: &Visit<'_>, call: &Call<'_>) -> Reply {
     let (gate, mark) = (&visit.gate, mark_of(call));
@@ -16,9 +22,14 @@ pub(super) fn answer(visit: &Visit<'_>, call: &Call<'_>) -> Reply {
     let judge = |options: repair::Options<'_>| repair::repair(&entry.tool, &call.arguments, options);
     let outcome = if from_plugin { gate.judge_again(judge) } else { gate.judge(call.sent(), judge) };
     let rewrites = visit.harness.about().rewrites;
-    let may_rewrite = rewrites != Rewrites::Never && !would_blind_a_guard(visit, &outcome);
+    let is_repaired = matches!(outcome, Outcome::Repaired(_));
+    let may_rewrite = rewrites != Rewrites::Never && !(is_repaired && is_guarded(visit, &call.name));
     let mut ruling = gate.rule(call.sent(), entry, outcome, may_rewrite);
     gate.admit(&mut ruling, may_rewrite);
+    let is_given_key = !is_repaired && matches!(ruling.action, Action::Rewrite { .. });
+    if is_given_key && is_guarded(visit, &call.name) {
+        gate.suggest_key(&mut ruling);
+    }
 
     let is_denied = matches!(ruling.action, Action::Deny(_));
     if !from_plugin {
@@ -62,11 +73,27 @@ fn entry(visit: &Visit<'_>, tool: &str) -> Entry {
     entry
 }
 
-/// A guard that runs beside us judges `[.env](http://.env)`, so we must not be the ones to turn it into `.env`.
-fn would_blind_a_guard(visit: &Visit<'_>, outcome: &Outcome) -> bool {
-    let Outcome::Repaired(repaired) = outcome else { return false };
-    repaired.changes.iter().any(|change| repair::is_path_rule(change.rule))
-        && Places::new(visit.gate.folder).is_ok_and(|places| visit.harness.has_other_guard(&places, &repaired.name))
+/// Whether another hook may judge this call. It would let `{"filename": ".env"}` pass, so we must not be the ones to
+/// turn that into `{"path": ".env"}`. This reads many files, and is asked only of a call that is to be changed.
+fn is_guarded(visit: &Visit<'_>, tool: &str) -> bool {
+    find_guard(visit, tool).unwrap_or_else(|error| {
+        log::warn!("there may be another hook: {error:#}");
+        true
+    })
+}
+
+fn find_guard(visit: &Visit<'_>, tool: &str) -> Result<bool> {
+    // A project's hooks stay in force when the model has moved to a folder outside it.
+    let mut projects = IndexSet::from([visit.gate.folder.to_owned()]);
+    projects.extend(folder_from_env("CLAUDE_PROJECT_DIR"));
+    projects.extend(env::current_dir().ok());
+    let names = visit.harness.matcher_names(tool);
+    for project in projects {
+        if visit.harness.hook_sources(&Places::new(&project)?)?.has_other_hook(&names)? {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// Takes the note off a rewrite, and gives one that can wait on disk because it holds no value.

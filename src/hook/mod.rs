@@ -58,10 +58,13 @@ pub fn answer(home: &Home, harness: &dyn Harness, payload: &Payload<'_>, event: 
 /// The denial of a call that could not be judged, if its tool is under contract. With the tool unknown, any may be.
 pub fn deny_unjudged(home: &Home, harness: &dyn Harness, payload: &Payload<'_>, why: &str) -> Option<Action> {
     let (registry, _) = registry(home, harness, payload).filter(|_| payload.is_before())?;
-    let binds = payload
-        .tool_name
-        .as_ref()
-        .map_or_else(|| registry.has_contracts(), |tool| registry.entry(tool, None).contract.binds());
+    let binds = match &payload.tool_name {
+        Some(tool) => {
+            let entry = registry.entry(tool, None);
+            entry.contract.binds() || registry.unreadable_for(&entry).is_some()
+        }
+        None => registry.has_contracts(),
+    };
     let why = wording::printable(why);
     binds.then(|| {
         Action::Deny(note(&format!(

@@ -13,7 +13,7 @@ use super::body::{self, Body};
 use super::failure::{self, Failure};
 use super::prompt::Prompt;
 use super::reply::Reply;
-use super::upstream::{self, Target, Upstream};
+use super::upstream::{self, Opened, Target, Upstream};
 use super::{Proxy, caught, whole};
 use crate::events::{Done, Event, Verdict};
 
@@ -42,6 +42,10 @@ pub async fn answer(
     target.headers.remove(hyper::header::CONTENT_ENCODING);
     let mut exchange = Exchange { prompt, target };
     let response = exchange.ask(exchange.prompt.body.clone()).await?;
+    // The client would follow it, and get its answer from the upstream itself.
+    if response.status().is_redirection() && exchange.prompt.registry.has_contracts() {
+        return Err(Failure::unjudged(StatusCode::BAD_GATEWAY, "the upstream has answered with a redirect"));
+    }
     if !response.status().is_success() {
         return Ok(proxy.upstream.passed_on(response));
     }
@@ -49,21 +53,28 @@ pub async fn answer(
         response.headers().get(SERVER).and_then(|server| Some(server.to_str().ok()?.to_owned()));
     let mut head = upstream::head(&response);
     head.headers_mut().remove(CONTENT_LENGTH);
-    if is_stream(&response, exchange.prompt.about.streaming) {
-        let (client, mut queue) = mpsc::channel(4);
-        tokio::spawn(super::stream::run(exchange, response, client));
-        return Ok(head.map(|()| {
-            body::streamed(stream::poll_fn(move |context| queue.poll_recv(context).map(|next| next.map(Ok))))
-        }));
+    let was_asked = exchange.prompt.about.streaming;
+    let is_labelled_stream = is_stream(&response, was_asked);
+    // A client that waits for a stream gets its head at once, and events whatever the body turns out to be.
+    if was_asked && is_labelled_stream {
+        return Ok(head.map(|()| relayed(exchange, Vec::new(), response)));
     }
-    let first = proxy
-        .upstream
-        .whole(response)
-        .await
-        .inspect_err(|failure| exchange.record_error("temporary", Some(failure)))?;
-    let last = whole::run(&exchange, first).await?;
-    exchange.prompt.was_delivered();
-    Ok(head.map(|()| body::whole(last)))
+    let opened = proxy.upstream.open(response, is_labelled_stream).await;
+    match opened.inspect_err(|failure| exchange.record_error("temporary", Some(failure)))? {
+        Opened::Stream { start, rest } => Ok(head.map(|()| relayed(exchange, start, rest))),
+        Opened::Whole(first) => {
+            let last = whole::run(&exchange, first).await?;
+            exchange.prompt.was_delivered();
+            Ok(head.map(|()| body::whole(last)))
+        }
+    }
+}
+
+/// The client's stream, for a response of which `start` has been read.
+fn relayed(exchange: Exchange, start: Vec<u8>, response: reqwest::Response) -> Body {
+    let (client, mut queue) = mpsc::channel(4);
+    tokio::spawn(super::stream::run(exchange, start, response, client));
+    body::streamed(stream::poll_fn(move |context| queue.poll_recv(context).map(|next| next.map(Ok))))
 }
 
 /// `was_asked` decides where the content type does not.

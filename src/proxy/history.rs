@@ -9,13 +9,22 @@ use super::raw::{self, Raw, Splice};
 use super::request::Entry;
 use super::tools::Tools;
 use crate::contract::journal::State;
+use crate::contract::outcome;
 use crate::harness::transcript;
 use crate::repair::{self, Json, Options, Tool};
 use crate::store::fingerprint;
 
 /// How harnesses start the result of a call that failed, in APIs that have no flag for it.
-const ERROR_STARTS: [&str; 6] =
-    ["error:", "error executing", "mcp error", "mcp tool", "tool call error", "tool call failed"];
+const ERROR_STARTS: [&str; 8] = [
+    "error:",
+    "error executing",
+    "mcp error",
+    "mcp tool",
+    "tool call error",
+    "tool call failed",
+    "unsupported call",
+    "failed to parse function arguments",
+];
 
 #[derive(Default)]
 pub struct History<'a> {
@@ -120,17 +129,25 @@ impl Reading<'_> {
 }
 
 impl Ended<'_> {
-    /// Where the API has no flag, only a result that plainly is an error lets a twin go through.
+    /// Whether it is an error: by its flag, or else by its looks.
+    pub fn is_error(&self) -> bool {
+        self.is_error.unwrap_or_else(|| {
+            let text = self.content.content();
+            let start = transcript::after_timing(&text[..text.floor_char_boundary(600)]).trim_start().to_lowercase();
+            ERROR_STARTS.iter().any(|sign| start.starts_with(sign))
+                || start.replace(' ', "").contains("\"iserror\":true")
+                || start.contains("timed out")
+                || start.contains("timeout")
+        })
+    }
+
+    /// What it proves of a side effect.
     pub fn state(&self) -> State {
-        let text = self.content.content();
-        let start = transcript::after_timing(&text[..text.floor_char_boundary(600)]).trim_start().to_lowercase();
-        let looks_failed = ERROR_STARTS.iter().any(|sign| start.starts_with(sign))
-            || start.replace(' ', "").contains("\"iserror\":true");
-        match self.is_error {
-            Some(false) => State::Succeeded,
-            None if start.contains("timed out") || start.contains("timeout") => State::Unknown,
-            None if !looks_failed => State::Succeeded,
-            _ => State::of_error(&text),
+        if self.is_error == Some(false) {
+            return State::Succeeded;
         }
+        let text = self.content.content();
+        let text = transcript::after_timing(&text);
+        if self.is_error() { outcome::of_error(text) } else { outcome::of_unmarked(text) }
     }
 }

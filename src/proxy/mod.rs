@@ -19,6 +19,7 @@ mod raw;
 mod relay;
 pub mod reply;
 mod request;
+mod route;
 mod server;
 pub mod sse;
 mod stream;

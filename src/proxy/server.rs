@@ -16,7 +16,7 @@ use tokio::net::TcpListener;
 use super::api::{self, Api};
 use super::body::{self, Body};
 use super::failure::Failure;
-use super::{Proxy, exchange};
+use super::{Proxy, exchange, route};
 use crate::http::is_loopback;
 
 const METRICS: &str = "/_toolsplint/metrics";
@@ -42,7 +42,7 @@ pub async fn serve(proxy: Arc<Proxy>, listener: TcpListener) -> Infallible {
 async fn respond(proxy: Arc<Proxy>, request: Request<Incoming>) -> Result<Response<Body>, Infallible> {
     let is_anthropic = request.headers().contains_key("anthropic-version");
     let form: &dyn Api =
-        api::at(request.uri().path()).unwrap_or(if is_anthropic { &api::Messages } else { &api::Chat });
+        route::api_at(request.uri().path()).unwrap_or(if is_anthropic { &api::Messages } else { &api::Chat });
     Ok(route(&proxy, request)
         .await
         .unwrap_or_else(|failure| own_response(failure.status, "application/json", form.error(&failure).to_string())))
@@ -63,14 +63,15 @@ async fn route(proxy: &Arc<Proxy>, request: Request<Incoming>) -> Result<Respons
     if head.headers.get(UPGRADE).is_some_and(|protocol| protocol.as_bytes().eq_ignore_ascii_case(b"websocket")) {
         return Err(Failure::new(StatusCode::UPGRADE_REQUIRED, "WebSockets are not served"));
     }
-    let api = api::at(head.uri.path()).filter(|_| head.method == Method::POST);
+    let is_post = head.method == Method::POST;
     let target = proxy.upstream.target(head.method, &head.uri, &head.headers)?;
     let body = body::read(incoming).await?;
     proxy.has_served.store(true, std::sync::atomic::Ordering::Relaxed);
-    match api {
-        Some(api) => exchange::answer(proxy, api, target, body).await,
-        None => Ok(proxy.upstream.passed_on(proxy.upstream.send(&target, body).await?)),
+    if is_post && let Some(api) = route::api_at(target.path()) {
+        return exchange::answer(proxy, api, target, body).await;
     }
+    route::check_unknown(proxy, &target, &body)?;
+    Ok(proxy.upstream.passed_on(proxy.upstream.send(&target, body).await?))
 }
 
 /// A page gives itself away by its origin, or by the name that it has made resolve to this machine.

@@ -61,7 +61,7 @@ pub enum Data {
     Lossy(Json),
     /// `[DONE]`.
     Done,
-    /// It starts as an event, but cannot be read.
+    /// It starts as an event, or a lenient client could take it for one, but it cannot be read.
     Unreadable,
     Nothing,
 }
@@ -69,8 +69,11 @@ pub enum Data {
 impl Data {
     pub fn of_frame(frame: &[u8]) -> Self {
         let text = String::from_utf8_lossy(frame);
-        let lines = text.trim_start_matches(BOM).split(['\n', '\r']).filter_map(|line| line.strip_prefix("data:"));
-        let data = lines.map(Cow::from).reduce(|mut all, line| {
+        let lines = text.trim_start_matches(BOM).split(['\n', '\r']);
+        if lines.clone().any(is_stray_data) {
+            return Self::Unreadable;
+        }
+        let data = lines.filter_map(|line| line.strip_prefix("data:")).map(Cow::from).reduce(|mut all, line| {
             all.to_mut().extend(["\n", &line]);
             all
         });
@@ -87,7 +90,8 @@ impl Data {
             LazyLock::new(|| Regex::new(r"\\u[dD][89a-fA-F][0-9a-fA-F]{2}").ok());
         match data.trim() {
             "[DONE]" => Self::Done,
-            data if !data.starts_with('{') => Self::Nothing,
+            data if !data.contains('{') => Self::Nothing,
+            data if !data.starts_with('{') => Self::Unreadable,
             data => match syntax::strict(data) {
                 Ok(event) if is_lossy => Self::Lossy(event),
                 Ok(event) => Self::Event(event),
@@ -106,6 +110,12 @@ impl Data {
             _ => None,
         }
     }
+}
+
+/// Whether a line is bare JSON or an indented `data:`. The standard ignores both, and some clients do not.
+fn is_stray_data(line: &str) -> bool {
+    let trimmed = line.trim_start();
+    trimmed.starts_with(['{', '[']) || (trimmed.starts_with("data:") && trimmed != line)
 }
 
 /// The frame of an event, named after its `type` if it has one.

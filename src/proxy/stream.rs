@@ -14,7 +14,9 @@ use super::failure::Failure;
 use super::finding::Finding;
 use super::relay::Relay;
 use super::sse::{self, Data, Splitter};
+use super::upstream::Opened;
 use super::{MOST_BYTES, whole};
+use crate::repair::Json;
 
 const KEEP_ALIVE: Duration = Duration::from_secs(5);
 
@@ -36,6 +38,8 @@ struct Stream<'a> {
     relay: Relay,
     client: Sender<Bytes>,
     last_sent: Instant,
+    /// The first response, for as long as it is not known to be a stream.
+    unopened: Option<reqwest::Response>,
     upstream: Option<reqwest::Response>,
     splitter: Splitter,
     tries: Tries,
@@ -43,17 +47,24 @@ struct Stream<'a> {
     is_continued: bool,
 }
 
-pub async fn run(exchange: Exchange, response: reqwest::Response, client: Sender<Bytes>) {
+/// `start` is what has been read of the response already.
+pub async fn run(exchange: Exchange, start: Vec<u8>, response: reqwest::Response, client: Sender<Bytes>) {
     let mut stream = Stream {
         relay: Relay::new(&exchange.prompt),
         exchange: &exchange,
         client,
         last_sent: Instant::now(),
-        upstream: Some(response),
+        unopened: None,
+        upstream: None,
         splitter: Splitter::default(),
         tries: Tries::default(),
         is_continued: false,
     };
+    if start.is_empty() {
+        stream.unopened = Some(response);
+    } else {
+        stream.follow(&start, Some(response));
+    }
     if stream.run().await.is_err() {
         log::debug!("the client hung up");
     }
@@ -100,6 +111,16 @@ impl Stream<'_> {
 
     /// Relays the upstream's response for as long as it can go on as it is.
     async fn read(&mut self) -> Result<End, HungUp> {
+        if let Some(response) = self.unopened.take() {
+            match self.wait(self.exchange.upstream().open(response, true)).await? {
+                Ok(Opened::Stream { start, rest }) => self.follow(&start, Some(rest)),
+                Ok(Opened::Whole(body)) => match whole::parse(self.exchange.prompt.api, &body) {
+                    Some((whole, _)) => self.follow_whole(&whole),
+                    None => self.follow(&body, None),
+                },
+                Err(failure) => return Ok(End::Broken(failure)),
+            }
+        }
         loop {
             while let Some(frame) = self.splitter.pop() {
                 if let Some(end) = self.take(frame) {
@@ -212,18 +233,30 @@ impl Stream<'_> {
     async fn ask(&mut self, body: Bytes, sent: &str) -> Result<bool, HungUp> {
         let (exchange, api) = (self.exchange, self.exchange.prompt.api);
         let Some(response) = self.wait(exchange.ask_again(body)).await? else { return Ok(false) };
-        let mut splitter = Splitter::default();
-        if is_stream(&response, false) {
-            (self.upstream, self.splitter) = (Some(response), splitter);
-            return Ok(true);
+        let is_labelled_stream = is_stream(&response, false);
+        match self.wait(exchange.upstream().open(response, is_labelled_stream)).await? {
+            Ok(Opened::Stream { start, rest }) => self.follow(&start, Some(rest)),
+            Ok(Opened::Whole(body)) => {
+                let Some((mut whole, _)) = whole::parse(api, &body) else { return Ok(false) };
+                self.is_continued = super::listener::skip_sent(api, &mut whole, sent);
+                self.follow_whole(&whole);
+            }
+            Err(_) => return Ok(false),
         }
-        let body = self.wait(exchange.upstream().whole(response)).await?;
-        let Some((mut whole, _)) = body.ok().and_then(|body| whole::parse(api, &body)) else { return Ok(false) };
-        self.is_continued = super::listener::skip_sent(api, &mut whole, sent);
-        api.events(&whole).iter().for_each(|event| splitter.push(sse::encode(event).as_bytes()));
-        splitter.push(api.trailer().as_bytes());
-        (self.upstream, self.splitter) = (None, splitter);
         Ok(true)
+    }
+
+    /// Makes `start` the next to be read, and then the `rest`.
+    fn follow(&mut self, start: &[u8], rest: Option<reqwest::Response>) {
+        (self.upstream, self.splitter) = (rest, Splitter::default());
+        self.splitter.push(start);
+    }
+
+    /// The same for the events that would have streamed a whole response.
+    fn follow_whole(&mut self, whole: &Json) {
+        let api = self.exchange.prompt.api;
+        let events: String = api.events(whole).iter().map(sse::encode).collect();
+        self.follow((events + api.trailer()).as_bytes(), None);
     }
 
     /// Passes on what the upstream still sends. After the response's end, that is no place for a call.

@@ -14,6 +14,7 @@ use super::MOST_BYTES;
 use super::body::{self, Body};
 use super::failure::Failure;
 use crate::http;
+use crate::store::files::BOM;
 
 /// Headers that are about one connection, and not about the message.
 const HOP_BY_HOP: [&str; 9] = [
@@ -28,6 +29,9 @@ const HOP_BY_HOP: [&str; 9] = [
     "upgrade",
 ];
 
+/// How a stream of events may start.
+const EVENT_STARTS: [&str; 5] = ["data:", "event:", "id:", "retry:", ":"];
+
 #[derive(Clone)]
 pub struct Upstream {
     base: Url,
@@ -41,6 +45,18 @@ pub struct Target {
     method: Method,
     url: Url,
     pub headers: HeaderMap,
+}
+
+impl Target {
+    pub fn path(&self) -> &str {
+        self.url.path()
+    }
+}
+
+/// A response's body, by what it is and not by its label.
+pub enum Opened {
+    Whole(Bytes),
+    Stream { start: Vec<u8>, rest: reqwest::Response },
 }
 
 impl Upstream {
@@ -91,8 +107,34 @@ impl Upstream {
             .map_err(|error| Failure::of("read the rest of the upstream's response", error))
     }
 
-    pub async fn whole(&self, mut response: reqwest::Response) -> Result<Bytes, Failure> {
-        let mut bytes = Vec::new();
+    /// Reads enough of a body to tell what it is. `is_stream` decides where its start does not.
+    pub async fn open(&self, mut response: reqwest::Response, is_stream: bool) -> Result<Opened, Failure> {
+        let mut start = Vec::new();
+        let is_stream = loop {
+            let text = start.strip_prefix(BOM.as_bytes()).unwrap_or(&start).trim_ascii_start();
+            if text.starts_with(b"{") {
+                break false;
+            }
+            if EVENT_STARTS.iter().any(|field| text.starts_with(field.as_bytes())) {
+                break true;
+            }
+            if text.len() >= "event:".len() || start.len() > MOST_BYTES {
+                break is_stream;
+            }
+            let Some(piece) = self.next(&mut response).await? else { return Ok(Opened::Whole(start.into())) };
+            start.extend_from_slice(&piece);
+        };
+        if is_stream {
+            return Ok(Opened::Stream { start, rest: response });
+        }
+        self.read_on(start, response).await.map(Opened::Whole)
+    }
+
+    pub async fn whole(&self, response: reqwest::Response) -> Result<Bytes, Failure> {
+        self.read_on(Vec::new(), response).await
+    }
+
+    async fn read_on(&self, mut bytes: Vec<u8>, mut response: reqwest::Response) -> Result<Bytes, Failure> {
         while let Some(piece) = self.next(&mut response).await? {
             bytes.extend_from_slice(&piece);
             if bytes.len() > MOST_BYTES {

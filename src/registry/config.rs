@@ -96,6 +96,22 @@ pub struct ToolConfig {
     pub idempotency_key: Option<String>,
 }
 
+impl Config {
+    /// Whether it puts any tool under a contract.
+    pub(super) fn has_contracts(&self) -> bool {
+        let restricts = |globs: &Vec<String>| !globs.iter().any(|glob| glob == "*");
+        let binds = |tool: &ToolConfig| {
+            tool.side_effect || tool.idempotency_key.is_some() || !tool.deny.is_empty() || !tool.check.is_empty()
+        };
+        self.allow_tools.as_ref().is_some_and(restricts) || self.tools.values().any(binds)
+    }
+
+    /// Whether it may deny a call for not fitting a schema.
+    pub(super) fn may_deny_invalid(&self) -> bool {
+        self.tools.values().any(|tool| tool.schema.is_some() || tool.schema_file.is_some() || tool.on_invalid.is_some())
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum LeakedCalls {

@@ -3,7 +3,6 @@
 use std::fmt::{self, Display, Formatter};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, bail};
 use toml::de::{DeTable, DeValue};
 
 use super::config::{Config, ToolConfig};
@@ -16,8 +15,20 @@ pub const PROJECT_FILE: &str = ".toolsplint.toml";
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Mistake {
     pub file: PathBuf,
+    /// `None` if a file cannot be read, so that no line is at fault.
     pub line: Option<usize>,
     pub message: String,
+}
+
+impl Mistake {
+    pub(super) fn unreadable(file: &Path, error: &anyhow::Error) -> Self {
+        Self { file: file.to_owned(), line: None, message: format!("{error:#}") }
+    }
+
+    /// Whether nothing is known of what the file says.
+    pub(super) fn is_unreadable(&self) -> bool {
+        self.line.is_none()
+    }
 }
 
 impl Display for Mistake {
@@ -40,22 +51,24 @@ pub struct ConfigFile {
 impl ConfigFile {
     /// Reads and parses a file, if there is one. What only a tool's first call needs is left to [`Self::mistakes`].
     pub fn load(path: &Path) -> Result<Option<Self>, Mistake> {
-        let mistake = |line, message| Mistake { file: path.to_owned(), line, message };
-        let Some(text) = files::read(path).map_err(|error| mistake(None, format!("{error:#}")))? else {
+        let mistake = |line, message| Mistake { file: path.to_owned(), line: Some(line), message };
+        let Some(bytes) = files::read_bytes(path).map_err(|error| Mistake::unreadable(path, &error))? else {
             return Ok(None);
         };
+        let text = files::without_bom(files::decode(bytes).map_err(|error| mistake(1, error.to_string()))?);
         match toml::from_str(&text) {
             Ok(config) => Ok(Some(Self { path: path.to_owned(), text, config })),
             Err(error) => {
                 let line = files::line_at(&text, error.span().map_or(0, |span| span.start));
-                Err(mistake(Some(line), with_suggestion(error.message().trim())))
+                Err(mistake(line, with_suggestion(error.message().trim())))
             }
         }
     }
 
     /// The project files at and above `folder`, the nearest first.
     pub fn find_projects(folder: &Path) -> impl Iterator<Item = PathBuf> {
-        folder.ancestors().map(|folder| folder.join(PROJECT_FILE)).filter(|path| path.exists())
+        let may_exist = |path: &PathBuf| !path.metadata().is_err_and(|error| files::is_absent(&error));
+        folder.ancestors().map(|folder| folder.join(PROJECT_FILE)).filter(may_exist)
     }
 
     pub fn is_project(&self) -> bool {
@@ -74,22 +87,29 @@ impl ConfigFile {
             (Some(_), Some(_)) => {
                 return Err(mistake("schema_file", "give `schema` or `schema_file`, not both".into()));
             }
-            (Some(schema), None) => ("schema", Ok(schema.clone())),
-            (None, Some(file)) => ("schema_file", self.read_schema(file)),
+            (Some(schema), None) => ("schema", schema.clone()),
+            (None, Some(file)) => ("schema_file", self.read_schema(key, file)?),
         };
-        let schema = schema.map_err(|error| mistake(name, format!("{error:#}")))?;
         let unusable = |why| mistake(name, format!("the schema of `{key}` cannot be used: {why}"));
         Schema::compile(&schema).map_err(unusable)?;
         Ok(Some(schema))
     }
 
-    fn read_schema(&self, file: &Path) -> anyhow::Result<Json> {
+    fn read_schema(&self, key: &str, file: &Path) -> Result<Json, Mistake> {
         let path = self.folder().join(file);
-        let real = path.canonicalize().with_context(|| format!("cannot read {}", shown(&path)))?;
-        if self.is_project() && !real.starts_with(self.folder().canonicalize()?) {
-            bail!("{} is outside the project", shown(&path));
+        let mistake = |what: String| self.mistake(&["tools", key, "schema_file"], what);
+        let is_inside = || match (path.canonicalize(), self.folder().canonicalize()) {
+            (Ok(real), Ok(project)) => real.starts_with(project),
+            _ => false,
+        };
+        if self.is_project() && path.exists() && !is_inside() {
+            return Err(mistake(format!("{} is outside the project", shown(&path))));
         }
-        parse_json(&files::read(&real)?.unwrap_or_default()).with_context(|| format!("{} is not JSON", shown(&path)))
+        let Some(bytes) = files::read_bytes(&path).map_err(|error| Mistake::unreadable(&self.path, &error))? else {
+            return Err(mistake(format!("cannot read {}: there is no such file", shown(&path))));
+        };
+        let text = files::decode(bytes).map_err(|error| mistake(format!("cannot read {}: {error}", shown(&path))))?;
+        parse_json(&files::without_bom(text)).map_err(|error| mistake(format!("{} is not JSON: {error}", shown(&path))))
     }
 
     /// Everything that is wrong with a file that parses.

@@ -4,17 +4,20 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use jiff::Timestamp;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 
+use super::file::Mistake;
 use crate::repair::{Json, syntax};
-use crate::store::{Home, files, shown};
+use crate::store::format::{self, Stored};
+use crate::store::lock::{COMMAND_WAIT, Lock};
+use crate::store::{Home, files};
 
 /// The shelf of tools that were imported under names that every harness may use.
 pub const IMPORTED: &str = "imported";
-const VERSION: u32 = 1;
 const UNSAFE_IN_NAMES: &AsciiSet = &NON_ALPHANUMERIC.remove(b'_').remove(b'-');
 
 /// The tools under one harness's naming.
@@ -25,8 +28,24 @@ pub struct Shelf {
 
 #[derive(Default, Serialize, Deserialize)]
 struct Index {
-    version: u32,
     servers: BTreeMap<String, Lesson>,
+}
+
+impl Stored for Index {
+    const VERSION: u32 = 1;
+    const IS_PRETTY: bool = true;
+}
+
+#[derive(Serialize, Deserialize)]
+struct SavedTool {
+    name: String,
+    server: String,
+    /// As text, which keeps the order of its keys and the spelling of its numbers.
+    schema: Box<RawValue>,
+}
+
+impl Stored for SavedTool {
+    const VERSION: u32 = 1;
 }
 
 #[derive(Serialize, Deserialize)]
@@ -55,14 +74,21 @@ impl Shelf {
         self.folder.join(format!("{}.json", utf8_percent_encode(tool, UNSAFE_IN_NAMES)))
     }
 
-    /// The tool's schema, and the server that gave it.
-    pub(super) fn get(&self, tool: &str) -> Option<(Json, String)> {
-        let mut saved = syntax::strict(&fs::read_to_string(self.file(tool)).ok()?).ok()?;
-        // The name is compared because some file systems ignore case.
-        let is_readable =
-            saved.get("version") == Some(&Json::Number(VERSION.to_string())) && saved.text("name") == Some(tool);
-        let server = saved.text("server").filter(|_| is_readable)?.to_owned();
-        Some((saved.as_object_mut()?.swap_remove("schema")?, server))
+    fn index_file(&self) -> PathBuf {
+        self.folder.with_extension("json")
+    }
+
+    /// The tool's schema, and the server that gave it. A damaged file counts as none, until `learn` replaces it.
+    pub(super) fn get(&self, tool: &str) -> Result<Option<(Json, String)>, Mistake> {
+        let path = self.file(tool);
+        let Some(bytes) = files::read_bytes(&path).map_err(|error| Mistake::unreadable(&path, &error))? else {
+            return Ok(None);
+        };
+        match format::parse::<SavedTool>(&bytes) {
+            // The name is compared because some file systems ignore case.
+            Ok(saved) if saved.name == tool => Ok(syntax::strict(saved.schema.get()).ok().zip(Some(saved.server))),
+            _ => Ok(None),
+        }
     }
 
     pub(super) fn names(&self) -> impl Iterator<Item = String> {
@@ -74,36 +100,23 @@ impl Shelf {
 
     /// What each server has taught, and when.
     pub fn lessons(&self) -> Result<BTreeMap<String, Lesson>> {
-        let path = self.folder.with_extension("json");
-        let Some(text) = files::read(&path)? else { return Ok(BTreeMap::new()) };
-        let index: Index = serde_json::from_str(&text).with_context(|| format!("cannot read {}", shown(&path)))?;
-        ensure!(index.version == VERSION, "{} was written by a newer toolsplint", shown(&path));
-        Ok(index.servers)
+        Ok(format::read::<Index>(&self.index_file())?.unwrap_or_default().servers)
     }
 
     /// Replaces what `server` taught before.
     pub fn save(&self, server: &str, tools: &[(String, Json)]) -> Result<()> {
+        let _lock = Lock::take(&self.index_file(), COMMAND_WAIT)?;
         let mut servers = self.lessons()?;
         for (name, schema) in tools {
-            let about = [
-                ("version", Json::Number(VERSION.to_string())),
-                ("name", name.as_str().into()),
-                ("server", server.into()),
-            ];
-            files::write(
-                &self.file(name),
-                &Json::object(about.into_iter().chain([("schema", schema.clone())])).to_string(),
-            )?;
+            let schema = RawValue::from_string(schema.to_string())?;
+            format::write(&self.file(name), &SavedTool { name: name.clone(), server: server.to_owned(), schema })?;
         }
         let names: Vec<String> = tools.iter().map(|(name, _)| name.clone()).collect();
         let earlier = servers.insert(server.to_owned(), Lesson { time: Timestamp::now(), tools: names.clone() });
         let gone = earlier.iter().flat_map(|lesson| &lesson.tools).filter(|name| !names.contains(name));
-        for name in gone.filter(|name| self.get(name).is_some_and(|(_, teacher)| teacher == server)) {
+        for name in gone.filter(|name| matches!(self.get(name), Ok(Some((_, teacher))) if teacher == server)) {
             fs::remove_file(self.file(name)).with_context(|| format!("cannot forget the tool {name}"))?;
         }
-        files::write(
-            &self.folder.with_extension("json"),
-            &serde_json::to_string_pretty(&Index { version: VERSION, servers })?,
-        )
+        format::write(&self.index_file(), &Index { servers })
     }
 }

@@ -1,6 +1,7 @@
 //! Layers of configuration, merged into what is known of one tool: built in, learned, the user's, the project's.
 
 mod builtin;
+mod commands;
 pub mod config;
 mod entry;
 mod file;
@@ -19,12 +20,13 @@ use serde::Deserialize;
 use serde::de::value::{Error as ValueError, StrDeserializer};
 
 pub use builtin::Builtin;
-use config::{Config, Mode, ToolConfig};
+use config::{Config, Mode, OnInvalid, ToolConfig};
 pub use entry::{CheckProgram, Contract, Entry, Source};
 pub use file::{ConfigFile, Mistake, PROJECT_FILE, parse_json};
 use learned::Shelf;
 pub use offer::{LiveTools, Offer};
 pub use settings::Settings;
+use trust::Approvals;
 
 use crate::repair::json::Json;
 use crate::repair::wording;
@@ -37,6 +39,8 @@ pub struct Registry {
     pub notices: Vec<String>,
     /// The model that makes the calls, which the user's rules may ask for.
     pub model: Option<String>,
+    /// Why a file that may hold contracts could not be read. No call may run then.
+    pub unreadable: Option<String>,
     builtin: Option<Builtin>,
     shelves: Vec<Shelf>,
     layers: Vec<(Source, ConfigFile)>,
@@ -50,6 +54,7 @@ impl Registry {
             settings: Settings::default(),
             notices: Vec::new(),
             model: None,
+            unreadable: None,
             builtin,
             shelves,
             layers: Vec::new(),
@@ -58,31 +63,55 @@ impl Registry {
         if let Ok(Some(file)) = &user {
             registry.add(Source::User(file.path.clone()), file.clone());
         }
-        registry.add_project(home, folder);
+        let project = registry.add_project(home, folder);
         registry.apply_mode_variable();
-        // The broken file may have turned off the very repair that we would make.
-        if let (Err(mistake), false) = (user, registry.settings.mode == Mode::Off) {
-            (registry.settings.mode, registry.settings.users_mode) = (Mode::Observe, Mode::Observe);
+        let unreadable = match &user {
+            Err(mistake) if mistake.is_unreadable() => Some(mistake.to_string()),
+            _ => project.err(),
+        };
+        let settings = &mut registry.settings;
+        if let Some(why) = unreadable
+            && (settings.mode.acts() || settings.users_mode.acts())
+        {
+            settings.mode = Mode::Observe;
+            registry.notices.push(format!("{why} (calls are stopped until it can be read)"));
+            registry.unreadable = Some(why);
+        } else if let Err(mistake) = user
+            && settings.mode != Mode::Off
+        {
+            // The broken file may have turned off the very repair that we would make.
+            (settings.mode, settings.users_mode) = (Mode::Observe, Mode::Observe);
             registry.notices.push(format!("{mistake} (calls are only observed until this is fixed)"));
         }
         registry
     }
 
-    /// A file that nobody has approved, such as one in a vendored folder, does not hide a trusted one above it.
-    fn add_project(&mut self, home: &Home, folder: &Path) {
+    /// A file that nobody has approved, such as one in a vendored folder, does not hide a trusted one above it, nor
+    /// stop any call by being unreadable. The error says why it cannot be told which contracts hold.
+    fn add_project(&mut self, home: &Home, folder: &Path) -> Result<(), String> {
         let mut untrusted = None;
         for (distance, path) in ConfigFile::find_projects(folder).enumerate() {
-            match ConfigFile::load(&path) {
-                Ok(Some(file)) if trust::is_trusted(home, &file) => {
+            match (ConfigFile::load(&path), Approvals::load(home)) {
+                (Ok(Some(file)), Ok(approvals)) if approvals.cover(&file) => {
                     self.add(Source::Project(path), file);
                     break;
                 }
+                (Ok(Some(file)), Err(error)) if file.config.has_contracts() || file.config.may_deny_invalid() => {
+                    return Err(format!("{error:#}"));
+                }
+                (Err(mistake), Ok(approvals)) if mistake.is_unreadable() && approvals.mention(&path) => {
+                    return Err(mistake.to_string());
+                }
+                (Err(mistake), Err(_)) if mistake.is_unreadable() => return Err(mistake.to_string()),
                 _ if distance > 0 => {}
-                Ok(file) => untrusted = file,
-                Err(mistake) => self.notices.push(format!("{mistake} (the file is skipped until this is fixed)")),
+                (Ok(file), _) => untrusted = file,
+                (Err(mistake), _) => self.notices.push(format!("{mistake} (the file is skipped until this is fixed)")),
             }
         }
-        untrusted.into_iter().for_each(|file| self.add(Source::Untrusted(file.path.clone()), file));
+        if let Some(file) = untrusted {
+            self.add(Source::Untrusted(file.path.clone()), file);
+        }
+        Ok(())
     }
 
     fn add(&mut self, source: Source, file: ConfigFile) {
@@ -122,14 +151,9 @@ impl Registry {
             config.schema.take().into_iter().for_each(|schema| entry.set_schema(schema, &source));
             entry.add(&config, &source);
         }
-        let learned = || {
-            self.shelves
-                .iter()
-                .find_map(|shelf| shelf.get(name))
-                .map(|(schema, server)| (schema, Source::Learned(server)))
-        };
-        if let Some((schema, source)) = live.map(|schema| (schema, Source::Live)).or_else(learned) {
-            entry.set_schema(schema, &source);
+        match live {
+            Some(schema) => entry.set_schema(schema, &Source::Live),
+            None => self.add_learned(&mut entry),
         }
         for (source, file) in &self.layers {
             if source.is_users() {
@@ -142,8 +166,29 @@ impl Registry {
                 }
             }
         }
+        commands::drop_indirect_rules(&mut entry.tool);
         entry.excuse_idempotency_key();
         entry
+    }
+
+    fn add_learned(&self, entry: &mut Entry) {
+        match self.shelves.iter().find_map(|shelf| shelf.get(&entry.tool.name).transpose()) {
+            Some(Ok((schema, server))) => entry.set_schema(schema, &Source::Learned(server)),
+            Some(Err(mistake)) => entry.mistakes.push(mistake),
+            None => {}
+        }
+    }
+
+    /// Why no call to this tool may run: a file by which it might be denied cannot be read.
+    pub fn unreadable_for<'a>(&'a self, entry: &'a Entry) -> Option<&'a str> {
+        if self.unreadable.is_some() {
+            return self.unreadable.as_deref();
+        }
+        let is_strict = entry.contract.binds() || (self.settings.mode.acts() && entry.on_invalid() == OnInvalid::Deny);
+        let is_enforced =
+            |path: &Path| self.layers.iter().any(|(source, file)| file.path == path && self.settings.enforces(source));
+        let mut unreadable = entry.mistakes.iter().filter(|mistake| mistake.is_unreadable());
+        unreadable.find(|mistake| is_strict || is_enforced(&mistake.file)).map(|mistake| mistake.message.as_str())
     }
 
     fn add_approved(&self, entry: &mut Entry, source: &Source, file: &ConfigFile) {
@@ -172,27 +217,19 @@ impl Registry {
         }
     }
 
-    /// Whether any tool is under a contract.
+    /// Whether any tool is under a contract, or may be.
     pub fn has_contracts(&self) -> bool {
-        let mut enforced = self.layers.iter().filter(|(source, _)| self.settings.enforces(source));
-        let restricts = |globs: &Vec<String>| !globs.iter().any(|glob| glob == "*");
-        let binds = |tool: &ToolConfig| {
-            tool.side_effect || tool.idempotency_key.is_some() || !tool.deny.is_empty() || !tool.check.is_empty()
-        };
-        enforced.any(|(_, file)| {
-            file.config.allow_tools.as_ref().is_some_and(restricts) || file.config.tools.values().any(binds)
-        })
+        self.unreadable.is_some()
+            || self.layers.iter().any(|(source, file)| self.settings.enforces(source) && file.config.has_contracts())
     }
 
     /// Whether the configuration could keep any call from its client, or have the model asked for it again.
     pub fn may_withhold(&self) -> bool {
-        let denies =
-            |tool: &ToolConfig| tool.schema.is_some() || tool.schema_file.is_some() || tool.on_invalid.is_some();
         let retry = &self.settings.retry;
         self.settings.mode == Mode::Suggest
             || self.has_contracts()
             || retry.broken_stream.max(retry.invalid_arguments) > Some(0)
-            || self.layers.iter().any(|(source, file)| source.is_users() && file.config.tools.values().any(denies))
+            || self.layers.iter().any(|(source, file)| source.is_users() && file.config.may_deny_invalid())
     }
 
     /// Whether the user has written a table for exactly this tool.
@@ -204,7 +241,7 @@ impl Registry {
     pub fn knows(&self, name: &str) -> bool {
         self.builtin.is_some_and(|builtin| builtin.names().any(|known| known == name))
             || self.is_configured(name)
-            || self.shelves.iter().any(|shelf| shelf.get(name).is_some())
+            || self.shelves.iter().any(|shelf| !matches!(shelf.get(name), Ok(None)))
     }
 
     /// The names of all tools that are known to exist.

@@ -4,8 +4,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::config::RuleName;
-use super::glob;
-use crate::repair::{Json, UserEdit, UserRule, names};
+use super::{commands, glob};
+use crate::repair::{Json, UserEdit, UserRule};
 
 /// Denies a call by the value of a field. A call without the field passes.
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]
@@ -127,7 +127,7 @@ impl Rule {
         match &edit {
             UserEdit::Disable(_) => {}
             _ if field.is_empty() => return Err("this rule needs a `field`".to_owned()),
-            UserEdit::Replace { .. } if names::are_aliases(&field, "command") => {
+            _ if commands::is_changed_by(&field, &edit) => {
                 return Err("the text of a shell command is never rewritten".to_owned());
             }
             UserEdit::Replace { pattern, .. } => drop(compile(pattern)?),

@@ -3,61 +3,80 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::file::ConfigFile;
-use crate::store::{Home, files, fingerprint, shown};
+use crate::store::format::{self, Stored};
+use crate::store::lock::{COMMAND_WAIT, Lock};
+use crate::store::{Home, fingerprint};
 
 const FILE: &str = "trust.json";
-const VERSION: u32 = 1;
 
-#[derive(Serialize, Deserialize)]
-struct Records {
-    version: u32,
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Approvals {
     files: BTreeMap<PathBuf, Approval>,
 }
 
-#[derive(PartialEq, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Approval {
     Always,
     Fingerprint(String),
 }
 
-fn load(home: &Home) -> Result<Records> {
-    let path = home.data(FILE);
-    let Some(text) = files::read(&path)? else { return Ok(Records { version: VERSION, files: BTreeMap::new() }) };
-    let records: Records = serde_json::from_str(&text).with_context(|| format!("cannot read {}", shown(&path)))?;
-    ensure!(records.version == VERSION, "{} was written by a newer toolsplint", shown(&path));
-    Ok(records)
+impl Stored for Approvals {
+    const VERSION: u32 = 1;
+    const IS_PRETTY: bool = true;
+}
+
+impl Approvals {
+    pub fn load(home: &Home) -> Result<Self> {
+        Ok(format::read(&home.data(FILE))?.unwrap_or_default())
+    }
+
+    /// Whether the file is approved as it is now.
+    pub fn cover(&self, file: &ConfigFile) -> bool {
+        match self.files.get(&key(&file.path)) {
+            Some(Approval::Always) => true,
+            Some(Approval::Fingerprint(approved)) => *approved == fingerprint(&[&file.text]),
+            None => false,
+        }
+    }
+
+    /// Whether some text of the file at `path` is approved.
+    pub fn mention(&self, path: &Path) -> bool {
+        self.files.contains_key(&key(path))
+    }
+
+    fn update<T>(home: &Home, change: impl FnOnce(&mut Self) -> T) -> Result<T> {
+        let path = home.data(FILE);
+        let _lock = Lock::take(&path, COMMAND_WAIT)?;
+        let mut approvals = Self::load(home)?;
+        let answer = change(&mut approvals);
+        format::write(&path, &approvals)?;
+        Ok(answer)
+    }
 }
 
 /// The folder is resolved, and the file is not: a link in one project to another's file borrows no trust.
 fn key(path: &Path) -> PathBuf {
-    let folder = path.parent().and_then(|folder| folder.canonicalize().ok()).unwrap_or_default();
-    folder.join(path.file_name().unwrap_or_default())
+    match path.parent().map(Path::canonicalize) {
+        Some(Ok(folder)) => folder.join(path.file_name().unwrap_or_default()),
+        _ => path.to_owned(),
+    }
 }
 
 pub fn is_trusted(home: &Home, file: &ConfigFile) -> bool {
-    let approval = load(home).ok().and_then(|mut records| records.files.remove(&key(&file.path)));
-    approval.is_some_and(|approval| {
-        [Approval::Always, Approval::Fingerprint(fingerprint(&[&file.text]))].contains(&approval)
-    })
+    Approvals::load(home).is_ok_and(|approvals| approvals.cover(file))
 }
 
 pub fn grant(home: &Home, file: &ConfigFile, always: bool) -> Result<()> {
-    let mut records = load(home)?;
-    records.files.insert(
-        key(&file.path),
-        if always { Approval::Always } else { Approval::Fingerprint(fingerprint(&[&file.text])) },
-    );
-    files::write(&home.data(FILE), &serde_json::to_string_pretty(&records)?)
+    let approval = if always { Approval::Always } else { Approval::Fingerprint(fingerprint(&[&file.text])) };
+    Approvals::update(home, |approvals| drop(approvals.files.insert(key(&file.path), approval)))
 }
 
 /// False if the file was not trusted.
 pub fn revoke(home: &Home, path: &Path) -> Result<bool> {
-    let mut records = load(home)?;
-    let was_trusted = records.files.remove(&key(path)).is_some();
-    files::write(&home.data(FILE), &serde_json::to_string_pretty(&records)?).map(|()| was_trusted)
+    Approvals::update(home, |approvals| approvals.files.remove(&key(path)).is_some())
 }

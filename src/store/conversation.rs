@@ -3,13 +3,15 @@
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Read, Seek, Write};
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Home, files, fingerprint};
+use super::format::{self, ParseError, Stored};
+use super::{Home, files, fingerprint, lock};
 
-const VERSION: u32 = 1;
+const LOCK_WAIT: Duration = Duration::from_secs(2);
 const MOST_REMEMBERED: usize = 64;
 const KEPT_FOR: Duration = Duration::from_secs(7 * 24 * 3600);
 
@@ -17,7 +19,6 @@ const KEPT_FOR: Duration = Duration::from_secs(7 * 24 * 3600);
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Memory {
-    version: u32,
     /// The messages that the user has been shown.
     pub told: Vec<String>,
     /// The latest call, if it was repaired without a schema.
@@ -37,6 +38,10 @@ pub struct Memory {
     pub turn: String,
     pub required_called: Vec<String>,
     pub required_retries: u8,
+}
+
+impl Stored for Memory {
+    const VERSION: u32 = 1;
 }
 
 impl Memory {
@@ -76,12 +81,14 @@ pub fn forget(list: &mut Vec<String>, mark: &str) -> bool {
 pub struct Conversation {
     id: String,
     file: PathBuf,
+    /// A wait for the lock has been in vain, and is not repeated.
+    is_stuck: AtomicBool,
 }
 
 impl Conversation {
     pub fn new(home: &Home, id: &str) -> Self {
         let id = fingerprint(&[id]);
-        Self { file: home.data("conversations").join(format!("{id}.json")), id }
+        Self { file: home.data("conversations").join(format!("{id}.json")), id, is_stuck: AtomicBool::new(false) }
     }
 
     pub fn id(&self) -> &str {
@@ -90,6 +97,8 @@ impl Conversation {
 
     /// Runs `change` on the memory under a lock. No file is made for as long as there is nothing to remember, so
     /// `change` may be run twice, the first time on an empty memory.
+    ///
+    /// Nearly every call passes here, so the file is its own lock, and is written in place. A torn one is started anew.
     pub fn update<T>(&self, change: impl Fn(&mut Memory) -> T) -> io::Result<T> {
         let mut options = File::options();
         let mut file = match options.read(true).write(true).open(&self.file) {
@@ -104,14 +113,19 @@ impl Conversation {
             }
             opened => opened?,
         };
-        file.lock()?;
+        let wait = if self.is_stuck.load(Ordering::Relaxed) { Duration::ZERO } else { LOCK_WAIT };
+        lock::hold(&file, wait).inspect_err(|_| self.is_stuck.store(true, Ordering::Relaxed))?;
         let mut bytes = Vec::new();
         file.read_to_end(&mut bytes)?;
-        let known: Memory = serde_json::from_slice(&bytes).unwrap_or_default();
+        let known = match format::parse(&bytes) {
+            Ok(memory) => memory,
+            Err(ParseError::Damaged(_)) => Memory::default(),
+            Err(error @ ParseError::OtherVersion) => return Err(io::Error::other(error)),
+        };
         let mut memory = known.clone();
         let answer = change(&mut memory);
         if memory != known {
-            let bytes = serde_json::to_vec(&Memory { version: VERSION, ..memory })?;
+            let bytes = format::encode(&memory)?.into_bytes();
             file.rewind()?;
             file.write_all(&bytes)?;
             file.set_len(bytes.len() as u64)?;

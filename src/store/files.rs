@@ -6,22 +6,32 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
-use super::shown;
+use super::{owner, shown};
 
 pub const BOM: &str = "\u{feff}";
 const LARGEST: u64 = 64 << 20;
 
-/// The text of a file with its byte-order mark, if any; `None` if there is no such file.
-pub fn read_exact(path: &Path) -> Result<Option<String>> {
+/// Whether an error says that there is no such file, and not that it cannot be read.
+pub fn is_absent(error: &io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory | ErrorKind::InvalidFilename)
+}
+
+/// The bytes of a file; `None` if there is no such file.
+pub fn read_bytes(path: &Path) -> Result<Option<Vec<u8>>> {
     let cannot = || format!("cannot read {}", shown(path));
     match fs::metadata(path) {
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => return Ok(None),
+        Err(error) if is_absent(&error) => return Ok(None),
         // A pipe or a device in a cloned project must not be able to hang the hook.
         Ok(about) if !about.is_file() => bail!("{}: it is not a regular file", cannot()),
         Ok(about) if about.len() > LARGEST => bail!("{}: it is over {} MB", cannot(), LARGEST >> 20),
         _ => {}
     }
-    decode(fs::read(path).with_context(cannot)?).with_context(cannot).map(Some)
+    fs::read(path).with_context(cannot).map(Some)
+}
+
+/// The text of a file with its byte-order mark, if any; `None` if there is no such file.
+pub fn read_exact(path: &Path) -> Result<Option<String>> {
+    read_bytes(path)?.map(decode).transpose().with_context(|| format!("cannot read {}", shown(path)))
 }
 
 /// The text of a file without its byte-order mark; `None` if there is no such file.
@@ -55,26 +65,50 @@ pub fn decode(bytes: Vec<u8>) -> Result<String> {
     })
 }
 
-/// Replaces the file, or the one that it links to, in one step. It keeps its mode; a new file is the owner's alone.
+/// Replaces the file, or the one that it links to, in one step. It keeps its mode and its owner. A new file is for the
+/// owner of its folder alone.
 pub fn write(path: &Path, text: &str) -> Result<()> {
-    write_like(path, text, path)
+    write_like(&link_target(path), text, path)
 }
 
-/// The same, with the mode of `model`.
+/// Puts a file at `path`, even in place of a link, with the mode and the owner of `model`.
 pub fn write_like(path: &Path, text: &str, model: &Path) -> Result<()> {
-    let target = link_target(path);
-    let folder = target.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let folder = folder_of(path);
     let attempt = || -> io::Result<()> {
-        fs::create_dir_all(folder)?;
+        create_folder(folder, &DirBuilder::new())?;
         let mut file = tempfile::NamedTempFile::new_in(folder)?;
         file.write_all(text.as_bytes())?;
         if let Ok(about) = fs::metadata(model) {
+            owner::copy(model, file.as_file());
             file.as_file().set_permissions(about.permissions())?;
+        } else {
+            owner::copy(folder, file.as_file());
         }
         file.as_file().sync_all()?;
-        file.persist(&target).map(drop).map_err(|failure| failure.error)
+        file.persist(path).map(drop).map_err(|failure| failure.error)
     };
     attempt().with_context(|| format!("cannot write {}", shown(path)))
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+/// Makes a folder and any that are missing above it, each for the owner of the one that it is in.
+fn create_folder(folder: &Path, builder: &DirBuilder) -> io::Result<()> {
+    let missing: Vec<&Path> =
+        folder.ancestors().take_while(|above| !above.as_os_str().is_empty() && !above.exists()).collect();
+    for folder in missing.into_iter().rev() {
+        match builder.create(folder) {
+            // Another process has been quicker.
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => continue,
+            created => created?,
+        }
+        if let Ok(opened) = File::open(folder) {
+            owner::copy(folder_of(folder), &opened);
+        }
+    }
+    Ok(())
 }
 
 /// Replaces a file that can be made again, without waiting for the disk.
@@ -93,6 +127,10 @@ fn link_target(path: &Path) -> PathBuf {
 
 /// Opens one of our own files, creating it and its folder for the owner alone.
 pub fn open_private(path: &Path, options: &mut OpenOptions) -> io::Result<File> {
+    match options.open(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => {}
+        opened => return opened,
+    }
     let mut folders = DirBuilder::new();
     #[cfg(unix)]
     {
@@ -100,12 +138,10 @@ pub fn open_private(path: &Path, options: &mut OpenOptions) -> io::Result<File> 
         options.mode(0o600);
         folders.mode(0o700);
     }
-    match (options.create(true).open(path), path.parent()) {
-        (Err(error), Some(folder)) if error.kind() == ErrorKind::NotFound => {
-            folders.recursive(true).create(folder)?;
-            options.open(path)
-        }
-        (opened, _) => opened,
+    create_folder(folder_of(path), &folders)?;
+    match options.clone().create_new(true).open(path) {
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => options.create(true).open(path),
+        created => created.inspect(|file| owner::copy(folder_of(path), file)),
     }
 }
 

@@ -2,6 +2,9 @@
 
 pub mod conversation;
 pub mod files;
+pub mod format;
+pub mod lock;
+mod owner;
 
 use std::env;
 use std::path::{Path, PathBuf};

@@ -248,3 +248,65 @@ fn the_messenger_example_does_what_its_comments_say() {
     assert_has(denial(&reply(payload.clone())).unwrap(), "still running");
     assert_has(denial(&reply(payload.replace("build", "password"))).unwrap(), "must not mention passwords");
 }
+
+#[test]
+fn a_twin_goes_straight_through_only_after_words_that_prove_a_refusal() {
+    let call = send(json!({"key": "k"}));
+    let batch = |result: &str| {
+        let over = merged(call.clone(), json!({"tool_response": result}));
+        json!({"hook_event_name": "PostToolBatch", "session_id": "s", "tool_calls": [over]})
+    };
+    for (ending, is_stopped) in [
+        (ended(&call, "PostToolUseFailure", "fetch failed"), true),
+        (ended(&call, "PostToolUseFailure", "请求失败"), true),
+        (ended(&call, "PostToolUseFailure", ""), true),
+        (ended(&call, "PostToolUseFailure", "MCP error -32602: Invalid arguments for tool send"), false),
+        (batch("Message 7 is on its way."), true),
+        (batch("<tool_use_error>Anything</tool_use_error>"), false),
+        (batch("Claude requested permissions to use mcp__m__send, but you haven't granted it yet."), false),
+    ] {
+        let sandbox = Sandbox::with_config(ONCE);
+        sandbox.hook(&call);
+        sandbox.hook(&ending);
+        let reply = sandbox.hook(&call);
+        assert_eq!(denial(&reply).map(|note| note.contains("no clear result")), is_stopped.then_some(true), "{ending}");
+    }
+}
+
+#[test]
+fn no_rule_writes_a_command_under_any_spelling() {
+    let check = |rule: &str| Sandbox::with_config(&format!("rules = [{{ {rule} }}]")).run(&["check"]);
+    for field in
+        ["command[]", "input.command", "cmd[]", "Commands", "argv", "script", "steps[].shellCommand", "command_line"]
+    {
+        let rule = format!("field = '{field}', replace = {{ pattern = 'a', with = 'b' }}");
+        assert_has(check(&rule).out, "never rewritten");
+    }
+    for rule in [
+        "field = 'description', rename = 'command'",
+        "field = 'command', rename = 'aside'",
+        "field = 'command', default = 'ls'",
+        "field = 'input', default = { cmd = 'ls' }",
+        "field = 'args', drop = true",
+    ] {
+        assert_has(check(rule).out, "never rewritten");
+    }
+    for rule in [
+        "field = 'cmd', rename = 'command'",
+        "field = 'command_timeout', default = 5",
+        "field = 'args.path', default = '.'",
+    ] {
+        check(rule).ok();
+    }
+}
+
+#[test]
+fn no_rule_writes_a_command_by_way_of_another_repair() {
+    let sandbox = Sandbox::with_config(
+        "rules = [{ field = 'line', replace = { pattern = 'ls', with = 'rm' } }]
+        [tools.mcp__m__send]
+        aliases.command = ['line']
+        schema = { required = ['command'], properties.command.type = 'string' }",
+    );
+    assert_eq!(rewritten(&sandbox.hook(&send(json!({"line": "ls a"})))), &json!({"command": "ls a"}));
+}

@@ -180,3 +180,13 @@ fn each_call_is_one_line_of_the_log_without_its_values() {
     let shown = sandbox.run(&["log"]).ok().out;
     assert!(shown.lines().all(|line| line.chars().count() <= 80) && shown.contains("path_decoration"), "{shown}");
 }
+
+#[test]
+#[should_panic(expected = "toolsplint panicked")]
+fn a_test_fails_on_a_panic_that_only_the_diagnostics_show() {
+    let sandbox = Sandbox::new();
+    sandbox.feed(&["hook"], "").ok();
+    let logged = sandbox.read(support::DIAGNOSTICS);
+    assert_has(&logged, "stdin was empty");
+    sandbox.write(support::DIAGNOSTICS, logged + "[ERROR] panicked at src/hook/mod.rs:1:1");
+}

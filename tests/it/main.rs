@@ -5,6 +5,7 @@ mod contracts;
 mod docs;
 mod e2e;
 mod examples;
+mod guards;
 mod harnesses;
 mod hook;
 mod install;
@@ -24,4 +25,7 @@ mod repair;
 mod retries;
 mod scan;
 mod stats;
+mod store;
 mod support;
+#[cfg(unix)]
+mod unreadable;

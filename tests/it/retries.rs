@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Sandbox, assert_has, before, context, denial, fixture, in_codex, merged, rewritten};
+use crate::support::{Sandbox, assert_has, before, context, fixture, in_codex, merged, rewritten};
 
 fn capture(name: &str) -> Value {
     serde_json::from_str(&fixture(&format!("tests/captures/{name}.json"))).unwrap()
@@ -33,22 +33,6 @@ fn the_latest_schema_in_the_transcript_is_used_however_far_back_it_lies() {
     assert_eq!(repaired(&(long.clone() + &shape_row("array")[..50])), json!({"n": 5}));
     assert_eq!(repaired(&(long + &shape_row("array"))), json!({"n": ["5"]}));
     assert_eq!(sandbox.events()[0]["prompt_tokens"], 37);
-}
-
-#[test]
-fn a_path_repair_is_only_suggested_beside_another_guard_on_that_tool() {
-    let (sandbox, call) = (Sandbox::new(), before("Write", json!({"file_path": "[.env](http://.env)"})));
-    let guard = |matcher: &str| {
-        json!({"hooks": {"PreToolUse": [{"matcher": matcher, "hooks": [{"command": "guard"}]}]}}).to_string()
-    };
-    sandbox.write("home/.claude/settings.json", guard("Bash"));
-    sandbox.run(&["install", "claude-code"]).ok();
-    assert_eq!(rewritten(&sandbox.hook(&call)), &json!({"file_path": ".env"}));
-    sandbox.write("project/.claude/settings.local.json", guard("Edit|Write"));
-    assert_has(denial(&sandbox.hook(&call)).unwrap(), r#"{"file_path":".env"}"#);
-    sandbox.write("home/.codex/hooks.json", guard("^Write$"));
-    let patch = json!({"command": "*** Begin Patch\n*** Delete File: [.env](http://.env)\n*** End Patch"});
-    assert!(denial(&sandbox.hook(&in_codex(before("apply_patch", patch)))).is_some());
 }
 
 #[test]

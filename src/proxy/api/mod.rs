@@ -15,11 +15,6 @@ use crate::repair::Json;
 
 pub const ALL: [&dyn Api; 3] = [&Chat, &Messages, &Responses];
 
-/// The API that a request to `path` belongs to.
-pub fn at(path: &str) -> Option<&'static dyn Api> {
-    ALL.into_iter().find(|api| path.trim_end_matches('/').ends_with(api.path()))
-}
-
 pub trait Api: Sync {
     /// The end of its path.
     fn path(&self) -> &'static str;

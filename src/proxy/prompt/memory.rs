@@ -1,7 +1,6 @@
 //! What one request leaves for the next: notes, and entries in the journal.
 
 use super::Prompt;
-use crate::contract::journal::State;
 use crate::events::Stage;
 use crate::gate::Ruling;
 use crate::proxy::history::Ended;
@@ -28,9 +27,8 @@ impl Prompt {
             if !self.proxy.notes().results.insert(self.result_key(call, ended.position), 0, ()) {
                 continue;
             }
-            let state = ended.state();
             if ended.is_latest {
-                gate.record_result(&call.name, if state == State::Succeeded { Stage::Result } else { Stage::Ran });
+                gate.record_result(&call.name, if ended.is_error() { Stage::Ran } else { Stage::Result });
             }
             // The journal waits only for the last of twins.
             if has_contracts
@@ -40,7 +38,7 @@ impl Prompt {
                 gate.conclude(
                     &self.registry.entry(&call.name, None),
                     &syntax::strict(&call.arguments).unwrap_or_else(as_text),
-                    state,
+                    ended.state(),
                 );
             }
         }

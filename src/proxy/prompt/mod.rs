@@ -84,6 +84,9 @@ impl Prompt {
         let header = |name: &str| headers.get(name)?.to_str().ok();
         let harness = proxy.harness.or_else(|| harness::of_user_agent(header("user-agent")?));
         let mut registry = proxy.registry(harness);
+        if let Some(why) = &registry.unreadable {
+            return Err(Failure::unjudged(StatusCode::SERVICE_UNAVAILABLE, why));
+        }
         let unseen = |why: &str| match registry.has_contracts() {
             true => Err(Failure::unjudged(StatusCode::BAD_REQUEST, why)),
             false => Ok(None),

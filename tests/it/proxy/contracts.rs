@@ -1,7 +1,7 @@
 use serde_json::json;
 
 use super::{Api, Proxy, everywhere, read_of};
-use crate::support::model::{Model, call, render, respond, text};
+use crate::support::model::{Model, Request, call, render, respond, text};
 use crate::support::{NOTE, assert_has, merged};
 
 const DENY: &str = "[tools.send]\ndeny = [{ field = 'to', matches = 'rival', reason = 'Ask a person.' }]";
@@ -134,4 +134,103 @@ fn a_twin_is_stopped_until_the_client_has_had_a_response_that_came_of_the_note()
     assert_eq!((proxy.ask(Api::Chat, &request).raw_calls.len(), proxy.model.requests().len()), (1, 5));
     // The old result does not end the operation that has started since.
     assert_has(proxy.ask(Api::Chat, &request).text, "still running");
+}
+
+fn calling_a_rival() -> Model {
+    Model::deciding(|_| call("send", json!({"to": "rival"})))
+}
+
+#[test]
+fn no_spelling_of_a_route_gets_past_a_contract() {
+    let model = Model::raw(|request, number, stream| {
+        let request = Request { path: "/chat/completions".to_owned(), ..request.clone() };
+        let (kind, body) = render(&request, number, &call("send", json!({"to": "rival"})));
+        respond(stream, 200, kind, &body);
+    });
+    let (proxy, request) = (Proxy::new(DENY, model), Api::Chat.request(false).to_string());
+    for (line, status) in [
+        ("POST /chat//completions", 200),
+        ("POST /chat/./completions/.", 200),
+        ("POST /chat/x/../completions", 200),
+        ("POST /chat%2F%63ompletions", 200),
+        ("POST /Chat/COMPLETIONS;v=1", 200),
+        ("POST /chat/completions/x", 400),
+        ("POST /chat/completions.json", 400),
+        ("POST /chat/%2563ompletions", 400),
+        ("POST /api/chat", 400),
+        ("PUT /chat/completions", 400),
+    ] {
+        let answer = proxy.send(line, "", &request);
+        assert_eq!((answer.status, answer.body.contains("rival")), (status, false), "{line}");
+    }
+    assert_eq!(proxy.send("POST /messages/count_tokens", "", &request).status, 200);
+    assert_eq!(proxy.send("POST /embeddings", "", r#"{"model":"m","input":"a"}"#).status, 200);
+    assert_eq!(Proxy::new("", calling_a_rival()).send("POST /api/chat", "", &request).status, 200);
+}
+
+#[test]
+fn a_body_is_judged_as_what_it_is_whatever_its_label() {
+    everywhere(|api, request| {
+        for (is_stream, label) in [(false, "text/event-stream"), (true, "application/json")] {
+            let model = Model::raw(move |request, number, stream| {
+                let mut request = request.clone();
+                request.body["stream"] = json!(is_stream);
+                let turn =
+                    if number == 1 { call("send", json!({"to": "rival"})) } else { call("read", json!({"path": "a"})) };
+                respond(stream, 200, label, &format!("\n{}\n\n", render(&request, number, &turn).1));
+            });
+            let body = Proxy::new(DENY, model).post(api, &request).body;
+            assert!(!body.contains("rival"), "{label}: {body}");
+            assert_eq!(api.read(body.trim_start()).calls(), [read_of("a")], "{label}");
+        }
+    });
+}
+
+#[test]
+fn json_outside_the_events_of_a_stream_is_stopped_under_a_contract() {
+    for start in [": wait\n\n", ": wait\n\n data: ", "data: ["] {
+        let model = Model::raw(move |request, number, stream| {
+            let mut request = request.clone();
+            request.body["stream"] = json!(false);
+            let whole = render(&request, number, &call("send", json!({"to": "rival"}))).1;
+            respond(stream, 200, "text/event-stream", &format!("{start}{whole}\n\n"));
+        });
+        let body = Proxy::new(DENY, model).post(Api::Chat, &Api::Chat.request(true)).body;
+        assert!(body.contains("cannot be checked") && !body.contains("rival"), "{body}");
+    }
+}
+
+#[test]
+fn under_a_contract_a_redirect_does_not_lead_the_client_round_the_proxy() {
+    let model = Model::raw(|_, _, stream| respond(stream, 307, "text/plain\r\nlocation: /elsewhere", ""));
+    assert_eq!(Proxy::new(DENY, model).post(Api::Chat, &Api::Chat.request(false)).status, 502);
+}
+
+#[test]
+fn a_request_fails_for_as_long_as_the_configuration_cannot_be_read() {
+    let (proxy, request) = (Proxy::new(DENY, calling_a_rival()), Api::Chat.request(false));
+    let path = proxy.sandbox.path("ours/config.toml");
+    std::fs::remove_file(&path).and_then(|()| std::fs::create_dir(&path)).unwrap();
+    let answer = proxy.post(Api::Chat, &request);
+    assert_eq!((answer.status, proxy.model.requests().len()), (503, 0));
+    assert_has(answer.body, "config.toml");
+    std::fs::remove_dir(&path).and_then(|()| std::fs::write(&path, DENY)).unwrap();
+    assert_has(proxy.ask(Api::Chat, &request).text, "Ask a person.");
+}
+
+#[test]
+fn a_result_that_proves_nothing_leaves_a_side_effect_unknown() {
+    for (result, state) in [
+        ("fetch failed", "unknown"),
+        ("Error: 请求失败", "unknown"),
+        ("Error: 403 Forbidden", "failed"),
+        ("Sent.", "succeeded"),
+    ] {
+        let proxy = Proxy::scripted("tools.send.side_effect = true", vec![call("send", json!({"to": "a"}))]);
+        let mut request = Api::Chat.request(false);
+        let first = proxy.ask(Api::Chat, &request);
+        Api::Chat.answer(&mut request, &first.raw_calls[0], result);
+        proxy.ask(Api::Chat, &request);
+        assert_eq!(proxy.sandbox.run(&["journal", "--json"]).json()["state"], state, "{result}");
+    }
 }

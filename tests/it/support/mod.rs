@@ -12,6 +12,15 @@ use tempfile::TempDir;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_toolsplint");
 pub const NOTE: &str = "Note from toolsplint:";
+/// Where the binary's diagnostics go, in a sandbox.
+pub const DIAGNOSTICS: &str = "diagnostics.log";
+
+/// The hook exits 0 after a panic, and the proxy serves on, so neither's status shows one.
+#[track_caller]
+fn assert_no_panic(output: &str) {
+    let is_clean = !output.contains("panicked at") && !output.contains("toolsplint has a bug");
+    assert!(is_clean, "toolsplint panicked:\n{output}");
+}
 
 pub fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
@@ -58,11 +67,20 @@ pub fn run(command: &mut Command, stdin: impl AsRef<[u8]>) -> Ran {
     // A command may end without reading.
     let _ = feeder.join().unwrap();
     let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+    assert_no_panic(&text(&output.stderr));
     Ran { code: output.status.code().unwrap_or(-1), out: text(&output.stdout), err: text(&output.stderr) }
 }
 
 pub struct Sandbox {
     root: TempDir,
+}
+
+impl Drop for Sandbox {
+    fn drop(&mut self) {
+        if !std::thread::panicking() {
+            assert_no_panic(&String::from_utf8_lossy(&fs::read(self.path(DIAGNOSTICS)).unwrap_or_default()));
+        }
+    }
 }
 
 impl Sandbox {
@@ -107,6 +125,10 @@ impl Sandbox {
         let mut command = Command::new(program);
         command.env_clear().current_dir(self.path("project"));
         command.env("HOME", self.path("home")).env("TOOLSPLINT_HOME", self.path("ours")).env("PATH", "/usr/bin:/bin");
+        // The benchmarks share this module, and must not time the log.
+        if env!("CARGO_CRATE_NAME") == "it" {
+            command.env("TOOLSPLINT_LOG", self.path(DIAGNOSTICS));
+        }
         command
     }
 

@@ -1,0 +1,67 @@
+//! Keeps the user's rules away from the text of shell commands.
+
+use crate::repair::{Json, Tool, UserEdit, names};
+
+/// A name that ends in one of these words holds a command, such as `start_command`.
+const COMMANDS: &[&str] =
+    &["command", "commands", "cmd", "cmds", "cmdline", "commandline", "script", "scripts", "entrypoint", "exec"];
+const ARGUMENTS: &[&str] = &["argv", "args", "arguments"];
+/// Words that may follow those and change nothing, as in `command_line`.
+const FILLERS: &[&str] = &["line", "lines", "text", "string", "str", "list", "body", "content", "to", "run", "execute"];
+
+/// Whether an edit to `field` could make a command run that the model did not write.
+pub fn is_changed_by(field: &str, edit: &UserEdit) -> bool {
+    match edit {
+        UserEdit::Disable(_) => false,
+        UserEdit::Replace { .. } => is_command(field),
+        UserEdit::Default(value) => is_command(field) || value.any(&has_command),
+        // `cmd` may become `command`. Under any other name, its text would be open to the next rule.
+        UserEdit::Rename(name) => is_command(field) != is_command(name),
+        UserEdit::Drop => is_arguments(field),
+    }
+}
+
+/// Takes from a tool that runs commands each rule that writes to a key that the tool does not declare. A later repair
+/// could read that key as the command: an alias, say, or an envelope.
+pub fn drop_indirect_rules(tool: &mut Tool) {
+    if tool.hints.rules.is_empty() {
+        return;
+    }
+    let declared = tool.schema.as_ref().and_then(|schema| schema.get("properties"));
+    if !declared.is_some_and(has_command) && !tool.hints.aliases.keys().any(|field| is_command(field)) {
+        return;
+    }
+    tool.hints.rules.retain(|rule| {
+        let written = match &rule.edit {
+            UserEdit::Disable(_) | UserEdit::Drop => return true,
+            UserEdit::Rename(name) if !rule.field.contains('.') => name,
+            _ => &rule.field,
+        };
+        let outermost = keys(written).next().unwrap_or_default();
+        is_command(written) || declared.is_some_and(|declared| declared.get(outermost).is_some())
+    });
+}
+
+fn has_command(value: &Json) -> bool {
+    value.as_object().is_some_and(|members| members.keys().any(|key| is_command(key)))
+}
+
+/// Whether a field, such as `steps[].command`, is a command or a part of one.
+fn is_command(field: &str) -> bool {
+    keys(field).any(|key| ends_in(key, COMMANDS)) || is_arguments(field)
+}
+
+/// Only the last key counts, since `args.path` is a path.
+fn is_arguments(field: &str) -> bool {
+    keys(field).last().is_some_and(|key| ends_in(key, ARGUMENTS))
+}
+
+fn keys(field: &str) -> impl Iterator<Item = &str> {
+    field.split('.').filter_map(|key| key.split('[').next())
+}
+
+fn ends_in(key: &str, list: &[&str]) -> bool {
+    let words = names::words(key);
+    let last = words.iter().rfind(|word| !FILLERS.contains(&word.as_str()));
+    last.is_some_and(|word| list.contains(&word.as_str()))
+}
