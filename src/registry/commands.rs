@@ -12,29 +12,38 @@ const FILLERS: &[&str] = &["line", "lines", "text", "string", "str", "list", "bo
 /// Whether an edit to `field` could make a command run that the model did not write.
 pub fn is_changed_by(field: &str, edit: &UserEdit) -> bool {
     match edit {
-        UserEdit::Disable(_) => false,
+        UserEdit::Disable(_) | UserEdit::Rename(_) => false,
         UserEdit::Replace { .. } => is_command(field),
         UserEdit::Default(value) => is_command(field) || value.any(&has_command),
-        // `cmd` may become `command`. Under any other name, its text would be open to the next rule.
-        UserEdit::Rename(name) => is_command(field) != is_command(name),
         UserEdit::Drop => is_arguments(field),
     }
 }
 
-/// Takes from a tool that runs commands each rule that writes to a key that the tool does not declare. A later repair
-/// could read that key as the command: an alias, say, or an envelope.
+/// Takes from a tool that runs commands each rule that writes to a key that is renamed, or that the tool does not
+/// declare. A later rule or repair could read that key as the command: an alias, say, or an envelope.
 pub fn drop_indirect_rules(tool: &mut Tool) {
     if tool.hints.rules.is_empty() {
         return;
     }
     let declared = tool.schema.as_ref().and_then(|schema| schema.get("properties"));
-    if !declared.is_some_and(has_command) && !tool.hints.aliases.keys().any(|field| is_command(field)) {
+    let mut renamed = Vec::new();
+    let mut runs_commands =
+        declared.is_some_and(has_command) || tool.hints.aliases.keys().any(|field| is_command(field));
+    for rule in &tool.hints.rules {
+        if let UserEdit::Rename(name) = &rule.edit {
+            renamed.extend(keys(&rule.field).last().map(str::to_owned));
+            runs_commands |= is_command(name) || is_command(&rule.field);
+        }
+    }
+    if !runs_commands {
         return;
     }
     tool.hints.rules.retain(|rule| {
         let written = match &rule.edit {
             UserEdit::Disable(_) | UserEdit::Drop => return true,
             UserEdit::Rename(name) if !rule.field.contains('.') => name,
+            UserEdit::Rename(_) => &rule.field,
+            _ if keys(&rule.field).any(|key| renamed.iter().any(|old| old == key)) => return false,
             _ => &rule.field,
         };
         let outermost = keys(written).next().unwrap_or_default();

@@ -283,8 +283,6 @@ fn no_rule_writes_a_command_under_any_spelling() {
         assert_has(check(&rule).out, "never rewritten");
     }
     for rule in [
-        "field = 'description', rename = 'command'",
-        "field = 'command', rename = 'aside'",
         "field = 'command', default = 'ls'",
         "field = 'input', default = { cmd = 'ls' }",
         "field = 'args', drop = true",
@@ -292,7 +290,7 @@ fn no_rule_writes_a_command_under_any_spelling() {
         assert_has(check(rule).out, "never rewritten");
     }
     for rule in [
-        "field = 'cmd', rename = 'command'",
+        "field = 'line', rename = 'command'",
         "field = 'command_timeout', default = 5",
         "field = 'args.path', default = '.'",
     ] {
@@ -307,6 +305,10 @@ fn no_rule_writes_a_command_by_way_of_another_repair() {
         [tools.mcp__m__send]
         aliases.command = ['line']
         schema = { required = ['command'], properties.command.type = 'string' }",
+    );
+    assert_eq!(rewritten(&sandbox.hook(&send(json!({"line": "ls a"})))), &json!({"command": "ls a"}));
+    let sandbox = Sandbox::with_config(
+        "rules = [{ field = 'line', replace = { pattern = 'ls', with = 'rm' } }, { field = 'line', rename = 'command' }]",
     );
     assert_eq!(rewritten(&sandbox.hook(&send(json!({"line": "ls a"})))), &json!({"command": "ls a"}));
 }
