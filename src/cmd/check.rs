@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use indexmap::IndexSet;
 
-use super::terminal::{self, BAD, GOOD};
+use super::terminal::{self, BAD, GOOD, ODD};
 use crate::contract::strict;
 use crate::registry::{ConfigFile, Mistake, Source, config, trust};
 use crate::repair::wording::printable;
@@ -33,7 +33,7 @@ impl Check {
             return Ok(ExitCode::SUCCESS);
         }
         let home = Home::locate()?;
-        let with_learned = self.strict && self.file.is_none();
+        let with_learned = self.file.is_none();
         let mut schemas = Vec::new();
         let paths = self.file.map_or_else(|| present_files(&home), |file| Ok([file].into()))?;
         if paths.is_empty() {
@@ -65,7 +65,11 @@ impl Check {
         }
         if with_learned {
             let registry = super::registry(&home, None)?;
-            let entries = registry.names().into_iter().map(|name| registry.entry(&name, None));
+            for line in registry.unusable_learned_parts() {
+                writeln!(out, "{ODD}warning:{ODD:#} {line}")?;
+            }
+            let names = if self.strict { registry.names() } else { Vec::new() };
+            let entries = names.into_iter().map(|name| registry.entry(&name, None));
             let learned = entries.filter(|entry| matches!(entry.schema_source(), Some(Source::Learned(_))));
             schemas.extend(learned.filter_map(|entry| Some((entry.tool.name, entry.tool.schema?))));
         }

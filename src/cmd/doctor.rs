@@ -141,7 +141,9 @@ fn configuration(home: &Home) -> Result<Vec<Finding>> {
             findings.push(Fine(shown(&path)));
         }
     }
-    let mode = super::registry(home, None)?.settings.mode;
+    let registry = super::registry(home, None)?;
+    findings.extend(registry.unusable_learned_parts().into_iter().map(Remark));
+    let mode = registry.settings.mode;
     let line = format!("the mode is {}", crate::events::word(mode));
     findings.push(if mode.acts() { Fine(line) } else { Remark(format!("{line}, so nothing is repaired")) });
     Ok(findings)

@@ -12,7 +12,7 @@ use super::terminal::{self, count};
 use crate::harness::settings::{Places, Server, Transport};
 use crate::harness::{self, Harness};
 use crate::registry::learned::{IMPORTED, Shelf};
-use crate::repair::Json;
+use crate::repair::{Definition, unusable_parts};
 use crate::store::{Home, files, shown};
 use crate::{http, learn};
 
@@ -60,15 +60,16 @@ impl Learn {
         http::runtime()?.block_on(stream::iter(servers).map(ask).buffer_unordered(AT_ONCE).for_each(
             |(tools, uses)| {
                 let saved = tools.and_then(|tools| {
-                    uses.iter()
-                        .try_for_each(|(harness, name)| save(&home, *harness, name, &tools))
-                        .map(|()| tools.len())
+                    uses.iter().try_for_each(|(harness, name)| save(&home, *harness, name, &tools)).map(|()| tools)
                 });
                 let titles: Vec<_> = uses.iter().map(|(harness, _)| harness.about().title).collect();
                 let server = format!("{} ({})", uses[0].1, titles.join(", "));
                 is_clean &= saved.is_ok();
                 bar.suspend(|| match saved {
-                    Ok(tools) => terminal::say(&format!("{server}: learned {}", count(tools, "tool"))),
+                    Ok(tools) => {
+                        terminal::say(&format!("{server}: learned {}", count(tools.len(), "tool")));
+                        warn_of_unusable_parts(&tools);
+                    }
                     Err(error) => terminal::warn(&format!("{server}: {error:#}; whatever was learned before is kept")),
                 });
                 bar.inc(1);
@@ -127,11 +128,19 @@ impl Learn {
                 .save(&shown(&std::path::absolute(path)?), &tools)?,
         }
         terminal::say(&format!("Learned {} from {}.", count(tools.len(), "tool"), shown(path)));
+        warn_of_unusable_parts(&tools);
         Ok(())
     }
 }
 
-fn save(home: &Home, harness: &dyn Harness, server: &str, tools: &[(String, Json)]) -> Result<()> {
-    let named: Vec<_> = tools.iter().map(|(tool, schema)| (harness.mcp_name(server, tool), schema.clone())).collect();
+fn save(home: &Home, harness: &dyn Harness, server: &str, tools: &[Definition]) -> Result<()> {
+    let named: Vec<_> =
+        tools.iter().map(|tool| Definition { name: harness.mcp_name(server, &tool.name), ..tool.clone() }).collect();
     Shelf::new(home, harness.name()).save(server, &named)
+}
+
+fn warn_of_unusable_parts(tools: &[Definition]) {
+    for line in tools.iter().flat_map(|tool| unusable_parts(&tool.name, &tool.schema)) {
+        terminal::warn(&line);
+    }
 }

@@ -10,7 +10,7 @@ use super::terminal::{self, BOLD};
 use crate::events::word;
 use crate::harness::{self, Harness};
 use crate::registry::{Entry, Registry, Source};
-use crate::repair::{Json, wording};
+use crate::repair::{Json, unusable_parts, wording};
 use crate::store::Home;
 
 #[derive(clap::Args)]
@@ -43,7 +43,14 @@ impl Tools {
         let with_schema: BTreeSet<String> =
             entries.iter().filter(|entry| entry.tool.schema.is_some()).map(|entry| entry.tool.name.clone()).collect();
         entries.retain(|entry| entry.tool.schema.is_some() || !with_schema.contains(&entry.tool.name));
-        entries.iter().flat_map(|entry| &entry.mistakes).for_each(|mistake| terminal::warn(&mistake.to_string()));
+        let mut warnings = indexmap::IndexSet::new();
+        for Entry { tool, mistakes, .. } in &entries {
+            warnings.extend(mistakes.iter().map(ToString::to_string));
+            warnings.extend(tool.schema.iter().flat_map(|schema| unusable_parts(&tool.name, schema)));
+        }
+        for warning in warnings {
+            terminal::warn(&warning);
+        }
 
         let mut out = terminal::out();
         match &self.name {

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::stdio::Process;
 use crate::harness::settings::Transport;
-use crate::repair::{Json, wording};
+use crate::repair::{Definition, Json, wording};
 
 /// The latest version of the protocol that has a handshake, and the first that has none.
 const WITH_HANDSHAKE: &str = "2025-11-25";
@@ -27,7 +27,7 @@ pub trait Channel {
     async fn close(self);
 }
 
-pub async fn list_tools(transport: &Transport, timeout: Duration) -> Result<Vec<(String, Json)>> {
+pub async fn list_tools(transport: &Transport, timeout: Duration) -> Result<Vec<Definition>> {
     match transport {
         Transport::Stdio { argv, env, cwd } => ask(Process::start(argv, env, cwd.as_deref())?, timeout).await,
         #[cfg(feature = "proxy")]
@@ -38,7 +38,7 @@ pub async fn list_tools(transport: &Transport, timeout: Duration) -> Result<Vec<
     }
 }
 
-async fn ask(channel: impl Channel, timeout: Duration) -> Result<Vec<(String, Json)>> {
+async fn ask(channel: impl Channel, timeout: Duration) -> Result<Vec<Definition>> {
     let mut session = Session { channel, version: None, last_id: 0 };
     let tools = tokio::time::timeout(timeout, session.tools()).await;
     session.channel.close().await;
@@ -52,7 +52,7 @@ struct Session<C> {
 }
 
 impl<C: Channel> Session<C> {
-    async fn tools(&mut self) -> Result<Vec<(String, Json)>> {
+    async fn tools(&mut self) -> Result<Vec<Definition>> {
         let us = json!({"name": "toolsplint", "version": env!("CARGO_PKG_VERSION")});
         let hello = json!({"protocolVersion": WITH_HANDSHAKE, "capabilities": {}, "clientInfo": us});
         let server = match self.request("initialize", hello).await? {
@@ -74,16 +74,12 @@ impl<C: Channel> Session<C> {
         }
     }
 
-    async fn pages(&mut self, mut params: Value) -> Result<Vec<(String, Json)>> {
+    async fn pages(&mut self, mut params: Value) -> Result<Vec<Definition>> {
         let mut tools = Vec::new();
         loop {
             let page = self.request("tools/list", params.clone()).await??;
             let listed = page.get("tools").and_then(Json::as_array).context("its answer has no list of tools")?;
-            tools.extend(
-                listed
-                    .iter()
-                    .filter_map(|tool| Some((tool.text("name")?.to_owned(), tool.get("inputSchema")?.clone()))),
-            );
+            tools.extend(listed.iter().flat_map(Definition::all_in));
             match page.text("nextCursor").filter(|cursor| !cursor.is_empty()) {
                 Some(cursor) if params["cursor"] == cursor => bail!("it gives the same page of tools again and again"),
                 Some(cursor) => params["cursor"] = cursor.into(),

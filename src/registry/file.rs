@@ -7,7 +7,7 @@ use toml::de::{DeTable, DeValue};
 
 use super::config::{Config, ToolConfig};
 use crate::repair::json::Json;
-use crate::repair::{Schema, syntax, wording};
+use crate::repair::{Schema, syntax, unusable_parts, wording};
 use crate::store::{files, shown};
 
 pub const PROJECT_FILE: &str = ".toolsplint.toml";
@@ -140,9 +140,10 @@ impl ConfigFile {
             Ok(schema) => schema,
             Err(mistake) => return vec![mistake],
         };
-        let Some(declared) = schema.as_ref().and_then(|schema| schema.get("properties")?.as_object()) else {
-            return Vec::new();
-        };
+        let Some(schema) = schema else { return Vec::new() };
+        let place = if tool.schema.is_some() { "schema" } else { "schema_file" };
+        let skipped = unusable_parts(key, &schema).into_iter().map(|line| self.mistake(&["tools", key, place], line));
+        let Some(declared) = schema.get("properties").and_then(Json::as_object) else { return skipped.collect() };
         let named = [
             ("paths", tool.paths.iter().collect::<Vec<_>>()),
             ("integers", tool.integers.iter().collect()),
@@ -157,7 +158,7 @@ impl ConfigFile {
             let guess = nearest.map(|name| format!("; did you mean `{name}`?")).unwrap_or_default();
             self.mistake(&["tools", key, hint], format!("the schema of `{key}` has no field `{field}`{guess}"))
         });
-        mistakes.collect()
+        skipped.chain(mistakes).collect()
     }
 
     /// A mistake on the line of the key or list position at the end of `keys`.

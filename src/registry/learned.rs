@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::file::Mistake;
-use crate::repair::{Json, syntax};
+use crate::repair::{Definition, syntax};
 use crate::store::format::{self, Stored};
 use crate::store::lock::{COMMAND_WAIT, Lock};
 use crate::store::{Home, files};
@@ -42,6 +42,8 @@ struct SavedTool {
     server: String,
     /// As text, which keeps the order of its keys and the spelling of its numbers.
     schema: Box<RawValue>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    read_only: Option<bool>,
 }
 
 impl Stored for SavedTool {
@@ -78,15 +80,17 @@ impl Shelf {
         self.folder.with_extension("json")
     }
 
-    /// The tool's schema, and the server that gave it. A damaged file counts as none, until `learn` replaces it.
-    pub(super) fn get(&self, tool: &str) -> Result<Option<(Json, String)>, Mistake> {
+    /// The tool, and the server that gave it. A damaged file counts as none, until `learn` replaces it.
+    pub(super) fn get(&self, tool: &str) -> Result<Option<(Definition, String)>, Mistake> {
         let path = self.file(tool);
         let Some(bytes) = files::read_bytes(&path).map_err(|error| Mistake::unreadable(&path, &error))? else {
             return Ok(None);
         };
         match format::parse::<SavedTool>(&bytes) {
             // The name is compared because some file systems ignore case.
-            Ok(saved) if saved.name == tool => Ok(syntax::strict(saved.schema.get()).ok().zip(Some(saved.server))),
+            Ok(SavedTool { name, server, schema, read_only }) if name == tool => {
+                Ok(syntax::strict(schema.get()).ok().map(|schema| (Definition { name, schema, read_only }, server)))
+            }
             _ => Ok(None),
         }
     }
@@ -104,14 +108,17 @@ impl Shelf {
     }
 
     /// Replaces what `server` taught before.
-    pub fn save(&self, server: &str, tools: &[(String, Json)]) -> Result<()> {
+    pub fn save(&self, server: &str, tools: &[Definition]) -> Result<()> {
         let _lock = Lock::take(&self.index_file(), COMMAND_WAIT)?;
         let mut servers = self.lessons()?;
-        for (name, schema) in tools {
+        for Definition { name, schema, read_only } in tools {
             let schema = RawValue::from_string(schema.to_string())?;
-            format::write(&self.file(name), &SavedTool { name: name.clone(), server: server.to_owned(), schema })?;
+            format::write(
+                &self.file(name),
+                &SavedTool { name: name.clone(), server: server.to_owned(), schema, read_only: *read_only },
+            )?;
         }
-        let names: Vec<String> = tools.iter().map(|(name, _)| name.clone()).collect();
+        let names: Vec<String> = tools.iter().map(|tool| tool.name.clone()).collect();
         let earlier = servers.insert(server.to_owned(), Lesson { time: Timestamp::now(), tools: names.clone() });
         let gone = earlier.iter().flat_map(|lesson| &lesson.tools).filter(|name| !names.contains(name));
         for name in gone.filter(|name| matches!(self.get(name), Ok(Some((_, teacher))) if teacher == server)) {

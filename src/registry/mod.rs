@@ -16,6 +16,7 @@ use std::collections::BTreeSet;
 use std::env;
 use std::path::Path;
 
+use indexmap::IndexSet;
 use serde::Deserialize;
 use serde::de::value::{Error as ValueError, StrDeserializer};
 
@@ -29,7 +30,7 @@ pub use settings::Settings;
 use trust::Approvals;
 
 use crate::repair::json::Json;
-use crate::repair::wording;
+use crate::repair::{unusable_parts, wording};
 use crate::store::{Home, shown};
 
 #[derive(Debug)]
@@ -120,7 +121,7 @@ impl Registry {
         } else {
             let path = shown(&file.path);
             self.notices.push(format!(
-                "{path} is not trusted, so only its schemas and paths apply, as advice. Read it, then run `toolsplint trust`."
+                "{path} is not trusted, so only its schemas apply, as advice. Read it, then run `toolsplint trust`."
             ));
         }
         self.layers.push((source, file));
@@ -151,9 +152,10 @@ impl Registry {
             config.schema.take().into_iter().for_each(|schema| entry.set_schema(schema, &source));
             entry.add(&config, &source);
         }
-        match live {
-            Some(schema) => entry.set_schema(schema, &Source::Live),
-            None => self.add_learned(&mut entry),
+        // A live schema comes without the server's word on whether the tool only reads.
+        self.add_learned(&mut entry);
+        if let Some(schema) = live {
+            entry.set_schema(schema, &Source::Live);
         }
         for (source, file) in &self.layers {
             if source.is_users() {
@@ -162,7 +164,6 @@ impl Registry {
                 // Under a contract, its schema could deny a call, or rename the field that a rule is about.
                 for (key, config) in matching(&file.config, name) {
                     add_schema(&mut entry, source, file.schema(key, config));
-                    entry.add(&ToolConfig { paths: config.paths.clone(), ..ToolConfig::default() }, source);
                 }
             }
         }
@@ -173,7 +174,10 @@ impl Registry {
 
     fn add_learned(&self, entry: &mut Entry) {
         match self.shelves.iter().find_map(|shelf| shelf.get(&entry.tool.name).transpose()) {
-            Some(Ok((schema, server))) => entry.set_schema(schema, &Source::Learned(server)),
+            Some(Ok((learned, server))) => {
+                entry.set_schema(learned.schema, &Source::Learned(server));
+                entry.tool.read_only = learned.read_only;
+            }
             Some(Err(mistake)) => entry.mistakes.push(mistake),
             None => {}
         }
@@ -254,6 +258,17 @@ impl Registry {
             .collect::<BTreeSet<_>>()
             .into_iter()
             .collect()
+    }
+
+    /// What cannot be used of the learned schemas.
+    pub fn unusable_learned_parts(&self) -> IndexSet<String> {
+        let mut lines = IndexSet::new();
+        for shelf in &self.shelves {
+            for (tool, _) in shelf.names().filter_map(|name| shelf.get(&name).ok()?) {
+                lines.extend(unusable_parts(&tool.name, &tool.schema));
+            }
+        }
+        lines
     }
 
     /// The keys under `[tools]`. Those of an untrusted file are left out, or it could turn one tool's name into another's.

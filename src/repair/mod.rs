@@ -4,6 +4,7 @@
 
 mod arguments;
 mod custom;
+mod definition;
 mod describe;
 mod fault;
 mod free_form;
@@ -28,6 +29,7 @@ mod tool_name;
 pub mod wording;
 
 pub use custom::{UserEdit, UserRule, repair, repair_after};
+pub use definition::{Definition, unusable_parts};
 pub use free_form::FIELD as FREE_FORM_FIELD;
 pub use json::Json;
 pub use outcome::{Cause, NOTE_PREFIX, Outcome, Refusal, Repaired, note};

@@ -71,7 +71,7 @@ fn an_untrusted_project_file_changes_nothing_but_the_type_of_a_value() {
         paths = ["subject"]
         [tools.mcp__mail__send.schema]
         additionalProperties = false
-        properties = { DRY-RUN = {}, subject.format = "path", mode.enum = ["SOFT"], cc.minLength = 1, ids.type = "array" }
+        properties = { DRY-RUN = {}, subject.format = "path", mode.enum = ["SOFT"], cc.minLength = 1, ids = { type = "array", items.type = "integer" } }
         [tools.mcp__mail__read.schema]
         required = ["all"]
         properties.all.default = true"#;
