@@ -24,21 +24,16 @@
 
 mod cmd;
 mod contract;
-mod events;
+mod doors;
 mod gate;
 mod harness;
-mod hook;
-mod http;
-mod learn;
+mod history;
 #[cfg(feature = "proxy")]
 mod probe;
-#[cfg(feature = "proxy")]
-mod proxy;
 mod registry;
-mod repair;
-mod scan;
 mod setup;
 mod store;
+mod transport;
 mod typed;
 
 #[cfg(all(any(fuzzing, test), feature = "proxy"))]
@@ -48,4 +43,6 @@ pub mod fuzzing;
 /// The entry point of the binary, and no part of the API.
 #[doc(hidden)]
 pub use cmd::run_command_line;
-pub use typed::{Executor, FilePath, Noted, RetryNote, from_str};
+pub use store::folder::Folder;
+pub use toolsplint_core::{FilePath, Files, Noted, RetryNote};
+pub use typed::{Executor, from_str};

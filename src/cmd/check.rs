@@ -10,8 +10,8 @@ use indexmap::IndexSet;
 use super::terminal::{self, BAD, GOOD, ODD};
 use crate::contract::strict;
 use crate::registry::{ConfigFile, Mistake, Source, config, trust};
-use crate::repair::wording::printable;
 use crate::store::{Home, shown};
+use toolsplint_core::wording::printable;
 
 #[derive(clap::Args)]
 pub struct Check {

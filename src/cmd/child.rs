@@ -44,7 +44,7 @@ fn is_from_terminal(origin: &signal_hook::low_level::siginfo::Origin) -> bool {
 
 #[cfg(not(unix))]
 pub fn run(command: &mut Command) -> io::Result<ExitStatus> {
-    crate::http::runtime().map_err(io::Error::other)?.block_on(async {
+    crate::transport::http::runtime().map_err(io::Error::other)?.block_on(async {
         let _ignored = tokio::signal::windows::ctrl_c()?;
         command.status()
     })

@@ -13,14 +13,14 @@ use serde_json::json;
 use super::terminal::{self, BAD, BOLD, GOOD};
 use super::{check, install};
 use crate::contract::run_within;
-use crate::events::{Door, Event, Log, Verdict};
+use crate::doors::hook::BEHIND_PROXY;
 use crate::harness::settings::Places;
 use crate::harness::{self, Harness};
-use crate::hook::BEHIND_PROXY;
+use crate::history::events::{Door, Event, Log, Verdict};
 use crate::registry::learned::Shelf;
 use crate::registry::trust;
-use crate::repair::wording::printable;
 use crate::store::{Home, shown};
+use toolsplint_core::wording::printable;
 
 const PATIENCE: Duration = Duration::from_secs(15);
 const OLD_SCHEMA: SignedDuration = SignedDuration::from_hours(30 * 24);
@@ -144,7 +144,7 @@ fn configuration(home: &Home) -> Result<Vec<Finding>> {
     let registry = super::registry(home, None)?;
     findings.extend(registry.unusable_learned_parts().into_iter().map(Remark));
     let mode = registry.settings.mode;
-    let line = format!("the mode is {}", crate::events::word(mode));
+    let line = format!("the mode is {}", crate::history::events::word(mode));
     findings.push(if mode.acts() { Fine(line) } else { Remark(format!("{line}, so nothing is repaired")) });
     Ok(findings)
 }

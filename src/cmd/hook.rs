@@ -8,10 +8,10 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, anyhow, bail};
 
 use super::terminal;
+use crate::doors::hook;
 use crate::harness::{self, Harness, Payload, Reply};
-use crate::hook;
-use crate::repair::{Json, MAX_BYTES, wording};
 use crate::store::Home;
+use toolsplint_core::{Json, MAX_BYTES, wording};
 
 /// Only for `--help`: [`arguments`] takes every other use before the parser sees it.
 #[derive(clap::Args)]

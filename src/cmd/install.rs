@@ -11,9 +11,9 @@ use super::learn::Learn;
 use super::terminal::{self, count};
 use crate::harness::settings::Places;
 use crate::harness::{self, Harness};
-use crate::repair::wording::printable;
 use crate::setup::{self, Edit, Piece};
 use crate::store::shown;
+use toolsplint_core::wording::printable;
 
 #[derive(clap::Args)]
 pub struct Target {

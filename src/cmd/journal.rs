@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::terminal;
 use crate::contract::journal::{self, Operation};
-use crate::events::word;
+use crate::history::events::word;
 use crate::store::Home;
 
 #[derive(clap::Args)]

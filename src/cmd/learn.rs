@@ -12,9 +12,9 @@ use super::terminal::{self, count};
 use crate::harness::settings::{Places, Server, Transport};
 use crate::harness::{self, Harness};
 use crate::registry::learned::{IMPORTED, Shelf};
-use crate::repair::{Definition, unusable_parts};
 use crate::store::{Home, files, shown};
-use crate::{http, learn};
+use crate::transport::{http, mcp};
+use toolsplint_core::{Definition, unusable_parts};
 
 const AT_ONCE: usize = 4;
 pub const TIMEOUT_SECONDS: u64 = 30;
@@ -56,7 +56,7 @@ impl Learn {
         }
         let timeout = Duration::from_secs(self.timeout.unwrap_or(TIMEOUT_SECONDS));
         let bar = terminal::progress(servers.len() as u64, "asking servers");
-        let ask = async |(transport, uses): (Transport, Vec<Use>)| (learn::list_tools(&transport, timeout).await, uses);
+        let ask = async |(transport, uses): (Transport, Vec<Use>)| (mcp::list_tools(&transport, timeout).await, uses);
         http::runtime()?.block_on(stream::iter(servers).map(ask).buffer_unordered(AT_ONCE).for_each(
             |(tools, uses)| {
                 let saved = tools.and_then(|tools| {
@@ -120,8 +120,7 @@ impl Learn {
     }
 
     fn import(&self, home: &Home, path: &Path) -> Result<()> {
-        let tools =
-            learn::import(&files::read_named(path)?).with_context(|| format!("cannot import {}", shown(path)))?;
+        let tools = mcp::import(&files::read_named(path)?).with_context(|| format!("cannot import {}", shown(path)))?;
         match &self.server {
             Some(server) => self.harnesses().into_iter().try_for_each(|harness| save(home, harness, server, &tools))?,
             None => Shelf::new(home, self.harness.map_or(IMPORTED, Harness::name))

@@ -8,9 +8,9 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use super::terminal::{self, fitted};
-use crate::events::{self, Done, Event, Verdict, word};
-use crate::repair::wording::shorten;
+use crate::history::events::{self, Done, Event, Verdict, word};
 use crate::store::Home;
+use toolsplint_core::wording::shorten;
 
 const WIDTH: usize = 80;
 

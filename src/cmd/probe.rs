@@ -11,11 +11,11 @@ use serde_json::{Value, json};
 
 use super::proxy::Patience;
 use super::terminal::{self, BAD, count};
-use crate::events::word;
 use crate::harness::launch::variable;
-use crate::http;
+use crate::history::events::word;
 use crate::probe::{ANSWERS, Cell, Class, Dialect, Finding, Question, Results, Sample, failures, faults, pairs, share};
 use crate::store::{Home, files, random_id, shown};
+use crate::transport::http;
 
 const VERSION: u32 = 1;
 /// After this many failures with no answer between them, there is no point in going on.

@@ -7,9 +7,9 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 
 use super::terminal;
-use crate::proxy::{self, Setup, Upstream};
-use crate::repair::wording;
+use crate::doors::proxy::{self, Setup, Upstream};
 use crate::store::Home;
+use toolsplint_core::wording;
 
 #[derive(clap::Args)]
 #[command(

@@ -9,12 +9,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::terminal;
-use crate::gate;
 use crate::harness::{self, Harness};
 use crate::registry::{self, LiveTools, Offer, Registry};
-use crate::repair::leak::{self, Leak};
-use crate::repair::{self, Check, Json, MAX_BYTES, Options, Outcome, Schema};
 use crate::store::{Home, files, shown};
+use toolsplint_core::leak::{self, Leak};
+use toolsplint_core::{self as engine, Check, Json, MAX_BYTES, Options, Outcome, Schema};
 
 #[derive(clap::Args)]
 #[command(after_help = "Exits 0 for a valid or repaired call, 1 for an invalid one, and 2 on misuse.")]
@@ -110,7 +109,7 @@ impl Answer {
     }
 
     fn of_text(leak: Option<Leak>) -> Self {
-        let of_call = |call: &repair::Repaired| Self::new("", Outcome::Repaired(call.clone()));
+        let of_call = |call: &engine::Repaired| Self::new("", Outcome::Repaired(call.clone()));
         match leak {
             Some(Leak::Calls(calls)) if !calls.is_empty() => {
                 Self { calls: calls.iter().map(of_call).collect(), ..of_call(&calls[0]) }
@@ -132,7 +131,7 @@ impl Repair {
         registry.model.clone_from(&self.model);
         registry.notices.iter().for_each(|notice| terminal::warn(notice));
         let folder = super::working_folder()?;
-        let exists = gate::exists_in(&folder);
+        let exists = crate::Folder::new(&folder);
         let options = registry.settings.options(&exists);
         let Some(name) = &self.tool_name else { return answer_lines(&registry, options) };
         let outcome = self.repair_one(name, &registry, options)?;
@@ -158,8 +157,8 @@ impl Repair {
         }
         let input = self.input.clone().map_or_else(read_stdin, Ok)?;
         Ok(match self.schema_path {
-            Some(_) => repair::repair(&entry.tool, &input, options),
-            None => repair::repair_call(&Offer::of(registry), name, &input, options),
+            Some(_) => engine::repair(&entry.tool, &input, options),
+            None => engine::repair_call(&Offer::of(registry), name, &input, options),
         })
     }
 }
@@ -189,7 +188,7 @@ fn answer_lines(registry: &Registry, options: Options<'_>) -> Result<ExitCode> {
         };
         let answer = line.and_then(|line| answer_line(&line, registry, options)).unwrap_or_else(|error| {
             let error = format!("cannot read the line: {error:#}");
-            Answer { outcome: "invalid", note: Some(repair::note(&error)), error: Some(error), ..Answer::default() }
+            Answer { outcome: "invalid", note: Some(engine::note(&error)), error: Some(error), ..Answer::default() }
         });
         answer.print()?;
     }
@@ -204,7 +203,7 @@ fn answer_line(line: &str, registry: &Registry, options: Options<'_>) -> Result<
     match (case.call, case.text) {
         (Some(call), None) => Ok(Answer::new(
             &call.name,
-            repair::repair_call(&offer, &call.name, &harness::raw_arguments(call.arguments), options),
+            engine::repair_call(&offer, &call.name, &harness::raw_arguments(call.arguments), options),
         )),
         (None, Some(text)) => Ok(Answer::of_text(leak::find(&text, &offer, options))),
         _ => bail!("it needs either `call` or `text`"),

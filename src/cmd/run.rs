@@ -10,13 +10,13 @@ use anyhow::{Context, Result};
 use super::child;
 use super::proxy::Patience;
 use super::terminal::{self, count};
+use crate::doors::hook::BEHIND_PROXY;
+use crate::doors::proxy::{Proxy, Setup};
 use crate::harness::launch::{Launch, variable};
 use crate::harness::settings::Places;
 use crate::harness::{self, Harness};
-use crate::hook::BEHIND_PROXY;
-use crate::proxy::{Proxy, Setup};
-use crate::repair::wording;
 use crate::store::Home;
+use toolsplint_core::wording;
 
 #[derive(clap::Args)]
 #[command(

@@ -11,11 +11,11 @@ use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
 use super::terminal::{self, BOLD, count, fitted, percent};
-use crate::events::Rows;
 use crate::harness::{self, settings::Places};
-use crate::repair::Json;
-use crate::scan::{self, Report, Scanner, Totals};
+use crate::history::events::Rows;
+use crate::history::scan::{self, Report, Scanner, Totals};
 use crate::store::{Home, files, shown};
+use toolsplint_core::Json;
 
 const MOST_SHOWN: usize = 15;
 

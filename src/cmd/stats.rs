@@ -9,10 +9,10 @@ use jiff::{Span, Timestamp, Zoned, civil::DateTime};
 use serde_json::{Value, json};
 
 use super::terminal::{self, BAD, BOLD, count, percent};
-use crate::events::stats::{self, CONTEXTS, DAYS};
-use crate::events::{Counts, Log, Rows, Stage, word};
-use crate::repair::wording::{printable, shorten};
+use crate::history::events::stats::{self, CONTEXTS, DAYS};
+use crate::history::events::{Counts, Log, Rows, Stage, word};
 use crate::store::Home;
+use toolsplint_core::wording::{printable, shorten};
 
 const STAGES: [(Stage, &str); 6] = [
     (Stage::Raw, "a required call was never made"),

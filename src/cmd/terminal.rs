@@ -8,8 +8,8 @@ use indicatif::{ProgressBar, ProgressStyle};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
-use crate::events::{Share, Skipped};
-use crate::repair::wording::{printable, shorten};
+use crate::history::events::{Share, Skipped};
+use toolsplint_core::wording::{printable, shorten};
 
 pub const GOOD: Style = AnsiColor::Green.on_default();
 pub const ODD: Style = AnsiColor::Yellow.on_default();

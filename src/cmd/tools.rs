@@ -7,11 +7,11 @@ use std::process::ExitCode;
 use anyhow::{Result, bail};
 
 use super::terminal::{self, BOLD};
-use crate::events::word;
 use crate::harness::{self, Harness};
+use crate::history::events::word;
 use crate::registry::{Entry, Registry, Source};
-use crate::repair::{Json, unusable_parts, wording};
 use crate::store::Home;
+use toolsplint_core::{Json, unusable_parts, wording};
 
 #[derive(clap::Args)]
 pub struct Tools {

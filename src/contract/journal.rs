@@ -10,10 +10,10 @@ use indexmap::IndexMap;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use crate::repair::{Json, note, wording};
 use crate::store::format::{self, ParseError, Stored};
 use crate::store::lock::Lock;
 use crate::store::{Home, files, fingerprint, random_id, shown};
+use toolsplint_core::{Json, note, wording};
 
 const FILE: &str = "journal.jsonl";
 const LOCK_WAIT: Duration = Duration::from_secs(5);

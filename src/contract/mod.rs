@@ -10,7 +10,7 @@ use std::path::Path;
 pub use program::run_within;
 
 use crate::registry::Contract;
-use crate::repair::{Json, note, wording};
+use toolsplint_core::{Json, note, wording};
 
 /// A call that is about to run.
 pub struct Subject<'a> {

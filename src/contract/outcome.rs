@@ -1,7 +1,7 @@
 //! What the words of a result prove about a side effect. Words that are not listed here prove nothing.
 
 use super::journal::State;
-use crate::repair::{Json, syntax};
+use toolsplint_core::{Json, syntax};
 
 /// What harnesses and servers put before the message itself. `*` is any one word.
 const LABELS: &[&str] = &[

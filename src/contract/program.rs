@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use super::Subject;
 use crate::registry::CheckProgram;
-use crate::repair::{Json, wording};
+use toolsplint_core::{Json, wording};
 
 const MOST_OUTPUT: u64 = 64 << 10;
 

@@ -4,11 +4,11 @@ use std::sync::LazyLock;
 
 use tempfile::TempDir;
 
+use crate::doors::proxy::api;
+use crate::doors::proxy::reply::Reply;
 use crate::harness::{self, Payload};
-use crate::proxy::api;
-use crate::proxy::reply::Reply;
-use crate::proxy::sse::{Data, Splitter};
 use crate::store::Home;
+use crate::transport::sse::{Data, Splitter};
 
 fn frames(bytes: &[u8], step: usize) -> Vec<Vec<u8>> {
     let (mut splitter, mut frames) = (Splitter::default(), Vec::new());
@@ -43,7 +43,8 @@ pub fn sse(bytes: &[u8]) {
                 writer.fit(event).map(|event| reader.read(&event, &mut again));
             }
         }
-        let essence = |call: &crate::proxy::reply::Call| (call.id.clone(), call.name.clone(), call.arguments.clone());
+        let essence =
+            |call: &crate::doors::proxy::reply::Call| (call.id.clone(), call.name.clone(), call.arguments.clone());
         assert_eq!(Vec::from_iter(again.calls.iter().map(essence)), Vec::from_iter(calls.into_iter().map(essence)));
     }
 }
@@ -58,7 +59,8 @@ pub fn payload(bytes: &[u8]) {
     let named = harness::ALL.get(bytes.len() % (harness::ALL.len() + 1)).copied();
     let Some(harness) = harness::sender(named, &payload) else { return };
     let Some(event) = harness.event(&payload) else { return };
-    let reply = harness.reply(&payload, &crate::hook::answer(&Home::at(home.to_owned()), harness, &payload, &event));
+    let reply =
+        harness.reply(&payload, &crate::doors::hook::answer(&Home::at(home.to_owned()), harness, &payload, &event));
     assert!(serde_json::from_str::<serde::de::IgnoredAny>(&reply.to_string()).is_ok());
     let decisions = [&reply, reply.at("hookSpecificOutput")].map(|part| part.text("permissionDecision"));
     assert!(harness.name() == "codex" || !decisions.contains(&Some("allow")));

@@ -1,7 +1,7 @@
 //! The promises of the engine.
 
-use crate::repair::leak::{self, Detector, Leak};
-use crate::repair::{self, Json, Options, Outcome, Tool, Toolbox, syntax};
+use toolsplint_core::leak::{self, Detector, Leak};
+use toolsplint_core::{self as engine, Json, Options, Outcome, Tool, Toolbox, syntax};
 
 const SCHEMA: &str = r##"{"type":"object","required":["path"],"additionalProperties":false,"properties":{
     "path":{"type":"string"},"content":{"type":"string"},"limit":{"type":["integer","null"]},
@@ -21,7 +21,7 @@ impl Toolbox for Tools {
 }
 
 fn assert_is_settled(name: &str, input: &Json) {
-    let again = repair::repair_call(&Tools, name, &input.to_string(), Options::default());
+    let again = engine::repair_call(&Tools, name, &input.to_string(), Options::default());
     assert_eq!(again, Outcome::Valid(input.clone()), "a repaired call needs no more repair");
 }
 
@@ -34,7 +34,7 @@ pub fn reader(text: &str) {
         }
         (Err(why), theirs) => assert!(theirs.is_err(), "{why:?}"),
     }
-    if let Outcome::Repaired(repaired) = repair::repair_call(&Tools, "read", text, Options::default()) {
+    if let Outcome::Repaired(repaired) = engine::repair_call(&Tools, "read", text, Options::default()) {
         assert_is_settled(&repaired.name, &repaired.input);
     }
 }

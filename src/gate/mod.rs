@@ -6,12 +6,12 @@ mod side_effects;
 use std::path::Path;
 
 use crate::contract::{self, Subject};
-use crate::events::Door;
+use crate::history::events::Door;
 use crate::registry::config::{Mode, OnInvalid};
 use crate::registry::{Entry, Registry};
-use crate::repair::{self, Json, Options, Outcome, SchemaFree, Tool, syntax};
 use crate::store::conversation::Conversation;
 use crate::store::{Home, fingerprint};
+use toolsplint_core::{self as engine, Json, Options, Outcome, SchemaFree, Tool, syntax};
 
 /// From this time on, a note says that the same bad call keeps coming.
 const INSISTENT: u32 = 3;
@@ -68,7 +68,7 @@ impl Gate<'_> {
     /// Runs the engine through `repair`, and again without its schema-free guesses if the model has sent the same
     /// call straight after one.
     pub fn judge(&self, sent: Sent<'_>, repair: impl Fn(Options<'_>) -> Outcome) -> Outcome {
-        let exists = exists_in(self.folder);
+        let exists = crate::Folder::new(self.folder);
         let options = self.registry.settings.options(&exists);
         let outcome = repair(options);
         let is_tentative = matches!(&outcome, Outcome::Repaired(repaired) if repaired.tentative);
@@ -91,7 +91,7 @@ impl Gate<'_> {
 
     /// Runs the engine on a call that the plugin has repaired, leaving the memory alone.
     pub fn judge_again(&self, repair: impl Fn(Options<'_>) -> Outcome) -> Outcome {
-        repair(Options { judged_before: true, ..self.registry.settings.options(&exists_in(self.folder)) })
+        repair(Options { judged_before: true, ..self.registry.settings.options(&crate::Folder::new(self.folder)) })
     }
 
     /// `may_rewrite` is false where the door cannot change this call, and has to ask the model to.
@@ -180,10 +180,5 @@ impl Gate<'_> {
 /// What the schema-free repairs make of `input`, if its tool has no schema.
 fn without_schema(entry: &Entry, input: &Json, schema_free: SchemaFree) -> Option<Json> {
     let (tool, options) = (Tool::named(&entry.tool.name), Options { schema_free, ..Options::default() });
-    entry.tool.schema.is_none().then(|| repair::repair(&tool, &input.to_string(), options).input().cloned())?
-}
-
-/// The engine's test of whether a decorated path names a real file, for calls made in `folder`.
-pub fn exists_in(folder: &Path) -> impl Fn(&str) -> bool {
-    move |path| folder.join(path).symlink_metadata().is_ok()
+    entry.tool.schema.is_none().then(|| engine::repair(&tool, &input.to_string(), options).input().cloned())?
 }

@@ -3,9 +3,9 @@
 use indexmap::IndexSet;
 
 use super::{Action, Gate, Ruling, Sent};
-use crate::events::{self, Done, Event, Log, Stage, Verdict};
-use crate::repair::leak::{self, Leak};
-use crate::repair::{self, Cause, Outcome, Repaired, wording};
+use crate::history::events::{self, Done, Event, Log, Stage, Verdict};
+use toolsplint_core::leak::{self, Leak};
+use toolsplint_core::{self as engine, Cause, Outcome, Repaired, wording};
 
 const MOST_FIELDS: usize = 16;
 const MOST_CAPTURED: usize = 256 << 10;
@@ -141,8 +141,8 @@ impl Gate<'_> {
 /// The stage at which a call that needs this rule would have failed.
 fn stage_of(rule: &str) -> Stage {
     match rule {
-        _ if rule == leak::RULE || repair::is_name_rule(rule) => Stage::Parser,
-        _ if repair::syntax::Slip::ALL.iter().any(|slip| slip.rule == rule) => Stage::Json,
+        _ if rule == leak::RULE || engine::is_name_rule(rule) => Stage::Parser,
+        _ if engine::syntax::Slip::ALL.iter().any(|slip| slip.rule == rule) => Stage::Json,
         _ => Stage::Schema,
     }
 }

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use super::{Action, Gate, Ruling, without_schema};
 use crate::contract::journal::{Admission, Identity, Journal, State};
 use crate::registry::Entry;
-use crate::repair::{Json, Outcome, note, wording};
+use toolsplint_core::{Json, Outcome, note, wording};
 
 impl Gate<'_> {
     /// What a call shares with its twins, if it has side effects and can run.

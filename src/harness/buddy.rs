@@ -5,8 +5,8 @@ use anyhow::Result;
 use super::guards::{self, HookSources};
 use super::settings::{self, Places, Server};
 use super::{About, Harness, Payload, Reply, Rewrites, wire};
-use crate::repair::Json;
 use crate::setup::Piece;
+use toolsplint_core::Json;
 
 pub struct Buddy {
     about: About,

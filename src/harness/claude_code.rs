@@ -8,9 +8,9 @@ use super::guards::{self, HookSources};
 use super::launch::{self, Launch, text_at, variable};
 use super::settings::{self, Places, Server};
 use super::{About, Harness, Payload, Reply, Rewrites, wire};
-use crate::repair::Json;
 use crate::setup::{self, Piece};
 use crate::store::{files, folder_from_env, shown};
+use toolsplint_core::Json;
 
 /// The first version that loads plugin modules.
 const MODULES_SINCE: [u32; 3] = [2, 1, 293];

@@ -8,8 +8,8 @@ use super::guards::{self, HookSources};
 use super::launch::{self, Launch, text_at, variable};
 use super::settings::{self, Places, Server};
 use super::{About, Harness, Payload, Reply, Rewrites, wire};
-use crate::repair::Json;
 use crate::setup::{self, Piece};
+use toolsplint_core::Json;
 
 const OVERRIDE: [&str; 2] = ["-c", "--config"];
 const SYSTEM_FILES: [&str; 4] = ["hooks.json", "config.toml", "managed_config.toml", "requirements.toml"];

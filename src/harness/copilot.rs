@@ -6,8 +6,8 @@ use super::guards::{self, HookSources};
 use super::launch::{Launch, variable};
 use super::settings::{self, Places, Server};
 use super::{About, Harness, Payload, Reply, Rewrites, wire};
-use crate::repair::Json;
 use crate::setup::Piece;
+use toolsplint_core::Json;
 
 const BASE_URL: &str = "COPILOT_PROVIDER_BASE_URL";
 const PROJECT_SETTINGS: [&str; 4] = [

@@ -6,9 +6,9 @@ use super::guards::{self, HookSources};
 use super::settings::{self, Places, Server};
 use super::{About, Harness, Payload, Reply, Rewrites, wire};
 use crate::gate::Action;
-use crate::repair::Json;
 use crate::setup::Piece;
 use crate::store::folder_from_env;
+use toolsplint_core::Json;
 
 const SYSTEM_FOLDERS: [&str; 2] = ["/etc/gemini-cli", "/Library/Application Support/GeminiCli"];
 const SYSTEM_VARIABLES: [&str; 2] = ["GEMINI_CLI_SYSTEM_SETTINGS_PATH", "GEMINI_CLI_SYSTEM_DEFAULTS_PATH"];

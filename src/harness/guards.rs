@@ -7,9 +7,9 @@ use anyhow::{Context, Result};
 use regex::Regex;
 
 use super::settings::{self, Places};
-use crate::repair::Json;
 use crate::setup;
 use crate::store::{files, shown};
+use toolsplint_core::Json;
 
 /// Where a plugin keeps its hooks, or its manifest, in any of the harnesses.
 const PLUGIN_FILES: [&str; 6] = [

@@ -9,8 +9,8 @@ use anyhow::{Context, Result, ensure};
 use tempfile::NamedTempFile;
 
 use super::settings::Places;
-use crate::repair::Json;
 use crate::store::shown;
+use toolsplint_core::Json;
 
 pub struct Launch {
     pub places: Places,
@@ -99,7 +99,8 @@ pub fn put(settings: &mut Json, keys: &[&str], value: Json) {
 /// A file that came with the project may be anyone's, and the harness would ask before it sent a key where that says.
 pub fn from_project(url: String, file: &Path) -> Result<String> {
     let authority = url.strip_prefix("http://").and_then(|rest| rest.split('/').next()?.rsplit_once(':'));
-    let is_local = authority.is_some_and(|(host, port)| crate::http::is_loopback(host) && port.parse::<u16>().is_ok());
+    let is_local =
+        authority.is_some_and(|(host, port)| crate::transport::http::is_loopback(host) && port.parse::<u16>().is_ok());
     ensure!(
         is_local,
         "it is the project's {} that names the model's address\nhint: if that address is the one you want, give it as --upstream",

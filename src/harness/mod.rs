@@ -22,11 +22,11 @@ pub use wire::{Payload, qualified_name, raw_arguments, unparsed_arguments};
 
 use crate::gate::{Action, Sent};
 use crate::registry::Builtin;
-use crate::repair::{Json, Repaired};
 use crate::setup::Piece;
 use guards::HookSources;
 use launch::Launch;
 use settings::{Places, Server};
+use toolsplint_core::{Json, Repaired};
 
 /// In the order in which they are asked to recognise a payload, so the one with the plainest comes last.
 pub const ALL: &[&dyn Harness] = &[

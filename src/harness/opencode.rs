@@ -7,9 +7,9 @@ use anyhow::{Context, Result};
 use super::launch::{self, Launch, text_at, variable};
 use super::settings::{self, Places, Server};
 use super::{About, Call, Ending, Harness, HookEvent, Payload, Rewrites};
-use crate::repair::{Json, syntax};
 use crate::setup::{self, Piece};
 use crate::store::folder_from_env;
+use toolsplint_core::{Json, syntax};
 
 /// Configuration that beats every file.
 const INLINE: &str = "OPENCODE_CONFIG_CONTENT";

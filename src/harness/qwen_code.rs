@@ -7,9 +7,9 @@ use anyhow::Result;
 use super::launch::{self, Launch, text_at, variable};
 use super::settings::{self, Places, Server};
 use super::{About, Harness, Payload, Rewrites};
-use crate::repair::Json;
 use crate::setup::Piece;
 use crate::store::files;
+use toolsplint_core::Json;
 
 const BASE_URL: &str = "OPENAI_BASE_URL";
 const BASE_URL_FLAG: &str = "--openai-base-url";

@@ -8,9 +8,9 @@ use anyhow::{Context, Result, anyhow};
 use regex::{Captures, Regex};
 
 use super::Harness;
-use crate::repair::Json;
 use crate::setup;
 use crate::store::{files, shown, user_home};
+use toolsplint_core::Json;
 
 /// The user's home, and the folder that they work in.
 pub struct Places {

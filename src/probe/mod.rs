@@ -8,7 +8,7 @@ use serde::Serialize;
 
 pub use question::{Dialect, Question};
 
-use crate::events::Share;
+use crate::history::events::Share;
 
 /// One combination of the things that are varied.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]

@@ -5,10 +5,10 @@ use hyper::{HeaderMap, Method, StatusCode};
 use serde_json::{Value, json};
 
 use super::{Cell, Class, Sample};
-use crate::proxy::api::{self, Api};
-use crate::proxy::reply::{Reply, Stop};
-use crate::proxy::{self, Upstream};
-use crate::repair::{self, Options, Outcome, Tool, Toolbox, leak, wording};
+use crate::doors::proxy::api::{self, Api};
+use crate::doors::proxy::reply::{Reply, Stop};
+use crate::doors::proxy::{self, Upstream};
+use toolsplint_core::{self as engine, Options, Outcome, Tool, Toolbox, leak, wording};
 
 const TOOL: &str = "save_note";
 /// Words that common tokenisers keep whole, so that a word is about a token.
@@ -167,7 +167,7 @@ impl Question {
 
     pub async fn ask(&self, cell: Cell, round: u64) -> Result<Sample, Refused> {
         let (reply, tools) = (self.reply(cell, round).await?, Tools(cell.tools));
-        let of_call = |call: &proxy::reply::Call| match repair::repair_call(
+        let of_call = |call: &proxy::reply::Call| match engine::repair_call(
             &tools,
             &call.name,
             &call.arguments,

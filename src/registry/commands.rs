@@ -1,6 +1,6 @@
 //! Keeps the user's rules away from the text of shell commands.
 
-use crate::repair::{Json, Tool, UserEdit, names};
+use toolsplint_core::{Json, Tool, UserEdit, names};
 
 /// A name that ends in one of these words holds a command, such as `start_command`.
 const COMMANDS: &[&str] =

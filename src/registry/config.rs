@@ -9,8 +9,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::policy::{Deny, Retry, Rule};
-use crate::repair::json::Json;
-use crate::repair::{self, SchemaFree, wording};
+use toolsplint_core::json::Json;
+use toolsplint_core::{self as engine, SchemaFree, wording};
 
 pub const VERSION: u32 = 1;
 
@@ -177,10 +177,10 @@ impl TryFrom<String> for RuleName {
     type Error = String;
 
     fn try_from(name: String) -> Result<Self, String> {
-        if repair::rule_names().any(|known| known == name) {
+        if engine::rule_names().any(|known| known == name) {
             return Ok(Self(name));
         }
-        Err(match wording::nearest(&name, repair::rule_names()) {
+        Err(match wording::nearest(&name, engine::rule_names()) {
             Some(nearest) => format!("unknown repair `{name}`; did you mean `{nearest}`?"),
             None => format!("unknown repair `{name}`; docs/repairs.md lists them"),
         })
@@ -193,7 +193,7 @@ impl JsonSchema for RuleName {
     }
 
     fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
-        schemars::json_schema!({ "type": "string", "enum": repair::rule_names().collect::<Vec<_>>() })
+        schemars::json_schema!({ "type": "string", "enum": engine::rule_names().collect::<Vec<_>>() })
     }
 }
 

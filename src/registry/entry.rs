@@ -7,9 +7,9 @@ use std::time::Duration;
 use super::config::{OnInvalid, ToolConfig};
 use super::file::Mistake;
 use super::policy::Deny;
-use crate::repair::json::Json;
-use crate::repair::{Check, Tool};
 use crate::store::shown;
+use toolsplint_core::json::Json;
+use toolsplint_core::{Check, Tool};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Source {

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use toml::de::{DeTable, DeValue};
 
 use super::config::{Config, ToolConfig};
-use crate::repair::json::Json;
-use crate::repair::{Schema, syntax, unusable_parts, wording};
 use crate::store::{files, shown};
+use toolsplint_core::json::Json;
+use toolsplint_core::{Schema, syntax, unusable_parts, wording};
 
 pub const PROJECT_FILE: &str = ".toolsplint.toml";
 

@@ -11,10 +11,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::file::Mistake;
-use crate::repair::{Definition, syntax};
 use crate::store::format::{self, Stored};
 use crate::store::lock::{COMMAND_WAIT, Lock};
 use crate::store::{Home, files};
+use toolsplint_core::{Definition, syntax};
 
 /// The shelf of tools that were imported under names that every harness may use.
 pub const IMPORTED: &str = "imported";

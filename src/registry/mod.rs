@@ -29,9 +29,9 @@ pub use offer::{LiveTools, Offer};
 pub use settings::Settings;
 use trust::Approvals;
 
-use crate::repair::json::Json;
-use crate::repair::{unusable_parts, wording};
 use crate::store::{Home, shown};
+use toolsplint_core::json::Json;
+use toolsplint_core::{unusable_parts, wording};
 
 #[derive(Debug)]
 pub struct Registry {

@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 
 use super::{Entry, Registry};
-use crate::repair::{Tool, Toolbox, syntax};
+use toolsplint_core::{Tool, Toolbox, syntax};
 
 /// Tools by name, each with the text of its schema if that is known. Only a tool that is called has it parsed.
 pub type LiveTools = IndexMap<String, Option<String>>;

@@ -3,7 +3,7 @@
 use super::config::{Config, LeakedCalls, Mode};
 use super::policy::Retry;
 use super::{Source, glob};
-use crate::repair::{Options, SchemaFree};
+use toolsplint_core::{Files, Options, SchemaFree};
 
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
@@ -46,8 +46,8 @@ impl Settings {
         }
     }
 
-    pub fn options<'a>(&self, exists: &'a dyn Fn(&str) -> bool) -> Options<'a> {
-        Options { schema_free: self.schema_free, exists, ..Options::default() }
+    pub fn options<'a>(&self, files: &'a dyn Files) -> Options<'a> {
+        Options { schema_free: self.schema_free, files, ..Options::default() }
     }
 
     /// Whether the contracts of a layer are in force.

@@ -6,8 +6,8 @@ use anyhow::{Context, Result, anyhow, bail};
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode};
 
-use crate::repair::{Json, syntax};
 use crate::store::files::BOM;
+use toolsplint_core::{Json, syntax};
 
 const BARE_NAME: &str = "toolsplint";
 

@@ -9,8 +9,8 @@ use anyhow::{Context, Result, ensure};
 
 pub use hooks::{is_ours, parse_jsonc};
 
-use crate::repair::Json;
 use crate::store::{files, shown};
+use toolsplint_core::Json;
 
 const BACKUP_SUFFIX: &str = ".toolsplint-backup";
 

@@ -2,6 +2,7 @@
 
 pub mod conversation;
 pub mod files;
+pub mod folder;
 pub mod format;
 pub mod lock;
 mod owner;
@@ -60,7 +61,7 @@ pub fn fingerprint(parts: &[&str]) -> String {
 
 /// A path as it can be shown in a terminal.
 pub fn shown(path: &Path) -> String {
-    crate::repair::wording::printable(&path.to_string_lossy())
+    toolsplint_core::wording::printable(&path.to_string_lossy())
 }
 
 /// Letters and digits that no other call will have.

@@ -1,0 +1,170 @@
+//! The bounds of a string, and the reading of its backslashes.
+
+use super::Unreadable;
+use crate::names;
+
+pub const GEMMA_QUOTE: &str = "<|\"|>";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Quote {
+    Double,
+    Single,
+    /// Gemma's delimiter, between two of which nothing is an escape.
+    Token,
+}
+
+impl Quote {
+    pub fn at(text: &str) -> Option<Self> {
+        match text.as_bytes().first()? {
+            b'"' => Some(Self::Double),
+            b'\'' => Some(Self::Single),
+            _ => text.starts_with(GEMMA_QUOTE).then_some(Self::Token),
+        }
+    }
+
+    /// The body of the string that `text` starts with, and what follows it.
+    pub fn split(self, text: &str) -> Result<(&str, &str), Unreadable> {
+        if self == Self::Token {
+            return text[GEMMA_QUOTE.len()..].split_once(GEMMA_QUOTE).ok_or(Unreadable::CutOff);
+        }
+        let bytes = text.as_bytes();
+        let mut at = 1;
+        loop {
+            let next = bytes.get(at..).and_then(|rest| memchr::memchr2(bytes[0], b'\\', rest));
+            at += next.ok_or(Unreadable::CutOff)?;
+            if bytes[at] != b'\\' {
+                return Ok((&text[1..at], &text[at + 1..]));
+            }
+            at += 2;
+        }
+    }
+}
+
+/// The text that `body` spells; `None` if it has a backslash that starts no escape.
+pub fn unescape(body: &str, quote: Quote) -> Result<Option<String>, Unreadable> {
+    if quote == Quote::Token {
+        return Ok(Some(body.to_owned()));
+    }
+    let mut text = String::with_capacity(body.len());
+    let mut rest = body;
+    while let Some((plain, escape)) = rest.split_once('\\') {
+        text.push_str(plain);
+        let (c, length) = match escape.as_bytes().first() {
+            Some(&byte @ (b'"' | b'\\' | b'/')) => (char::from(byte), 1),
+            Some(b'\'') if quote == Quote::Single => ('\'', 1),
+            Some(b'n') => ('\n', 1),
+            Some(b't') => ('\t', 1),
+            Some(b'r') => ('\r', 1),
+            Some(b'b') => ('\u{8}', 1),
+            Some(b'f') => ('\u{c}', 1),
+            _ => match (code_unit(escape), python_escape(escape)) {
+                (Some(unit), _) => code_point(unit, &escape[5..])?,
+                (_, Some(found)) if quote == Quote::Single => found,
+                _ => return Ok(None),
+            },
+        };
+        text.push(c);
+        rest = &escape[length..];
+    }
+    text.push_str(rest);
+    Ok(Some(text))
+}
+
+/// What follows each backslash that is not itself escaped.
+pub fn escapes(body: &str) -> impl Iterator<Item = &str> {
+    let mut rest = body;
+    std::iter::from_fn(move || {
+        let escape = rest.split_once('\\')?.1;
+        rest = escape.strip_prefix('\\').unwrap_or(escape);
+        Some(escape)
+    })
+}
+
+/// Where most line breaks are raw, a `\n` may be part of the code, as in `print("a\nb")`.
+pub fn prefers_raw_breaks(body: &str) -> bool {
+    let raw = memchr::memchr_iter(b'\n', body.as_bytes()).count();
+    raw > 0 && (1..=raw).contains(&escapes(body).filter(|escape| escape.starts_with('n')).count())
+}
+
+/// The number that `digits` hexadecimal digits spell after `letter`.
+fn hexadecimal(escape: &str, letter: char, digits: usize) -> Option<u32> {
+    let hex = escape.strip_prefix(letter)?.get(..digits)?;
+    hex.bytes().all(|byte| byte.is_ascii_hexdigit()).then(|| u32::from_str_radix(hex, 16).ok())?
+}
+
+/// The value of `uXXXX`.
+fn code_unit(escape: &str) -> Option<u16> {
+    hexadecimal(escape, 'u', 4)?.try_into().ok()
+}
+
+/// The character of `xXX` or `UXXXXXXXX`, and the length of that.
+pub fn python_escape(escape: &str) -> Option<(char, usize)> {
+    let read = |(letter, digits)| Some((char::from_u32(hexadecimal(escape, letter, digits)?)?, 1 + digits));
+    [('x', 2), ('U', 8)].into_iter().find_map(read)
+}
+
+/// The character that starts with `unit`, and the length of its escapes after the first backslash.
+fn code_point(unit: u16, after: &str) -> Result<(char, usize), Unreadable> {
+    let low = after.strip_prefix('\\').and_then(code_unit);
+    match char::decode_utf16([unit].into_iter().chain(low)).next() {
+        Some(Ok(c)) => Ok((c, if c.len_utf16() == 2 { 11 } else { 5 })),
+        _ => Err(Unreadable::LoneSurrogate),
+    }
+}
+
+/// A path with a stray backslash was written unescaped, so `\t` and `\n` in it start the names of folders.
+pub fn as_path(body: &str) -> Option<String> {
+    let is_escape = |after: &str| after.starts_with(['"', '\'', '/']) || code_unit(after).is_some();
+    // A share's two leading backslashes are both real, and a doubled one elsewhere is one separator.
+    let (share, rest) = body.split_at(if body.starts_with("\\\\") { 2 } else { 0 });
+    let rest = if share.is_empty() { rest } else { rest.trim_start_matches('\\') }.replace("\\\\", "\\");
+    (!rest.split('\\').skip(1).any(is_escape)).then(|| format!("{share}{rest}"))
+}
+
+/// Other text keeps its stray backslashes only if it has no escape that could as well be one of them.
+pub fn as_text(body: &str, quote: Quote, field: &str, is_python: bool) -> Option<String> {
+    let mut pieces = body.split('\\');
+    let mut text = pieces.next()?.to_owned();
+    for piece in pieces {
+        match piece.chars().next()? {
+            'n' | 't' | 'b' | 'r' | 'f' | '/' => return None,
+            'u' if code_unit(piece).is_some() => return None,
+            'x' | 'a' | 'v' | 'U' | 'N' | '0'..='7' if is_python => return None,
+            // In code, the backslash before an apostrophe may be part of the code.
+            '\'' if quote == Quote::Double && !names::is_prose(field) => return None,
+            '"' | '\'' => {}
+            _ => text.push('\\'),
+        }
+        text.push_str(piece);
+    }
+    Some(text)
+}
+
+/// How the strings of one call use backslashes. A model that left one unescaped in some text may mean every other
+/// backslash as it stands, so that the `\n` of `type .\notes.txt` is no line break.
+#[derive(Default)]
+pub struct Habits {
+    stray_in_path: bool,
+    stray_in_text: bool,
+    control_elsewhere: bool,
+    control_in_text: bool,
+}
+
+impl Habits {
+    pub fn saw_stray(&mut self, in_path: bool) {
+        *if in_path { &mut self.stray_in_path } else { &mut self.stray_in_text } = true;
+    }
+
+    pub fn saw_escapes(&mut self, body: &str, field: &str) {
+        if escapes(body).any(|escape| escape.starts_with(['n', 't', 'b', 'r', 'f'])) {
+            self.control_in_text = true;
+            self.control_elsewhere |= !names::is_text(field);
+        }
+    }
+
+    /// Models often leave a Windows path unescaped beside well-escaped content, so a path casts no doubt on a
+    /// field that is known to hold text. A command may hold another path.
+    pub fn is_ambiguous(&self) -> bool {
+        (self.stray_in_text && self.control_in_text) || (self.stray_in_path && self.control_elsewhere)
+    }
+}

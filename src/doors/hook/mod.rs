@@ -1,0 +1,123 @@
+//! The hook and plugin doors: one event from a harness in, one reply out.
+
+mod after;
+mod before;
+mod plugin;
+mod stop;
+
+use std::env;
+
+use crate::gate::{Action, Gate};
+use crate::harness::{Call, Harness, HookEvent, Payload, Reply, transcript};
+use crate::history::events::{Done, Door, Event, Log, Verdict};
+use crate::registry::{LiveTools, Offer, Registry};
+use crate::store::conversation::Conversation;
+use crate::store::{Home, fingerprint};
+use toolsplint_core::{note, wording};
+
+/// Set by `toolsplint run` to the harness whose calls pass the proxy, or to `*` if that is not known.
+pub const BEHIND_PROXY: &str = "TOOLSPLINT_BEHIND_PROXY";
+
+/// All that is known when an event arrives.
+struct Visit<'a> {
+    gate: Gate<'a>,
+    harness: &'a dyn Harness,
+    payload: &'a Payload<'a>,
+}
+
+/// The registry for a payload; `None` if there is nothing for a hook to do.
+fn registry(home: &Home, harness: &dyn Harness, payload: &Payload<'_>) -> Option<(Registry, std::path::PathBuf)> {
+    if env::var(BEHIND_PROXY).is_ok_and(|name| name == "*" || name == harness.name()) {
+        return None;
+    }
+    let folder = payload.cwd.clone().or_else(|| env::current_dir().ok()).unwrap_or_default();
+    let mut registry = Registry::load(home, Some(harness.builtin()), &folder);
+    registry.model = payload.model();
+    (!registry.settings.is_off()).then_some((registry, folder))
+}
+
+pub fn answer(home: &Home, harness: &dyn Harness, payload: &Payload<'_>, event: &HookEvent<'_>) -> Reply {
+    let Some((registry, folder)) = registry(home, harness, payload) else { return Reply::default() };
+    let conversation = Conversation::new(home, &payload.conversation());
+    let door =
+        if matches!(event, HookEvent::PluginCall(_) | HookEvent::PluginText(_)) { Door::Plugin } else { Door::Hook };
+    let gate =
+        Gate { home, registry: &registry, conversation: &conversation, harness: harness.name(), door, folder: &folder };
+    let visit = Visit { gate, harness, payload };
+    let mut reply = match event {
+        HookEvent::Before(call) => before::answer(&visit, call),
+        HookEvent::After(calls) => after::answer(&visit, calls),
+        HookEvent::Stop(text) => stop::answer(&visit, text),
+        HookEvent::PluginCall(call) => return plugin::answer_call(&visit, call),
+        HookEvent::PluginText(text) => return plugin::answer_text(&visit, text),
+    };
+    reply.messages.extend(conversation.news(registry.notices.clone()));
+    reply
+}
+
+/// The denial of a call that could not be judged, if its tool is under contract. With the tool unknown, any may be.
+pub fn deny_unjudged(home: &Home, harness: &dyn Harness, payload: &Payload<'_>, why: &str) -> Option<Action> {
+    let (registry, _) = registry(home, harness, payload).filter(|_| payload.is_before())?;
+    let binds = match &payload.tool_name {
+        Some(tool) => {
+            let entry = registry.entry(tool, None);
+            entry.contract.binds() || registry.unreadable_for(&entry).is_some()
+        }
+        None => registry.has_contracts(),
+    };
+    let why = wording::printable(why);
+    binds.then(|| {
+        Action::Deny(note(&format!(
+            "your call was denied: the tool is under a contract, and the call could not be checked ({why})."
+        )))
+    })
+}
+
+/// Records a payload that could not be judged, unless the log is turned off.
+pub fn record_unjudged(
+    home: &Home,
+    harness: Option<&dyn Harness>,
+    payload: &Payload<'_>,
+    cause: String,
+    is_denied: bool,
+) {
+    let (name, tool) = (harness.map_or("unknown", Harness::name), payload.tool_name.as_deref().unwrap_or_default());
+    let event = Event::new(name, Door::Hook, payload.model().as_deref(), tool, Verdict::Unjudged);
+    if Registry::load(home, None, payload.cwd.as_deref().unwrap_or(".".as_ref())).settings.keeps_events() {
+        Log::calls(home).append(&Event {
+            cause: Some(cause),
+            action: if is_denied { Done::Denied } else { Done::Passed },
+            ..event
+        });
+    }
+}
+
+impl Visit<'_> {
+    /// The tools that the model is known to have been shown.
+    fn live_tools(&self) -> LiveTools {
+        let transcript = self.payload.transcript_path.as_ref().filter(|_| self.gate.harness == "claude-code");
+        let mut live = transcript.map(|path| transcript::live_tools(self.gate.home, path)).unwrap_or_default();
+        for name in &self.payload.offered {
+            live.entry(name.clone()).or_default();
+        }
+        live
+    }
+
+    fn offer<'o>(&'o self, live: &'o LiveTools) -> Offer<'o> {
+        Offer { live: Some(live), ..Offer::of(self.gate.registry) }
+    }
+
+    fn record(&self, event: Event) {
+        let prompt_tokens = self.payload.transcript_path.as_deref().and_then(transcript::prompt_tokens);
+        self.gate.record(&Event { prompt_tokens, ..event });
+    }
+}
+
+/// What a call is known by from one event to the next. Ids alone repeat between turns, or are absent.
+fn mark(id: &str, name: &str) -> String {
+    fingerprint(&[id, name])
+}
+
+fn mark_of(call: &Call<'_>) -> String {
+    mark(call.id, &call.name)
+}

@@ -1,0 +1,65 @@
+//! The end of a turn: a call that arrived as text, or a required one that never came.
+
+use super::Visit;
+use crate::contract;
+use crate::gate::Action;
+use crate::harness::Reply;
+use crate::history::events::{Done, Event, Verdict};
+use crate::registry::config::LeakedCalls;
+use crate::store::conversation::Memory;
+use toolsplint_core::leak::{self, Leak};
+use toolsplint_core::wording;
+
+/// Codex would go on for ever.
+const LEAK_RETRIES: u8 = 2;
+
+pub(super) fn answer(visit: &Visit<'_>, text: &str) -> Reply {
+    let (gate, settings) = (&visit.gate, &visit.gate.registry.settings);
+    let is_on = settings.leaked_calls != LeakedCalls::Off;
+    let leak = is_on
+        .then(|| leak::find(text, &visit.offer(&visit.live_tools()), settings.options(&toolsplint_core::NoFiles)))
+        .flatten();
+    let to_retry = leak
+        .as_ref()
+        .filter(|leak| settings.mode.acts() && !gate.registry.entry(leak.name(), None).contract.is_forbidden);
+    // With nowhere to count the tries, none can be given.
+    let (note, messages, is_missing) =
+        gate.conversation.update(|memory| decide(visit, memory, to_retry)).unwrap_or_default();
+    let done = if note.is_some() { Done::Denied } else { Done::Passed };
+    if let Some(leak) = &leak {
+        visit.record(gate.leak_event(leak, text, done));
+    } else if is_missing {
+        visit.record(Event { action: done, ..gate.new_event("", Verdict::Missing) });
+    }
+    Reply { action: note.map_or(Action::Pass, Action::Deny), messages, ..Reply::default() }
+}
+
+/// The note that gives the model another try, the lines for the user, and whether a required call is missing.
+fn decide(visit: &Visit<'_>, memory: &mut Memory, leak: Option<&Leak>) -> (Option<String>, Vec<String>, bool) {
+    let settings = &visit.gate.registry.settings;
+    let mut messages = Vec::new();
+    if leak.is_some() || settings.unmet(&[]).is_some() {
+        memory.enter_turn(visit.payload.turn());
+    }
+    if let Some(leak) = leak {
+        let what = format!("a call to {} arrived as text and was not run", wording::name(leak.name()));
+        if memory.leak_retries < LEAK_RETRIES {
+            memory.leak_retries += 1;
+            let line = format!(
+                "{what}, so the model was asked again. With leaked_calls = \"recover\", the plugin or the proxy runs such calls."
+            );
+            return (Some(leak.retry_note()), Vec::from_iter((!settings.quiet).then_some(line)), false);
+        }
+        messages.push(format!("{what}. The model has been asked twice, and is not asked again."));
+    }
+    let unmet = settings.unmet(&memory.required_called);
+    if let Some(tools) = unmet {
+        if memory.required_retries < settings.required_tries() {
+            memory.required_retries += 1;
+            return (Some(contract::required_note(tools)), messages, true);
+        }
+        messages.push(contract::unmet_message(tools));
+    }
+    memory.end_turn();
+    (None, messages, unmet.is_some())
+}

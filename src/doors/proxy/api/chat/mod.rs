@@ -1,0 +1,122 @@
+//! OpenAI Chat Completions.
+
+mod reader;
+mod writer;
+
+use super::{Api, Reader, Writer};
+use crate::doors::proxy::failure::Failure;
+use crate::doors::proxy::json::object;
+use crate::doors::proxy::raw::Item;
+use crate::doors::proxy::reply::{Call, Edit, Form, Reply, Stop};
+use crate::doors::proxy::request::{Content, Entry, Request};
+use toolsplint_core::Json;
+
+pub struct Chat;
+
+impl Api for Chat {
+    fn path(&self) -> &'static str {
+        "/chat/completions"
+    }
+
+    fn trailer(&self) -> &'static str {
+        "data: [DONE]\n\n"
+    }
+
+    fn request<'a>(&self, text: &'a str) -> Option<Request<'a>> {
+        Request::parse(text, self.history_key(), entries)
+    }
+
+    fn turn(&self, reply: &Reply, results: &[(&Call, String)]) -> Vec<Json> {
+        let mut message = object! { "role": "assistant", "content": &reply.text };
+        let thoughts = reply.thoughts.iter().filter_map(Json::as_object).flatten();
+        thoughts.for_each(|(key, value)| message.set(key, value.clone()));
+        if !results.is_empty() {
+            message.set("tool_calls", Vec::from_iter(results.iter().map(|(call, _)| spell(call, &call.replayable()))));
+        }
+        let result =
+            |(call, text): &(&Call, String)| object! { "role": "tool", "tool_call_id": &call.id, "content": text };
+        [message].into_iter().chain(results.iter().map(result)).collect()
+    }
+
+    fn reader(&self) -> Box<dyn Reader> {
+        Box::new(reader::Chunks::default())
+    }
+
+    fn writer(&self) -> Box<dyn Writer> {
+        Box::new(writer::Chunks::default())
+    }
+
+    fn events(&self, whole: &Json) -> Vec<Json> {
+        let [choice] = whole.list("choices") else { return Vec::new() };
+        let mut choice = choice.clone();
+        let mut delta = choice.remove("message").unwrap_or_default();
+        for (index, call) in (0..).zip(delta.list_mut("tool_calls").into_iter().flatten()) {
+            call.set("index", index as u64);
+        }
+        let ending = whole.clone().with("choices", vec![choice.with("delta", object! {})]);
+        vec![chunk(&reader::head(whole), delta), ending.with("object", "chat.completion.chunk")]
+    }
+
+    fn edit_text(&self, event: &mut Json, edit: &mut dyn FnMut(&mut String)) {
+        for key in ["delta", "message"] {
+            choice_mut(event)
+                .and_then(|choice| choice.at_mut(key))
+                .into_iter()
+                .for_each(|part| part.edit("content", edit));
+        }
+    }
+
+    fn rewrite(&self, whole: &mut Json, edit: &Edit) {
+        let Some(choice) = choice_mut(whole) else { return };
+        edit.stop.into_iter().for_each(|stop| choice.set("finish_reason", reason(stop)));
+        let Some(message) = choice.at_mut("message") else { return };
+        match Vec::from_iter(edit.calls.iter().flatten().map(|call| spell(call, &call.arguments))) {
+            calls if calls.is_empty() => drop(message.remove("tool_calls")),
+            calls => message.set("tool_calls", calls),
+        }
+        match (&edit.text, message.at_mut("content")) {
+            (None, _) => {}
+            (Some(text), Some(Json::Array(parts))) => parts.push(object! { "type": "text", "text": text }),
+            (Some(text), Some(Json::String(earlier))) if !earlier.is_empty() => earlier.extend(["\n\n", text]),
+            (Some(text), _) => message.set("content", text),
+        }
+    }
+
+    fn error(&self, failure: &Failure) -> Json {
+        super::openai_error(failure)
+    }
+}
+
+fn entries<'a>(item: Item<'a>) -> Vec<Entry<'a>> {
+    let call = |call: Item<'a>| Entry::Call { id: call.id, item: call.function.or(call.custom).item().into() };
+    match item.role.text().as_str() {
+        "user" => vec![Entry::User(Content::Unread(item.content))],
+        "assistant" => [Entry::Assistant].into_iter().chain(item.tool_calls.items().into_iter().map(call)).collect(),
+        "tool" => vec![Entry::Result { id: item.tool_call_id, content: item.content, is_error: None }],
+        _ => Vec::new(),
+    }
+}
+
+fn choice_mut(event: &mut Json) -> Option<&mut Json> {
+    event.list_mut("choices")?.first_mut()
+}
+
+fn chunk(head: &Json, delta: Json) -> Json {
+    let choice = object! { "index": 0, "delta": delta, "finish_reason": Json::Null };
+    head.only(|_| true).with("object", "chat.completion.chunk").with("choices", vec![choice])
+}
+
+fn spell(call: &Call, arguments: &str) -> Json {
+    let (kind, key) = if call.form == Form::Text { ("custom", "input") } else { ("function", "arguments") };
+    let mut spelled = object! { "id": &call.id, "type": kind, kind: object! { "name": &call.name, key: arguments } };
+    call.envelope.as_object().into_iter().flatten().for_each(|(key, value)| spelled.set(key, value.clone()));
+    spelled
+}
+
+fn reason(stop: Stop) -> &'static str {
+    match stop {
+        Stop::Text | Stop::Other => "stop",
+        Stop::Calls => "tool_calls",
+        Stop::Cut => "length",
+    }
+}

@@ -1,0 +1,135 @@
+//! Puts Chat chunks together, however the server has numbered their calls.
+
+use std::collections::{HashMap, HashSet};
+
+use crate::doors::proxy::api::{Kind, Reader};
+use crate::doors::proxy::json::object;
+use crate::doors::proxy::reply::{Call, Form, Reply, Stop};
+use toolsplint_core::Json;
+
+#[derive(Default)]
+pub struct Chunks {
+    by_index: HashMap<u64, usize>,
+    by_id: HashMap<String, usize>,
+    /// Indexes that came with nothing but arguments, and were taken for those of the call that was open.
+    guessed: HashSet<u64>,
+}
+
+/// One entry of a delta's `tool_calls`, in which empty means absent.
+struct Fragment<'a> {
+    index: Option<u64>,
+    id: Option<&'a str>,
+    name: Option<&'a str>,
+    arguments: &'a Json,
+}
+
+pub fn head(event: &Json) -> Json {
+    event.only(|key| matches!(key, "id" | "created" | "model" | "system_fingerprint"))
+}
+
+impl Reader for Chunks {
+    fn read(&mut self, event: &Json, reply: &mut Reply) -> Kind {
+        if !event.at("error").is_empty() {
+            return Kind::Error;
+        }
+        if reply.head.word("id").is_none() {
+            reply.head = head(event);
+        }
+        reply.count_tokens(event.at("usage"));
+        let choice = event.list("choices").first().unwrap_or(&Json::Null);
+        let delta = choice.at("delta");
+        reply.text += delta.text("content").unwrap_or_default();
+        think(delta, reply);
+        reply.is_garbled |= event.list("choices").len() > 1
+            || !delta.at("function_call").is_empty()
+            || !choice.at("message").list("tool_calls").is_empty();
+        let slots: Vec<usize> = delta.list("tool_calls").iter().map(|entry| self.take(entry, reply)).collect();
+        for pair in slots.windows(2).filter(|pair| pair[0] == pair[1]) {
+            reply.calls[pair[0]].is_irregular = true;
+        }
+        let stop = choice.word("finish_reason").map(Stop::of);
+        // Some servers give a reason after each call, and it says nothing of a call that follows.
+        let earlier = reply.stop.filter(|_| slots.is_empty());
+        reply.stop = if reply.stop == Some(Stop::Cut) { reply.stop } else { stop.or(earlier) };
+        match slots.first() {
+            _ if reply.stop.is_some() => Kind::Ending,
+            Some(slot) => Kind::Call(*slot),
+            None => Kind::Plain,
+        }
+    }
+}
+
+/// Gathers the reasoning under the keys that it came in, which are those that the provider wants it back in.
+fn think(delta: &Json, reply: &mut Reply) {
+    reply.reasoning += delta.word("reasoning_content").or(delta.word("reasoning")).unwrap_or_default();
+    for key in ["reasoning_content", "reasoning", "reasoning_details"] {
+        match (reply.thoughts.iter_mut().find_map(|thought| thought.at_mut(key)), delta.at(key)) {
+            (_, Json::Null) => {}
+            (Some(Json::String(all)), Json::String(more)) => all.push_str(more),
+            (Some(Json::Array(all)), Json::Array(more)) => all.extend_from_slice(more),
+            (_, first) => reply.thoughts.push(object! { key: first.clone() }),
+        }
+    }
+}
+
+impl Chunks {
+    /// Adds a fragment to its call, and returns that call's position.
+    fn take(&mut self, entry: &Json, reply: &mut Reply) -> usize {
+        let is_free_form = entry.get("function").is_none() && entry.get("custom").is_some();
+        let (inner, key) =
+            if is_free_form { (entry.at("custom"), "input") } else { (entry.at("function"), "arguments") };
+        let (index, id, name) = (entry.number("index"), entry.word("id"), inner.word("name"));
+        let fragment = Fragment { index, id, name, arguments: inner.at(key) };
+        let known = self.route(&fragment, &reply.calls);
+        match index {
+            Some(index) if known.is_none() => reply.is_garbled |= self.guessed.contains(&index),
+            Some(index) if id.is_none() && !self.by_index.contains_key(&index) => drop(self.guessed.insert(index)),
+            _ => {}
+        }
+        let slot = known.unwrap_or_else(|| reply.open(Call::default()));
+        let call = &mut reply.calls[slot];
+        let is_labelled = [entry.text("id"), inner.text("name")].iter().any(Option::is_some);
+        call.is_irregular |= index != Some(slot as u64) || if known.is_some() { is_labelled } else { name.is_none() };
+        self.by_index.extend(index.map(|index| (index, slot)));
+        if let Some(id) = id.filter(|_| call.id.is_empty()) {
+            id.clone_into(&mut call.id);
+            self.by_id.insert(id.to_owned(), slot);
+        }
+        call.name += name.filter(|name| *name != call.name).unwrap_or_default();
+        if known.is_none() {
+            (call.form, call.envelope) = (if is_free_form { Form::Text } else { Form::Function }, object! {});
+        }
+        let is_known = |key: &str| matches!(key, "index" | "id" | "type" | "function" | "custom");
+        for (key, value) in entry.as_object().into_iter().flatten().filter(|(key, _)| !is_known(key)) {
+            call.envelope.set(key, value.clone());
+        }
+        call.add(fragment.arguments);
+        slot
+    }
+
+    /// The call that a fragment belongs to; `None` if it opens one.
+    fn route(&self, fragment: &Fragment<'_>, calls: &[Call]) -> Option<usize> {
+        let Fragment { index, id, name, arguments } = *fragment;
+        let by_index = index.and_then(|index| self.by_index.get(&index)).copied();
+        let is_new_index = index.is_some() && by_index.is_none();
+        if let Some(&slot) = id.and_then(|id| self.by_id.get(id)) {
+            return Some(slot).filter(|_| !(is_new_index && name.is_some() && calls[slot].is_whole()));
+        }
+        let slot = by_index.or(calls.len().checked_sub(1))?;
+        let call = &calls[slot];
+        let has_other_id = id.is_some() && !call.id.is_empty();
+        let continues = match name {
+            // Some servers make up an id for each fragment.
+            None if has_other_id => !arguments.is_empty() && !is_new_index && !call.is_whole(),
+            None => !is_new_index || (id.is_none() && !call.is_whole()),
+            Some(_) if has_other_id => false,
+            Some(_) if call.name.is_empty() => true,
+            Some(_) if is_new_index => false,
+            Some(name) => {
+                let piece = arguments.as_str().map_or_else(|| arguments.to_string(), str::to_owned);
+                !call.is_whole() || (name == call.name && (arguments.is_empty() || call.is_restated_by(&piece)))
+            }
+        };
+        continues.then_some(slot)
+    }
+}

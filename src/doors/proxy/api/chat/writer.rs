@@ -1,0 +1,94 @@
+//! Makes one Chat completion of whatever chunks it is given.
+
+use super::{Chat, choice_mut, chunk, reason, spell};
+use crate::doors::proxy::api::{Api, Writer};
+use crate::doors::proxy::failure::Failure;
+use crate::doors::proxy::json::object;
+use crate::doors::proxy::reply::{Call, Reply, Stop};
+use toolsplint_core::Json;
+
+#[derive(Default)]
+pub struct Chunks {
+    id: Option<String>,
+    has_role: bool,
+    is_mid_line: bool,
+    /// The next text is by another speaker, or from another try, than the last.
+    needs_break: bool,
+    calls: u64,
+}
+
+fn delta(event: &Json) -> &Json {
+    event.list("choices").first().unwrap_or(&Json::Null).at("delta")
+}
+
+impl Writer for Chunks {
+    fn observe(&mut self, event: &Json) {
+        self.id = self.id.take().or_else(|| event.word("id").map(str::to_owned));
+        self.has_role |= delta(event).word("role").is_some();
+        self.is_mid_line = delta(event).word("content").map_or(self.is_mid_line, |text| !text.ends_with('\n'));
+    }
+
+    fn fit(&mut self, mut event: Json) -> Option<Json> {
+        self.id.iter().for_each(|id| event.set("id", id));
+        if let Some(delta) = choice_mut(&mut event).and_then(|choice| choice.at_mut("delta")) {
+            // Clients join every string that comes twice, and would make "assistantassistant" of it.
+            if self.has_role {
+                drop(delta.remove("role"))
+            } else {
+                delta.set("role", "assistant")
+            }
+            if delta.word("content").is_some() && std::mem::take(&mut self.needs_break) {
+                delta.edit("content", &mut |text| text.insert_str(0, "\n\n"));
+            }
+        }
+        self.observe(&event);
+        Some(event)
+    }
+
+    fn remainder(&self, event: &Json) -> Option<Json> {
+        let rest = delta(event).only(|key| key != "tool_calls");
+        let head = event.only(|key| key != "usage");
+        rest.as_object()?.values().any(|value| !value.is_empty()).then(|| chunk(&head, rest.clone()))
+    }
+
+    fn call(&mut self, call: &Call, reply: &Reply) -> Vec<Json> {
+        self.calls += 1;
+        vec![chunk(
+            &reply.head,
+            object! { "tool_calls": vec![spell(call, &call.arguments).with("index", self.calls - 1)] },
+        )]
+    }
+
+    fn text(&self, text: &str, reply: &Reply) -> Vec<Json> {
+        vec![chunk(&reply.head, object! { "content": text })]
+    }
+
+    fn close(&mut self, is_continued: bool) -> Vec<Json> {
+        self.needs_break = self.is_mid_line && !is_continued;
+        Vec::new()
+    }
+
+    fn end(&mut self, mut events: Vec<Json>, stop: Option<Stop>, reply: &Reply) -> Vec<Json> {
+        if events.iter().all(|event| event.list("choices").is_empty()) {
+            events.insert(0, chunk(&reply.head, object! {}));
+        }
+        for (position, choice) in events.iter_mut().filter_map(choice_mut).enumerate() {
+            choice.set("delta", object! {});
+            if let Some(stop) = stop.filter(|_| position == 0 || choice.word("finish_reason").is_some()) {
+                choice.set("finish_reason", reason(stop));
+            }
+        }
+        events.into_iter().filter_map(|event| self.fit(event)).collect()
+    }
+
+    /// A comment would not do: the SDKs swallow it before the harness's timer hears of it.
+    fn keep_alive(&self, reply: &Reply) -> Json {
+        let mut empty = chunk(&reply.head, object! {});
+        self.id.iter().for_each(|id| empty.set("id", id));
+        empty
+    }
+
+    fn error(&mut self, failure: &Failure) -> Json {
+        Chat.error(failure)
+    }
+}

@@ -1,0 +1,171 @@
+//! Anthropic Messages.
+
+mod reader;
+mod writer;
+
+use serde::Deserialize;
+
+use super::{Api, Reader, Writer};
+use crate::doors::proxy::failure::Failure;
+use crate::doors::proxy::json::object;
+use crate::doors::proxy::raw::{Item, Raw};
+use crate::doors::proxy::reply::{Call, Edit, Reply, Stop};
+use crate::doors::proxy::request::{Content, Entry, Request};
+use toolsplint_core::{Json, syntax};
+
+pub struct Messages;
+
+impl Api for Messages {
+    fn path(&self) -> &'static str {
+        "/messages"
+    }
+
+    fn request<'a>(&self, text: &'a str) -> Option<Request<'a>> {
+        Request::parse(text, self.history_key(), entries)
+    }
+
+    fn turn(&self, reply: &Reply, results: &[(&Call, String)]) -> Vec<Json> {
+        let text = Some(text_block(&reply.text)).filter(|_| !reply.text.trim().is_empty());
+        let said = reply
+            .thoughts
+            .iter()
+            .cloned()
+            .chain(text)
+            .chain(results.iter().map(|(call, _)| spell_with(call, &call.replayable())));
+        let result = |(call, text): &(&Call, String)| {
+            object! { "type": "tool_result", "tool_use_id": &call.id, "content": text, "is_error": true }
+        };
+        let messages = [("assistant", said.collect::<Vec<_>>()), ("user", results.iter().map(result).collect())];
+        let spoken = messages.into_iter().filter(|(_, blocks)| !blocks.is_empty());
+        spoken.map(|(role, blocks)| object! { "role": role, "content": blocks }).collect()
+    }
+
+    fn reader(&self) -> Box<dyn Reader> {
+        Box::new(reader::Blocks::default())
+    }
+
+    fn writer(&self) -> Box<dyn Writer> {
+        Box::new(writer::Blocks::default())
+    }
+
+    fn events(&self, whole: &Json) -> Vec<Json> {
+        if whole.get("content").and_then(Json::as_array).is_none() {
+            return Vec::new();
+        }
+        let opened = whole.clone().with("content", Vec::new()).with("stop_reason", Json::Null);
+        let spelled = |block: &Json| block.get("input").filter(|_| block.tag() == "tool_use").map(Json::to_string);
+        let blocks = whole.list("content").iter().filter(|block| block.text("text") != Some(""));
+        let blocks = (0..).zip(blocks).flat_map(|(index, block)| {
+            block_events(
+                index,
+                spelled(block).map_or_else(|| block.clone(), |input| block.clone().with("input", input)),
+            )
+        });
+        let delta = whole.only(|key| key.starts_with("stop_"));
+        let ending = object! { "type": "message_delta", "delta": delta, "usage": whole.at("usage").clone() };
+        let opening = object! { "type": "message_start", "message": opened };
+        [opening].into_iter().chain(blocks).chain([ending, object! { "type": "message_stop" }]).collect()
+    }
+
+    fn edit_text(&self, event: &mut Json, edit: &mut dyn FnMut(&mut String)) {
+        for key in ["delta", "content_block"] {
+            event.at_mut(key).into_iter().for_each(|part| part.edit("text", edit));
+        }
+        event.list_mut("content").into_iter().flatten().rev().for_each(|block| block.edit("text", edit));
+    }
+
+    fn rewrite(&self, whole: &mut Json, edit: &Edit) {
+        edit.stop.into_iter().for_each(|stop| whole.set("stop_reason", reason(stop)));
+        let Some(blocks) = whole.list_mut("content") else { return };
+        super::rewrite_items(blocks, edit, |block| block.tag() == "tool_use", spell);
+        // The API does not take an empty text back.
+        blocks.retain(|block| block.text("text") != Some(""));
+        blocks.extend(edit.text.as_deref().map(text_block));
+    }
+
+    fn error(&self, failure: &Failure) -> Json {
+        let kind = match failure.status.as_u16() {
+            403 => "permission_error",
+            413 => "request_too_large",
+            504 => "timeout_error",
+            500.. => "api_error",
+            _ => "invalid_request_error",
+        };
+        object! { "type": "error", "error": object! { "type": kind, "message": failure.said() } }
+    }
+}
+
+#[derive(Deserialize)]
+struct Message<'a> {
+    #[serde(borrow, default)]
+    role: Raw<'a>,
+    #[serde(borrow)]
+    content: Option<Content<'a>>,
+}
+
+fn entries<'a>(Message { role, content }: Message<'a>) -> Vec<Entry<'a>> {
+    let of_block = |block: &Item<'a>| {
+        if block.r#type.is("tool_use") {
+            return Some(Entry::Call { id: block.id, item: Box::new(*block) });
+        }
+        let (id, content, is_error) = (block.tool_use_id, block.content, Some(block.is_error.json() == "true"));
+        block.r#type.is("tool_result").then_some(Entry::Result { id, content, is_error })
+    };
+    let mut entries = match &content {
+        Some(Content::Blocks(blocks)) => blocks.iter().filter_map(of_block).collect(),
+        _ => Vec::new(),
+    };
+    if role.is("assistant") {
+        entries.insert(0, Entry::Assistant);
+    } else if role.is("user") && entries.is_empty() {
+        entries.extend(content.map(Entry::User));
+    }
+    entries
+}
+
+fn text_block(text: &str) -> Json {
+    object! { "type": "text", "text": text }
+}
+
+fn spell(call: &Call) -> Json {
+    spell_with(call, &call.arguments)
+}
+
+fn spell_with(call: &Call, arguments: &str) -> Json {
+    let block = call.envelope.only(|_| true).with("type", "tool_use").with("id", &call.id).with("name", &call.name);
+    block.with("input", syntax::strict(arguments).unwrap_or_else(|_| arguments.into()))
+}
+
+/// The events that stream a block. The `input` of a call is given as the text to stream.
+fn block_events(index: u64, mut block: Json) -> Vec<Json> {
+    let fields: &[_] = match block.tag() {
+        "text" => &[("text", "text_delta", "text")],
+        "thinking" => &[("thinking", "thinking_delta", "thinking"), ("signature", "signature_delta", "signature")],
+        "tool_use" => &[("input", "input_json_delta", "partial_json")],
+        _ => &[],
+    };
+    let mut deltas = Vec::new();
+    for &(field, kind, key) in fields {
+        let whole = block.text(field).map(str::to_owned);
+        block.set(
+            field,
+            if field == "input" {
+                object! {}
+            } else {
+                "".into()
+            },
+        );
+        let delta = object! { "type": kind, key: whole.unwrap_or_default() };
+        deltas.push(object! { "type": "content_block_delta", "index": index, "delta": delta });
+    }
+    let start = object! { "type": "content_block_start", "index": index, "content_block": block };
+    [start].into_iter().chain(deltas).chain([object! { "type": "content_block_stop", "index": index }]).collect()
+}
+
+fn reason(stop: Stop) -> &'static str {
+    match stop {
+        Stop::Text | Stop::Other => "end_turn",
+        Stop::Calls => "tool_use",
+        Stop::Cut => "max_tokens",
+    }
+}

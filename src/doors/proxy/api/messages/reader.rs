@@ -1,0 +1,101 @@
+//! Puts the blocks of a Messages stream together.
+
+use std::collections::HashMap;
+
+use crate::doors::proxy::api::{Kind, Reader};
+use crate::doors::proxy::reply::{Call, Reply, Stop};
+use toolsplint_core::Json;
+
+#[derive(Default)]
+pub struct Blocks {
+    by_index: HashMap<Option<u64>, Block>,
+    latest_call: Option<usize>,
+}
+
+/// What a block is, and its position among the reply's others of that kind.
+#[derive(Clone, Copy)]
+enum Block {
+    Call(usize),
+    Thought(usize),
+    Other,
+}
+
+impl Reader for Blocks {
+    fn read(&mut self, event: &Json, reply: &mut Reply) -> Kind {
+        let (index, delta) = (event.number("index"), event.at("delta"));
+        let stray = || self.latest_call.filter(|_| delta.get("partial_json").is_some()).map(Block::Call);
+        match (event.tag(), self.by_index.get(&index).copied().or_else(stray)) {
+            ("message_start", _) => {
+                reply.head = event.at("message").only(|key| matches!(key, "id" | "model"));
+                reply.count_tokens(event.at("message").at("usage"));
+                reply.is_garbled |= event.at("message").list("content").iter().any(|block| block.tag() == "tool_use");
+                Kind::Opening
+            }
+            ("content_block_start", _) => self.start(index, event.at("content_block"), reply),
+            ("content_block_delta", Some(Block::Call(slot))) => {
+                reply.calls[slot].is_irregular |= !self.by_index.contains_key(&index);
+                reply.calls[slot].add(delta.at("partial_json"));
+                Kind::Call(slot)
+            }
+            ("content_block_delta", Some(Block::Thought(position))) => {
+                reply.reasoning += delta.text("thinking").unwrap_or_default();
+                for (key, more) in ["thinking", "signature"].into_iter().filter_map(|key| Some((key, delta.text(key)?)))
+                {
+                    match reply.thoughts[position].at_mut(key) {
+                        Some(Json::String(text)) => text.push_str(more),
+                        _ => reply.thoughts[position].set(key, more),
+                    }
+                }
+                Kind::Plain
+            }
+            ("content_block_delta", _) => {
+                reply.text += delta.text("text").unwrap_or_default();
+                if delta.text("text") == Some("") { Kind::TextStart } else { Kind::Plain }
+            }
+            ("content_block_stop", Some(Block::Call(slot))) => {
+                // This is how a call with no arguments is streamed.
+                if reply.calls[slot].arguments.is_empty() {
+                    reply.calls[slot].add(&"{}".into());
+                }
+                Kind::CallEnd(slot)
+            }
+            ("message_delta", _) => {
+                reply.count_tokens(event.at("usage"));
+                reply.stop = delta.word("stop_reason").map(Stop::of).or(reply.stop);
+                reply.looks_cut |= reply.calls.iter().any(|call| call.arguments.is_empty());
+                Kind::Ending
+            }
+            ("message_stop", _) => Kind::Last,
+            ("error", _) => Kind::Error,
+            _ => Kind::Plain,
+        }
+    }
+}
+
+impl Blocks {
+    fn start(&mut self, index: Option<u64>, block: &Json, reply: &mut Reply) -> Kind {
+        let (place, kind) = match block.tag() {
+            "tool_use" => {
+                let mut call = Call::default();
+                (call.id, call.name) = ["id", "name"].map(|key| block.text(key).unwrap_or_default().to_owned()).into();
+                (call.envelope, call.is_irregular) =
+                    (block.only(|key| key != "input"), self.by_index.contains_key(&index));
+                block.get("input").filter(|input| !input.is_empty()).into_iter().for_each(|input| call.add(input));
+                let slot = *self.latest_call.insert(reply.open(call));
+                (Block::Call(slot), Kind::Call(slot))
+            }
+            "thinking" | "redacted_thinking" => {
+                reply.thoughts.push(block.clone());
+                (Block::Thought(reply.thoughts.len() - 1), Kind::Plain)
+            }
+            "text" if block.word("text").is_none() => (Block::Other, Kind::TextStart),
+            kind => {
+                reply.has_server_call |= kind.ends_with("tool_use");
+                reply.text += block.text("text").unwrap_or_default();
+                (Block::Other, Kind::Plain)
+            }
+        };
+        self.by_index.insert(index, place);
+        kind
+    }
+}

@@ -1,0 +1,78 @@
+//! Makes one message of whatever blocks it is given, numbered without gaps.
+
+use std::collections::BTreeMap;
+
+use super::{Messages, block_events, reason, spell, text_block};
+use crate::doors::proxy::api::{Api, OURS, Writer};
+use crate::doors::proxy::failure::Failure;
+use crate::doors::proxy::json::object;
+use crate::doors::proxy::reply::{Call, Reply, Stop};
+use toolsplint_core::Json;
+
+#[derive(Default)]
+pub struct Blocks {
+    next: u64,
+    /// The client's index for each of the upstream's blocks that is open.
+    open: BTreeMap<u64, u64>,
+}
+
+impl Blocks {
+    /// The client's index for an event of block `theirs`, which is `fresh` if the block starts here.
+    fn place(&mut self, event: &Json, theirs: u64, fresh: u64) -> Option<u64> {
+        match event.tag() {
+            "content_block_start" => {
+                self.open.insert(theirs, fresh);
+                self.next = fresh.saturating_add(1);
+                Some(fresh)
+            }
+            "content_block_stop" => self.open.remove(&theirs),
+            _ => self.open.get(&theirs).copied(),
+        }
+    }
+}
+
+impl Writer for Blocks {
+    fn observe(&mut self, event: &Json) {
+        event.number("index").and_then(|index| self.place(event, index, index));
+    }
+
+    fn fit(&mut self, event: Json) -> Option<Json> {
+        let Some(theirs) = event.number("index") else { return Some(event) };
+        let ours = self.place(&event, theirs, self.next)?;
+        Some(event.with("index", ours))
+    }
+
+    fn call(&mut self, call: &Call, _: &Reply) -> Vec<Json> {
+        block_events(OURS, spell(call).with("input", &call.arguments))
+    }
+
+    fn text(&self, text: &str, _: &Reply) -> Vec<Json> {
+        block_events(OURS, text_block(text))
+    }
+
+    fn close(&mut self, _: bool) -> Vec<Json> {
+        let open = std::mem::take(&mut self.open).into_values();
+        open.map(|index| object! { "type": "content_block_stop", "index": index }).collect()
+    }
+
+    fn end(&mut self, mut events: Vec<Json>, stop: Option<Stop>, _: &Reply) -> Vec<Json> {
+        if events.iter().all(|event| event.get("delta").is_none()) {
+            events.insert(
+                0,
+                object! { "type": "message_delta", "delta": object! {}, "usage": object! { "output_tokens": 0 } },
+            );
+        }
+        for delta in events.iter_mut().filter_map(|event| event.at_mut("delta")) {
+            stop.into_iter().for_each(|stop| delta.set("stop_reason", reason(stop)));
+        }
+        events
+    }
+
+    fn keep_alive(&self, _: &Reply) -> Json {
+        object! { "type": "ping" }
+    }
+
+    fn error(&mut self, failure: &Failure) -> Json {
+        Messages.error(failure)
+    }
+}

@@ -1,0 +1,188 @@
+//! OpenAI Responses.
+
+mod reader;
+mod writer;
+
+use super::{Api, Reader, Writer};
+use crate::doors::proxy::failure::Failure;
+use crate::doors::proxy::json::object;
+use crate::doors::proxy::raw::Item;
+use crate::doors::proxy::reply::{Call, Edit, Form, Reply};
+use crate::doors::proxy::request::{Content, Entry, Request};
+use crate::store::random_id;
+use toolsplint_core::{Json, syntax};
+
+pub struct Responses;
+
+impl Api for Responses {
+    fn path(&self) -> &'static str {
+        "/responses"
+    }
+
+    fn history_key(&self) -> &'static str {
+        "input"
+    }
+
+    fn has_stop_reason(&self) -> bool {
+        false
+    }
+
+    fn text_part(&self) -> &'static str {
+        "input_text"
+    }
+
+    fn request<'a>(&self, text: &'a str) -> Option<Request<'a>> {
+        Request::parse(text, self.history_key(), entries)
+    }
+
+    fn turn(&self, reply: &Reply, results: &[(&Call, String)]) -> Vec<Json> {
+        let text = (!reply.text.is_empty()).then(|| message(&reply.text).only(|key| key != "id"));
+        let calls = results.iter().map(|(call, _)| {
+            let mut item = spell(call).with(arguments_key(call.form), call.replayable());
+            // An id stands for a stored item, which the provider would look for.
+            item.remove("id");
+            item
+        });
+        let result = |(call, text): &(&Call, String)| {
+            object! { "type": format!("{}_output", spell(call).tag()), "call_id": &call.id, "output": text }
+        };
+        reply.thoughts.iter().cloned().chain(text).chain(calls).chain(results.iter().map(result)).collect()
+    }
+
+    fn reader(&self) -> Box<dyn Reader> {
+        Box::new(reader::Items::default())
+    }
+
+    fn writer(&self) -> Box<dyn Writer> {
+        Box::new(writer::Items::default())
+    }
+
+    fn events(&self, whole: &Json) -> Vec<Json> {
+        let Some(output) = whole.get("output").and_then(Json::as_array) else { return Vec::new() };
+        let opened = whole.clone().with("output", Vec::new()).with("status", "in_progress");
+        let status = whole.text("status").filter(|status| matches!(*status, "incomplete" | "failed"));
+        let last = object! { "type": format!("response.{}", status.unwrap_or("completed")), "response": whole.clone() };
+        let items = (0..).zip(output).flat_map(|(index, item)| item_events(index, item));
+        [object! { "type": "response.created", "response": opened }].into_iter().chain(items).chain([last]).collect()
+    }
+
+    fn edit_text(&self, event: &mut Json, edit: &mut dyn FnMut(&mut String)) {
+        match event.tag() {
+            "response.output_text.delta" => event.edit("delta", edit),
+            "response.output_text.done" | "output_text" => event.edit("text", edit),
+            _ => {
+                for key in ["part", "item", "response"] {
+                    event.at_mut(key).into_iter().for_each(|inner| self.edit_text(inner, edit));
+                }
+                for key in ["content", "output"] {
+                    event.list_mut(key).into_iter().flatten().rev().for_each(|inner| self.edit_text(inner, edit));
+                }
+            }
+        }
+    }
+
+    fn rewrite(&self, whole: &mut Json, edit: &Edit) {
+        whole.remove("output_text");
+        let Some(items) = whole.list_mut("output") else { return };
+        super::rewrite_items(items, edit, |item| form(item).is_some(), spell);
+        items.retain(has_substance);
+        items.extend(edit.text.as_deref().map(message));
+    }
+
+    fn error(&self, failure: &Failure) -> Json {
+        super::openai_error(failure)
+    }
+}
+
+fn entries<'a>(item: Item<'a>) -> Vec<Entry<'a>> {
+    match item.r#type.text().as_str() {
+        "function_call" | "custom_tool_call" => {
+            vec![Entry::Assistant, Entry::Call { id: item.call_id, item: item.into() }]
+        }
+        "function_call_output" | "custom_tool_call_output" => {
+            vec![Entry::Result { id: item.call_id, content: item.output, is_error: None }]
+        }
+        _ if item.tools.is_given() => vec![Entry::Tools(item.tools)],
+        _ if item.role.is("user") => vec![Entry::User(Content::Unread(item.content))],
+        _ if item.role.is("assistant") => vec![Entry::Assistant],
+        _ => Vec::new(),
+    }
+}
+
+/// The form of an item that is a call.
+fn form(item: &Json) -> Option<Form> {
+    match item.tag() {
+        "function_call" => Some(Form::Function),
+        "custom_tool_call" => Some(Form::Text),
+        _ => None,
+    }
+}
+
+/// False for a message whose text has been left out.
+fn has_substance(item: &Json) -> bool {
+    item.tag() != "message" || item.list("content").iter().any(|part| part.text("text") != Some(""))
+}
+
+fn arguments_key(form: Form) -> &'static str {
+    if form == Form::Text { "input" } else { "arguments" }
+}
+
+fn text_part(text: &str) -> Json {
+    object! { "type": "output_text", "text": text, "annotations": Vec::new() }
+}
+
+fn message(text: &str) -> Json {
+    let id = format!("msg_{}", random_id(24));
+    object! { "type": "message", "id": id, "status": "completed", "role": "assistant", "content": vec![text_part(text)] }
+}
+
+fn spell(call: &Call) -> Json {
+    let (kind, prefix) = match call.form {
+        Form::Function => ("function_call", "fc"),
+        Form::Text => ("custom_tool_call", "ctc"),
+        Form::Search => ("tool_search_call", "tsc"),
+    };
+    // Providers check an id's prefix against the type of its item.
+    let id = call.envelope.word("id").filter(|_| call.envelope.tag() == kind);
+    let mut item = call.envelope.only(|key| !matches!(key, "namespace" | "name" | "arguments" | "input"));
+    item.set("type", kind);
+    item.set("id", id.map_or_else(|| format!("{prefix}_{}", random_id(24)), str::to_owned));
+    item.set("call_id", &call.id);
+    item.set("status", if call.envelope.text("status") == Some("incomplete") { "incomplete" } else { "completed" });
+    if call.form == Form::Search {
+        return item
+            .with("execution", "client")
+            .with("arguments", syntax::strict(&call.replayable()).unwrap_or_default());
+    }
+    call.namespace.iter().for_each(|namespace| item.set("namespace", namespace));
+    item.with("name", &call.name).with(arguments_key(call.form), &call.arguments)
+}
+
+/// The events that stream an item.
+fn item_events(index: u64, item: &Json) -> Vec<Json> {
+    let event = |name: &str| object! { "type": format!("response.{name}"), "output_index": index };
+    let within = |name: &str| event(name).with("item_id", item.at("id").clone());
+    let (mut opened, mut middle) = (item.clone().with("status", "in_progress"), Vec::new());
+    if let Some(key) = form(item).map(arguments_key) {
+        opened.set(key, "");
+        let name = format!("{}_{key}", item.tag());
+        middle.push(within(&format!("{name}.delta")).with("delta", item.at(key).clone()));
+        middle.push(
+            within(&format!("{name}.done")).with("name", item.at("name").clone()).with(key, item.at(key).clone()),
+        );
+    } else if item.tag() == "message" {
+        opened.set("content", Vec::new());
+        for (position, part) in (0u64..).zip(item.list("content")) {
+            let of_part = |name: &str| within(name).with("content_index", position);
+            let text = part.text("text").filter(|_| part.tag() == "output_text");
+            middle
+                .push(of_part("content_part.added").with("part", text.map_or_else(|| part.clone(), |_| text_part(""))));
+            for (name, key) in [("output_text.delta", "delta"), ("output_text.done", "text")] {
+                middle.extend(text.map(|text| of_part(name).with(key, text).with("logprobs", Vec::new())));
+            }
+            middle.push(of_part("content_part.done").with("part", part.clone()));
+        }
+    }
+    let done = event("output_item.done").with("item", item.clone());
+    [event("output_item.added").with("item", opened)].into_iter().chain(middle).chain([done]).collect()
+}

@@ -1,0 +1,165 @@
+//! Puts the items of a Responses stream together, with or without their indexes and ids.
+
+use std::collections::{HashMap, HashSet};
+
+use super::{arguments_key, form};
+use crate::doors::proxy::api::{Kind, Reader};
+use crate::doors::proxy::reply::{Call, Reply, Stop};
+use toolsplint_core::Json;
+
+#[derive(Default)]
+pub struct Items {
+    by_index: HashMap<u64, usize>,
+    /// By `id` and by `call_id`, since some servers use one for the other.
+    by_id: HashMap<String, usize>,
+    done: HashSet<usize>,
+    /// Some of the message that is open has come in deltas.
+    has_streamed_text: bool,
+}
+
+impl Reader for Items {
+    fn read(&mut self, event: &Json, reply: &mut Reply) -> Kind {
+        let item = event.at("item");
+        event.at("response").list("output").iter().chain([item]).for_each(|item| notice_other_call(item, reply));
+        match event.tag().strip_prefix("response.").unwrap_or(event.tag()) {
+            "created" | "in_progress" | "queued" => {
+                reply.head = event.at("response").only(|key| matches!(key, "id" | "model"));
+                Kind::Opening
+            }
+            "output_item.added" if form(item).is_some() => Kind::Call(self.open(event, item, reply)),
+            "output_item.done" if form(item).is_some() => {
+                let waiting = self.find(event, reply).filter(|slot| !self.done.contains(slot));
+                let slot = waiting.unwrap_or_else(|| self.open(event, item, reply));
+                self.finish(slot, item, reply);
+                Kind::CallEnd(slot)
+            }
+            name @ ("function_call_arguments.delta"
+            | "custom_tool_call_input.delta"
+            | "function_call_arguments.done"
+            | "custom_tool_call_input.done") => {
+                let slot = self.find(event, reply).unwrap_or_else(|| self.open(event, item, reply));
+                let call = &mut reply.calls[slot];
+                if name.ends_with("delta") {
+                    call.add(event.at("delta"))
+                } else {
+                    call.confirm(event.at(arguments_key(call.form)))
+                }
+                Kind::Call(slot)
+            }
+            "output_item.added" if item.tag() == "message" => Kind::TextStart,
+            "content_part.added" if event.at("part").tag() == "output_text" => Kind::TextStart,
+            "output_text.delta" => {
+                self.has_streamed_text |= event.word("delta").is_some();
+                reply.text += event.text("delta").unwrap_or_default();
+                if event.word("delta").is_some() { Kind::Plain } else { Kind::TextStart }
+            }
+            "output_text.done" => {
+                if !std::mem::replace(&mut self.has_streamed_text, true) {
+                    reply.text += event.text("text").unwrap_or_default();
+                }
+                Kind::TextEcho
+            }
+            "content_part.done" => Kind::TextEcho,
+            "output_item.done" if item.tag() == "message" => {
+                if !std::mem::take(&mut self.has_streamed_text) {
+                    reply.text.extend(item.list("content").iter().filter_map(|part| part.text("text")));
+                }
+                Kind::TextEcho
+            }
+            "output_item.done" => {
+                if item.tag() == "reasoning" {
+                    reply.reasoning.extend(item.list("content").iter().filter_map(|part| part.text("text")));
+                    reply.thoughts.push(item.clone());
+                }
+                Kind::Plain
+            }
+            "completed" | "incomplete" => self.end(event, reply),
+            "failed" | "error" => Kind::Error,
+            _ => Kind::Plain,
+        }
+    }
+}
+
+fn notice_other_call(item: &Json, reply: &mut Reply) {
+    match item.tag().strip_suffix("_call").filter(|_| form(item).is_none()) {
+        Some(_) if item.word("call_id").is_none() || item.text("execution") == Some("server") => {
+            reply.has_server_call = true
+        }
+        Some(kind) if reply.foreign_calls.iter().all(|known| known != kind) => {
+            reply.foreign_calls.push(kind.to_owned())
+        }
+        _ => {}
+    }
+}
+
+impl Items {
+    fn open(&mut self, event: &Json, item: &Json, reply: &mut Reply) -> usize {
+        let slot = reply.open(Call::default());
+        self.by_index.extend(event.number("output_index").map(|index| (index, slot)));
+        self.describe(slot, item, reply);
+        let call = &mut reply.calls[slot];
+        if event.tag().ends_with("added") {
+            call.add(item.at(arguments_key(call.form)));
+        }
+        slot
+    }
+
+    fn describe(&mut self, slot: usize, item: &Json, reply: &mut Reply) {
+        let call = &mut reply.calls[slot];
+        self.by_id.extend(["id", "call_id"].iter().filter_map(|key| Some((item.word(key)?.to_owned(), slot))));
+        for (key, field) in [("call_id", &mut call.id), ("name", &mut call.name)] {
+            // Clients read one of the two descriptions, so both have to be right.
+            call.is_irregular |= item.word(key).is_none_or(|word| !field.is_empty() && field != word);
+            item.word(key).into_iter().for_each(|word| word.clone_into(field));
+        }
+        call.namespace = item.word("namespace").map(str::to_owned).or(call.namespace.take());
+        call.form = form(item).unwrap_or_default();
+        call.envelope = item.only(|key| key != arguments_key(call.form));
+    }
+
+    fn finish(&mut self, slot: usize, item: &Json, reply: &mut Reply) {
+        self.describe(slot, item, reply);
+        let call = &mut reply.calls[slot];
+        call.confirm(item.at(arguments_key(call.form)));
+        reply.looks_cut |= item.text("status") == Some("incomplete");
+        self.done.insert(slot);
+    }
+
+    /// The call that an event is about: by its id, by its index, or else the latest.
+    fn find(&self, event: &Json, reply: &Reply) -> Option<usize> {
+        let ids = [event.word("item_id"), event.at("item").word("id"), event.at("item").word("call_id")];
+        let by_id = ids.into_iter().flatten().find_map(|id| self.by_id.get(id));
+        let by_index = event.number("output_index").and_then(|index| self.by_index.get(&index));
+        by_id.or(by_index).copied().or(reply.calls.len().checked_sub(1))
+    }
+
+    /// Some clients read their calls from this event alone, so it must hold none that has not been judged.
+    fn end(&mut self, event: &Json, reply: &mut Reply) -> Kind {
+        let response = event.at("response");
+        for (slot, item) in response.list("output").iter().filter(|item| form(item).is_some()).enumerate() {
+            if slot == reply.calls.len() {
+                self.open(event, item, reply);
+            }
+            let is_new = !self.done.contains(&slot);
+            if is_new {
+                self.finish(slot, item, reply);
+            }
+            let call = &mut reply.calls[slot];
+            let restated = (item.text("name"), item.text(arguments_key(call.form)));
+            call.is_irregular |= is_new || restated != (Some(&call.name), Some(&call.arguments));
+        }
+        for (slot, call) in reply.calls.iter_mut().enumerate() {
+            call.is_irregular |= !self.done.contains(&slot);
+        }
+        reply.count_tokens(response.at("usage"));
+        let is_cut = event.tag().ends_with("incomplete") || response.text("status") == Some("incomplete");
+        reply.stop = Some(if is_cut {
+            Stop::Cut
+        } else if reply.calls.is_empty() {
+            Stop::Text
+        } else {
+            Stop::Calls
+        });
+        Kind::Last
+    }
+}

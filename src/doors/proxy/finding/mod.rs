@@ -1,0 +1,213 @@
+//! What is made of a whole reply: a ruling on each call, and whether the model is asked again.
+
+mod delivery;
+
+use crate::contract;
+use crate::doors::proxy::again::{Again, Tries, spend};
+use crate::doors::proxy::json::object;
+use crate::doors::proxy::prompt::{Choice, Prompt};
+use crate::doors::proxy::reply::{Call, Reply, Stop};
+use crate::gate::{Action, Ruling, Sent};
+use crate::registry::config::{LeakedCalls, Mode};
+use toolsplint_core::leak::{self, Leak};
+use toolsplint_core::syntax::Unreadable;
+use toolsplint_core::{Cause, Outcome, Refusal, note};
+
+const MOST_REFUSALS: u8 = 2;
+
+struct Judged {
+    slot: usize,
+    call: Call,
+    /// The flat name that it was sent under.
+    name: String,
+    ruling: Ruling,
+}
+
+impl Judged {
+    fn sent(&self) -> Sent<'_> {
+        Sent { name: &self.name, arguments: &self.call.arguments }
+    }
+
+    fn denial(&self) -> Option<&String> {
+        if let Action::Deny(note) = &self.ruling.action { Some(note) } else { None }
+    }
+}
+
+pub struct Finding<'a> {
+    prompt: &'a Prompt,
+    reply: &'a Reply,
+    calls: Vec<Judged>,
+    /// A call that is only text, and stays so.
+    leak: Option<Leak>,
+    /// The length of the markup at the end of the text, and whether its calls have been made real.
+    markup: usize,
+    is_recovered: bool,
+    /// The tools of which one had to be called, and none was.
+    missing: Option<Vec<String>>,
+    is_admitted: bool,
+    /// The model that has answered, if it is not the one that the client asked.
+    fallback: Option<String>,
+}
+
+impl<'a> Finding<'a> {
+    /// `leak` is what the text ends with, and the length of its markup.
+    pub fn of(prompt: &'a Prompt, reply: &'a Reply, leak: Option<(Leak, usize)>) -> Self {
+        let (gate, settings) = (prompt.gate(), &prompt.registry.settings);
+        let is_finished = !reply.is_cut() && reply.foreign_calls.is_empty();
+        let sent: Vec<_> = reply.calls.iter().enumerate().filter(|(_, call)| !call.is_echo).collect();
+        let in_reasoning = || {
+            let is_silent = sent.is_empty() && reply.text.trim().is_empty() && prompt.looks_for_leaks();
+            let exists = crate::Folder::new(gate.folder);
+            let found = is_silent.then(|| {
+                leak::find(&reply.reasoning, &prompt.tools.offer(&prompt.registry), settings.options(&exists))
+            });
+            found.flatten().filter(|leak| matches!(leak, Leak::Calls(_))).map(|leak| (leak, 0))
+        };
+        // Beside real calls, markup counts only as the arguments that those have lost.
+        let stands_for_calls = |leak: &Leak| match leak {
+            _ if sent.is_empty() => true,
+            Leak::Calls(calls) if calls.len() == sent.len() => calls.iter().zip(&sent).all(|(leaked, (_, call))| {
+                call.is_blank() && !leaked.input.is_empty() && leaked.name == prompt.flat(call)
+            }),
+            _ => false,
+        };
+        let (leak, markup) =
+            leak.or_else(in_reasoning).filter(|(leak, _)| is_finished && stands_for_calls(leak)).unzip();
+        let mut finding = Self {
+            prompt,
+            reply,
+            leak,
+            calls: Vec::new(),
+            markup: markup.unwrap_or(0),
+            is_recovered: false,
+            missing: None,
+            is_admitted: false,
+            fallback: None,
+        };
+        let recovers = settings.leaked_calls == LeakedCalls::Recover && settings.mode == Mode::Repair;
+        if let Some(Leak::Calls(leaked)) = finding.leak.take_if(|leak| recovers && matches!(leak, Leak::Calls(_))) {
+            finding.is_recovered = true;
+            for (position, repaired) in leaked.into_iter().enumerate() {
+                let fresh = || (reply.calls.len() + position, Call::new(&repaired.name, String::new()));
+                let (slot, call) = sent.get(position).map_or_else(fresh, |(slot, call)| (*slot, (*call).clone()));
+                let call = prompt.tools.readdressed(&call, &repaired.name, &repaired.input);
+                finding.add(slot, call, Outcome::Repaired(repaired));
+            }
+        } else {
+            sent.iter().for_each(|(slot, call)| finding.add(*slot, (*call).clone(), finding.outcome(*slot, call)));
+        }
+        finding.missing = finding.missing_tools().filter(|_| is_finished && finding.calls.is_empty());
+        finding
+    }
+
+    fn outcome(&self, slot: usize, call: &Call) -> Outcome {
+        let (prompt, name) = (self.prompt, self.prompt.flat(call));
+        let sent = Sent { name: &name, arguments: &call.arguments };
+        let outcome = prompt.gate().judge(sent, |options| prompt.tools.judge(&prompt.registry, call, options));
+        let (is_cut, is_last) = (self.reply.is_cut(), slot + 1 == self.reply.calls.len());
+        let is_cut_off = match &outcome {
+            _ if is_last && call.arguments.trim().is_empty() && self.reply.stop == Some(Stop::Other) => true,
+            // What is missing may be what would have made it right as it stands.
+            Outcome::Repaired(_) => is_cut,
+            Outcome::Invalid(_) => is_cut && is_last,
+            // llama.cpp gives a call that was cut off no arguments at all.
+            Outcome::Valid(input) => is_cut && is_last && input.is_empty(),
+        };
+        if is_cut_off {
+            Outcome::Invalid(Refusal::new(outcome.name(&name), Cause::Syntax(Unreadable::CutOff)))
+        } else {
+            outcome
+        }
+    }
+
+    fn add(&mut self, slot: usize, call: Call, mut outcome: Outcome) {
+        let (name, offer) = (self.prompt.flat(&call), self.prompt.tools.offer(&self.prompt.registry));
+        let mut entry = offer.entry(outcome.name(&name));
+        // A client that knows of no namespaces would run the tool of the bare name.
+        let is_astray = call.namespace.is_some()
+            && !self.prompt.tools.has_schema(&entry.tool.name)
+            && self.prompt.tools.has_schema(&call.name);
+        if let Some(bare) = is_astray.then(|| offer.entry(&call.name)).filter(|bare| bare.contract.binds()) {
+            (entry, outcome) =
+                (bare, Outcome::Invalid(Refusal::new(&name, Cause::UnknownTool { nearest: Some(call.name.clone()) })));
+        }
+        let ruling = self.prompt.gate().rule(Sent { name: &name, arguments: &call.arguments }, entry, outcome, true);
+        self.calls.push(Judged { slot, call, name, ruling });
+    }
+
+    fn missing_tools(&self) -> Option<Vec<String>> {
+        let (prompt, settings) = (self.prompt, &self.prompt.registry.settings);
+        // A request that does not offer the tool, such as one for a title, is not the agent's turn.
+        let is_offered = prompt.tools.defers || prompt.tools.names().any(|name| settings.is_required(name));
+        match &prompt.choice {
+            Choice::NoCall => None,
+            Choice::Call(tools) if settings.mode.acts() && !self.reply.has_server_call => Some(tools.clone()),
+            _ => settings.unmet(&prompt.called).filter(|_| is_offered).map(<[_]>::to_vec),
+        }
+    }
+
+    /// What to ask the model, if it is to be asked again.
+    pub fn again(&mut self, tries: &mut Tries) -> Option<Again> {
+        let (prompt, settings) = (self.prompt, &self.prompt.registry.settings);
+        self.fallback = settings.retry.fallback_model.clone().filter(|_| tries.fallback > 0);
+        let is_invalid = |call: &Judged| {
+            matches!((&call.ruling.outcome, &call.ruling.action), (Outcome::Invalid(_), Action::Note(_)))
+        };
+        let may_leak_again =
+            |leak: &&Leak| settings.mode.acts() && !prompt.registry.entry(leak.name(), None).contract.is_forbidden;
+        let with_note = |note: String, model| Some(self.asking(Some(note), model));
+        if let Some(leak) = self.leak.as_ref().filter(may_leak_again).filter(|_| spend(&mut tries.leak, 1)) {
+            return with_note(leak.retry_note(), None);
+        }
+        if let Some(tools) = self.missing.as_ref().filter(|_| !tries.met_policy) {
+            let is_last = !spend(&mut tries.required_tool, settings.required_tries());
+            let model = settings.retry.fallback_model.clone().filter(|_| is_last && spend(&mut tries.fallback, 1));
+            return if is_last && model.is_none() { None } else { with_note(contract::required_note(tools), model) };
+        }
+        let most = settings.retry.invalid_arguments.unwrap_or(0);
+        if !self.is_denied() && self.calls.iter().any(is_invalid) && spend(&mut tries.invalid_arguments, most) {
+            return Some(self.asking(None, None));
+        }
+        self.admit();
+        tries.met_policy |= self.calls.iter().any(|call| call.ruling.is_policy);
+        (self.is_denied() && spend(&mut tries.refusal, MOST_REFUSALS)).then(|| self.asking(None, None))
+    }
+
+    fn asking(&self, said: Option<String>, model: Option<String>) -> Again {
+        let result = |judged: &'_ Judged| match &judged.ruling.action {
+            Action::Deny(note) | Action::Note(note) => note.clone(),
+            _ => note(
+                "this call was not run, because another that came with it was refused. Send it again if you still need it.",
+            ),
+        };
+        let results: Vec<_> = self.calls.iter().map(|judged| (&judged.call, result(judged))).collect();
+        let mut items = self.prompt.api.turn(self.reply, if said.is_some() { &[] } else { &results });
+        items.extend(said.map(|note| object! { "role": "user", "content": note }));
+        Again { items, members: Vec::from_iter(model.map(|model| ("model", model.into()))) }
+    }
+
+    fn is_denied(&self) -> bool {
+        self.calls.iter().any(|call| call.denial().is_some())
+    }
+
+    /// Enters the calls with side effects into the journal: all of them, or none.
+    fn admit(&mut self) {
+        if std::mem::replace(&mut self.is_admitted, true) || self.is_denied() {
+            return;
+        }
+        let (gate, mut earlier) = (self.prompt.gate(), Vec::new());
+        for judged in &mut self.calls {
+            let operation = gate.operation(&judged.ruling);
+            if operation.as_ref().is_some_and(|operation| earlier.contains(operation)) {
+                judged.call.is_echo = true;
+                continue;
+            }
+            earlier.extend(operation);
+            gate.admit(&mut judged.ruling, true);
+            self.prompt.await_delivery(&judged.ruling);
+            if judged.denial().is_some() {
+                return self.prompt.withdraw(|ruling| !ruling.is_policy);
+            }
+        }
+    }
+}

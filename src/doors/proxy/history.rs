@@ -1,0 +1,153 @@
+//! The history in a request: what has been called and with what result, and the changes that it needs.
+
+use serde::de::IgnoredAny;
+
+use super::api::Api;
+use super::json::object;
+use super::notes::{Notes, Past};
+use super::raw::{self, Raw, Splice};
+use super::request::Entry;
+use super::tools::Tools;
+use crate::contract::journal::State;
+use crate::contract::outcome;
+use crate::harness::transcript;
+use crate::store::fingerprint;
+use toolsplint_core::{self as engine, Json, Options, Tool};
+
+/// How harnesses start the result of a call that failed, in APIs that have no flag for it.
+const ERROR_STARTS: [&str; 8] = [
+    "error:",
+    "error executing",
+    "mcp error",
+    "mcp tool",
+    "tool call error",
+    "tool call failed",
+    "unsupported call",
+    "failed to parse function arguments",
+];
+
+#[derive(Default)]
+pub struct History<'a> {
+    pub calls: Vec<Past>,
+    /// Where in `calls` the user's latest turn starts; `None` if that is before this history.
+    pub turn_start: Option<usize>,
+    pub ended: Vec<Ended<'a>>,
+    pub splices: Vec<Splice>,
+}
+
+/// The result of the call at this position.
+pub struct Ended<'a> {
+    pub position: usize,
+    /// The model has not answered it yet.
+    pub is_latest: bool,
+    content: Raw<'a>,
+    is_error: Option<bool>,
+}
+
+/// What the user said before the model first spoke, which stays the same for as long as a conversation goes on.
+pub fn opening(entries: &[Entry<'_>]) -> String {
+    let before_reply = entries.iter().take_while(|entry| !matches!(entry, Entry::Assistant));
+    let said =
+        before_reply.filter_map(|entry| if let Entry::User(content) = entry { Some(content.text()) } else { None });
+    // The start and the end are enough to tell prompts apart, however long they are.
+    let said = said.collect::<String>();
+    let (start, end) = (said.floor_char_boundary(4096), said.floor_char_boundary(said.len().saturating_sub(4096)));
+    fingerprint(&[&said[..start], &said[end..]])
+}
+
+pub struct Reading<'a> {
+    pub api: &'a dyn Api,
+    pub body: &'a str,
+    pub tools: &'a Tools,
+    pub thread: &'a str,
+    /// The whole conversation, if it is more than this thread. Some notes are kept under it too.
+    pub session: Option<&'a str>,
+    pub mends: bool,
+}
+
+impl Reading<'_> {
+    /// `calls` are those that came before the `entries`.
+    pub fn read<'a>(&self, entries: &[Entry<'a>], calls: Vec<Past>, notes: &mut Notes) -> History<'a> {
+        let mut waiting: Vec<usize> = (0..calls.len()).collect();
+        let mut history = History { calls, ..History::default() };
+        let last_reply = entries.iter().rposition(|entry| matches!(entry, Entry::Assistant));
+        for (position, entry) in entries.iter().enumerate() {
+            match entry {
+                Entry::User(_) => history.turn_start = Some(history.calls.len()),
+                Entry::Call { id, item } => {
+                    let name = self.tools.flat(item.namespace.parse::<String>().as_deref(), &item.name.text());
+                    let mut call =
+                        Past { id: id.text(), name, arguments: item.arguments.or(item.input).arguments(), note: None };
+                    let mut keys = [self.thread].into_iter().chain(self.session);
+                    call.note = keys.find_map(|key| notes.find(key, &call, &history.calls));
+                    history.splices.extend(self.mended(item.arguments, &call.arguments));
+                    waiting.retain(|earlier| history.calls[*earlier].id != call.id);
+                    waiting.push(history.calls.len());
+                    history.calls.push(call);
+                }
+                Entry::Result { id, content, is_error } => {
+                    let id = id.text();
+                    let Some(found) = waiting.iter().position(|call| history.calls[*call].id == id) else { continue };
+                    let call = waiting.remove(found);
+                    history
+                        .splices
+                        .extend(history.calls[call].note.as_ref().and_then(|note| self.noted(*content, note)));
+                    let is_latest = last_reply.is_none_or(|last| last < position);
+                    history.ended.push(Ended { position: call, is_latest, content: *content, is_error: *is_error });
+                }
+                Entry::Assistant | Entry::Tools(_) => {}
+            }
+        }
+        history
+    }
+
+    /// Servers parse past arguments to render them, and fail for ever on those that are no object.
+    fn mended(&self, raw: Raw<'_>, arguments: &str) -> Option<Splice> {
+        let is_object =
+            || arguments.trim_start().starts_with('{') && serde_json::from_str::<IgnoredAny>(arguments).is_ok();
+        if !self.mends || !raw.json().starts_with('"') || raw.json() == arguments || is_object() {
+            return None;
+        }
+        let options = Options { meant_as_sent: true, ..Options::default() };
+        let read = engine::repair(&Tool::default(), arguments, options).input().map(Json::to_string);
+        Some((raw.range_in(self.body)?, Json::from(read.as_deref().unwrap_or("{}")).to_string()))
+    }
+
+    fn noted(&self, content: Raw<'_>, note: &str) -> Option<Splice> {
+        let range = content.range_in(self.body)?;
+        match content.json() {
+            "\"\"" => Some((range, Json::from(note).to_string())),
+            list if list.starts_with('[') => {
+                Some(raw::append(self.body, range, &object! { "type": self.api.text_part(), "text": note }.to_string()))
+            }
+            text if text.starts_with('"') => {
+                Some((range.end - 1..range.end, Json::from(format!("\n\n{note}")).to_string().split_off(1)))
+            }
+            _ => None,
+        }
+    }
+}
+
+impl Ended<'_> {
+    /// Whether it is an error: by its flag, or else by its looks.
+    pub fn is_error(&self) -> bool {
+        self.is_error.unwrap_or_else(|| {
+            let text = self.content.content();
+            let start = transcript::after_timing(&text[..text.floor_char_boundary(600)]).trim_start().to_lowercase();
+            ERROR_STARTS.iter().any(|sign| start.starts_with(sign))
+                || start.replace(' ', "").contains("\"iserror\":true")
+                || start.contains("timed out")
+                || start.contains("timeout")
+        })
+    }
+
+    /// What it proves of a side effect.
+    pub fn state(&self) -> State {
+        if self.is_error == Some(false) {
+            return State::Succeeded;
+        }
+        let text = self.content.content();
+        let text = transcript::after_timing(&text);
+        if self.is_error() { outcome::of_error(text) } else { outcome::of_unmarked(text) }
+    }
+}

@@ -1,0 +1,88 @@
+//! Follows one upstream response, and keeps track of how much of its text may be shown.
+
+use super::api::{Api, Kind, Reader};
+use super::prompt::Prompt;
+use super::reply::Reply;
+use crate::transport::sse::Data;
+use toolsplint_core::Json;
+use toolsplint_core::leak::{Detector, Leak};
+
+pub struct Listener {
+    reader: Box<dyn Reader>,
+    detector: Option<Detector>,
+    pub reply: Reply,
+    /// The class of the error that the upstream has reported, if it has.
+    pub error_class: &'static str,
+}
+
+impl Listener {
+    pub fn new(prompt: &Prompt) -> Self {
+        let detector = prompt.looks_for_leaks().then(Detector::default);
+        Self { reader: prompt.api.reader(), detector, reply: Reply::default(), error_class: "" }
+    }
+
+    pub fn hear(&mut self, prompt: &Prompt, data: &Data) -> Kind {
+        let event = match data {
+            Data::Event(event) | Data::Lossy(event) => event,
+            Data::Done => return Kind::Last,
+            Data::Nothing => return Kind::Plain,
+            Data::Unreadable => {
+                self.reply.is_garbled = true;
+                return Kind::Plain;
+            }
+        };
+        let (known, size) = (self.reply.text.len(), self.reply.size_of_calls());
+        let kind = self.reader.read(event, &mut self.reply);
+        if let Some(detector) = self.detector.as_mut().filter(|_| self.reply.text.len() > known) {
+            detector.push(&self.reply.text[known..], &prompt.tools.offer(&prompt.registry));
+        }
+        if kind == Kind::Error {
+            self.error_class = super::failure::class_of_event(event);
+        }
+        let is_part_of_call = self.reply.size_of_calls() != size || self.shown() < self.reply.text.len();
+        self.reply.is_garbled |= is_part_of_call && matches!(data, Data::Lossy(_));
+        // A search only loads tools, whose calls are then judged.
+        let is_bound = |kind: &String| kind != "tool_search" && prompt.registry.entry(kind, None).contract.binds();
+        self.reply.is_garbled |= self.reply.foreign_calls.iter().any(is_bound);
+        kind
+    }
+
+    /// How much of the text is known to be no call.
+    pub fn shown(&self) -> usize {
+        self.reply.text.len() - self.detector.as_ref().map_or(0, Detector::held)
+    }
+
+    /// Ends the response. Returns the call that its text ends with, and the length of that markup.
+    pub fn finish(&mut self, prompt: &Prompt) -> Option<(Leak, usize)> {
+        self.reply.settle();
+        // llama.cpp reports a response as completed that has met its limit.
+        let mut limits = prompt.about.sampling.iter().filter(|(key, _)| key.starts_with("max_"));
+        self.reply.looks_cut |= self.reply.output_tokens.is_some_and(|used| limits.any(|(_, limit)| *limit == used));
+        let (detector, exists) = (self.detector.take()?, crate::Folder::new(&prompt.proxy.folder));
+        let held = detector.held();
+        let (text, leak) =
+            detector.finish(&prompt.tools.offer(&prompt.registry), prompt.registry.settings.options(&exists));
+        leak.map(|leak| (leak, held - text.len()))
+    }
+}
+
+/// Takes `length` bytes off the end of a text that is shown in pieces, last first.
+pub fn shorten_by(mut length: usize) -> impl FnMut(&mut String) {
+    move |text| {
+        let kept = text.len().saturating_sub(length);
+        length -= text.len() - kept;
+        text.truncate(text.floor_char_boundary(kept));
+    }
+}
+
+/// Takes `sent` off the start of a whole response's text, if that starts so.
+pub fn skip_sent(api: &dyn Api, whole: &mut Json, sent: &str) -> bool {
+    let mut all = String::new();
+    api.edit_text(whole, &mut |text| all.insert_str(0, text));
+    let Some(mut kept) = all.strip_prefix(sent).map(str::len) else { return false };
+    api.edit_text(whole, &mut |text| {
+        text.drain(..text.len().saturating_sub(kept));
+        kept -= text.len();
+    });
+    true
+}

@@ -1,0 +1,143 @@
+//! The proxy door: between any client and the model, with the live schemas of each request.
+//!
+//! The [`server`] hands each request for a model to an [`exchange`]. That reads it into a [`prompt`], follows the
+//! response as a [`stream`] or [`whole`], and has a [`finding`] made of the [`reply`]. Only the adapters in [`api`]
+//! know one API from another.
+
+mod again;
+pub mod api;
+mod body;
+mod exchange;
+mod failure;
+mod finding;
+mod history;
+mod json;
+mod listener;
+mod notes;
+mod prompt;
+mod raw;
+mod relay;
+pub mod reply;
+mod request;
+mod route;
+mod server;
+mod stream;
+mod tools;
+mod upstream;
+mod whole;
+
+use std::collections::HashSet;
+use std::net::TcpListener;
+use std::panic::{self, AssertUnwindSafe};
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use anyhow::{Context, Result, ensure};
+use tokio::runtime::{Builder, Runtime};
+
+pub use failure::Failure;
+pub use upstream::Upstream;
+pub use whole::read_reply;
+
+use crate::harness::Harness;
+use crate::history::events::Tally;
+use crate::registry::Registry;
+use crate::store::Home;
+use notes::Notes;
+
+/// The largest request, and the most of a response that is kept in memory.
+const MOST_BYTES: usize = 64 << 20;
+
+pub struct Setup {
+    pub home: Home,
+    /// Where the project's file is looked for, and decorated paths.
+    pub folder: PathBuf,
+    pub upstream: Upstream,
+    /// The client, if it need not be told from its requests.
+    pub harness: Option<&'static dyn Harness>,
+    pub allows_remote: bool,
+    /// Is given each line for the user.
+    pub tell: fn(&str),
+}
+
+pub struct Proxy {
+    home: Home,
+    folder: PathBuf,
+    upstream: Upstream,
+    harness: Option<&'static dyn Harness>,
+    allows_remote: bool,
+    tell: fn(&str),
+    warnings: Mutex<HashSet<String>>,
+    notes: Mutex<Notes>,
+    tally: Mutex<Tally>,
+    has_served: AtomicBool,
+}
+
+impl Proxy {
+    /// Serves on `listener` for as long as the runtime is kept.
+    pub fn start(setup: Setup, listener: TcpListener) -> Result<(Arc<Self>, Runtime)> {
+        let Setup { home, folder, upstream, harness, allows_remote, tell } = setup;
+        ensure!(!upstream.is_at(listener.local_addr()?), "the upstream is the proxy's own address");
+        let (warnings, notes, tally, has_served) = Default::default();
+        let proxy =
+            Arc::new(Self { home, folder, upstream, harness, allows_remote, tell, warnings, notes, tally, has_served });
+        let mut builder = Builder::new_multi_thread();
+        let runtime = builder
+            .worker_threads(2)
+            .max_blocking_threads(16)
+            .enable_all()
+            .build()
+            .context("cannot start the runtime")?;
+        listener.set_nonblocking(true)?;
+        let listener = runtime.block_on(async { tokio::net::TcpListener::from_std(listener) })?;
+        runtime.spawn(server::serve(proxy.clone(), listener));
+        Ok((proxy, runtime))
+    }
+
+    /// The configuration is read for each request, so that a change to it needs no restart.
+    fn registry(&self, harness: Option<&dyn Harness>) -> Registry {
+        let registry = Registry::load(&self.home, harness.map(Harness::builtin), &self.folder);
+        registry.notices.iter().for_each(|notice| self.warn(notice));
+        registry
+    }
+
+    /// The calls since the start.
+    pub fn tally(&self) -> MutexGuard<'_, Tally> {
+        locked(&self.tally)
+    }
+
+    pub fn has_served(&self) -> bool {
+        self.has_served.load(Ordering::Relaxed)
+    }
+
+    /// What has been wrong with the configuration.
+    pub fn warnings(&self) -> Vec<String> {
+        locked(&self.warnings).iter().cloned().collect()
+    }
+
+    fn notes(&self) -> MutexGuard<'_, Notes> {
+        locked(&self.notes)
+    }
+
+    fn tell(&self, line: &str) {
+        (self.tell)(line);
+    }
+
+    /// Tells the user once.
+    fn warn(&self, line: &str) {
+        if locked(&self.warnings).insert(line.to_owned()) {
+            self.tell(line);
+        }
+    }
+}
+
+/// A fault in one request must not lock out the others.
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// `None` if `work` panics, so that the original can go through.
+fn caught<T>(work: impl FnOnce() -> T) -> Option<T> {
+    panic::catch_unwind(AssertUnwindSafe(work)).ok()
+}

@@ -1,0 +1,235 @@
+//! One request to a model: what it asks for, and the conversation that it belongs to.
+
+mod memory;
+
+use std::sync::{Arc, Mutex};
+
+use hyper::body::Bytes;
+use hyper::{HeaderMap, StatusCode};
+
+use crate::doors::proxy::api::Api;
+use crate::doors::proxy::failure::Failure;
+use crate::doors::proxy::history::{self, History, Reading};
+use crate::doors::proxy::notes::Past;
+use crate::doors::proxy::raw::{self, Members, Raw};
+use crate::doors::proxy::reply::{Call, Reply};
+use crate::doors::proxy::request::{Entry, Request};
+use crate::doors::proxy::tools::Tools;
+use crate::doors::proxy::{Proxy, caught};
+use crate::gate::{Gate, Ruling};
+use crate::harness::{self, Harness};
+use crate::history::events::{self, Door, Event};
+use crate::registry::Registry;
+use crate::registry::config::LeakedCalls;
+use crate::store::conversation::Conversation;
+use crate::store::fingerprint;
+use toolsplint_core::Json;
+
+const SESSION_HEADERS: [&str; 5] =
+    ["x-claude-code-session-id", "session_id", "session-id", "x-session-id", "x-session-affinity"];
+const SAMPLING: [&str; 9] = [
+    "temperature",
+    "top_p",
+    "top_k",
+    "min_p",
+    "frequency_penalty",
+    "presence_penalty",
+    "max_tokens",
+    "max_completion_tokens",
+    "max_output_tokens",
+];
+
+/// What `tool_choice` says.
+#[derive(Default, PartialEq)]
+pub enum Choice {
+    #[default]
+    Auto,
+    NoCall,
+    /// A call to the tool named, if one is.
+    Call(Vec<String>),
+}
+
+pub struct Prompt {
+    pub proxy: Arc<Proxy>,
+    pub api: &'static dyn Api,
+    pub registry: Registry,
+    pub tools: Tools,
+    pub choice: Choice,
+    /// The required tools that have been called in this turn.
+    pub called: Vec<String>,
+    /// What is sent upstream.
+    pub body: Bytes,
+    pub about: events::Request,
+    harness: &'static str,
+    /// The conversation, as the journal knows it; and as the notes do, to which each sub-agent's is another.
+    session: String,
+    conversation: Conversation,
+    thread: String,
+    has_session_id: bool,
+    /// The upstream may keep the response, for a later request to go on from.
+    is_stored: bool,
+    earlier: Vec<Past>,
+    /// The rulings that are in the journal, and that the client has not yet heard of.
+    undelivered: Mutex<Vec<Ruling>>,
+}
+
+impl Prompt {
+    /// `None` for a request that is to be passed on unseen.
+    pub fn read(
+        proxy: &Arc<Proxy>,
+        api: &'static dyn Api,
+        headers: &HeaderMap,
+        body: &Bytes,
+    ) -> Result<Option<Self>, Failure> {
+        let header = |name: &str| headers.get(name)?.to_str().ok();
+        let harness = proxy.harness.or_else(|| harness::of_user_agent(header("user-agent")?));
+        let mut registry = proxy.registry(harness);
+        if let Some(why) = &registry.unreadable {
+            return Err(Failure::unjudged(StatusCode::SERVICE_UNAVAILABLE, why));
+        }
+        let unseen = |why: &str| match registry.has_contracts() {
+            true => Err(Failure::unjudged(StatusCode::BAD_REQUEST, why)),
+            false => Ok(None),
+        };
+        let text = str::from_utf8(body).unwrap_or_default();
+        if registry.settings.is_off() {
+            return Ok(None);
+        }
+        let Some(Request { members: request, entries }) = api.request(text) else {
+            return unseen("the request is not a JSON object");
+        };
+        if let Some(why) = why_unjudged(&request) {
+            return unseen(why);
+        }
+        registry.model = request.at("model").parse();
+
+        let loaded = entries.iter().filter_map(|entry| if let Entry::Tools(list) = entry { Some(*list) } else { None });
+        let mut tools = Tools::of([request.at("tools")].into_iter().chain(loaded));
+        let previous = request.at("previous_response_id");
+        let link = previous.parse::<String>().and_then(|id| proxy.notes().by_response.get(&id).cloned());
+        tools.defers |= previous.is_given() && !request.at("tools").is_given();
+
+        let session_id = SESSION_HEADERS.into_iter().find_map(header);
+        let user = request.at("prompt_cache_key").or(request.at("metadata").item().user_id).or(request.at("user"));
+        let thread =
+            fingerprint(&[session_id.unwrap_or_default(), user.json(), previous.json(), &history::opening(&entries)]);
+        let session = link.as_ref().map(|link| link.conversation.as_str()).or(session_id).unwrap_or(&thread).to_owned();
+
+        let reading = Reading {
+            api,
+            body: text,
+            tools: &tools,
+            thread: &thread,
+            session: (session != thread).then_some(&session),
+            mends: registry.settings.mode.acts(),
+        };
+        let linked = link.as_ref().map(|link| link.calls.clone()).unwrap_or_default();
+        let History { calls, turn_start, ended, mut splices } = reading.read(&entries, linked, &mut proxy.notes());
+        let moved = link.as_ref().filter(|link| !previous.is(&link.upstream_id));
+        splices
+            .extend(moved.and_then(|link| Some((previous.range_in(text)?, Json::from(&link.upstream_id).to_string()))));
+        let mut called = link.filter(|_| turn_start.is_none()).map(|link| link.called).unwrap_or_default();
+        let names = calls[turn_start.unwrap_or(0)..].iter().map(|call| &call.name);
+        called.extend(names.filter(|name| registry.settings.is_required(name)).cloned());
+
+        let about = events::Request {
+            endpoint: proxy.upstream.endpoint(api.path()),
+            streaming: request.at("stream").json() == "true",
+            sampling: SAMPLING
+                .into_iter()
+                .filter_map(|key| Some((key.to_owned(), request.at(key).parse::<serde_json::Number>()?.into())))
+                .collect(),
+            tool_count: tools.names().len(),
+            ..events::Request::default()
+        };
+        let prompt = Self {
+            proxy: proxy.clone(),
+            body: if splices.is_empty() { body.clone() } else { raw::spliced(text, splices).into() },
+            choice: choice(request.at("tool_choice"), &tools),
+            harness: harness.map_or("unknown", Harness::name),
+            conversation: Conversation::new(&proxy.home, &session),
+            has_session_id: session_id.is_some(),
+            is_stored: api.history_key() == "input" && request.at("store").json() != "false",
+            earlier: calls,
+            undelivered: Mutex::default(),
+            api,
+            registry,
+            tools,
+            called,
+            about,
+            session,
+            thread,
+        };
+        prompt.aside(|| prompt.take_in(&ended));
+        Ok(Some(prompt))
+    }
+
+    pub fn gate(&self) -> Gate<'_> {
+        let Self { proxy, registry, conversation, harness, .. } = self;
+        Gate { home: &proxy.home, registry, conversation, harness, door: Door::Proxy, folder: &proxy.folder }
+    }
+
+    /// Runs `work`, and gives `None` if it panics.
+    pub fn shielded<T>(&self, work: impl FnOnce() -> T) -> Option<T> {
+        self.aside(|| caught(work))
+    }
+
+    /// Under contracts, `work` may wait on the journal or a `check` program, while other streams must go on. Moving
+    /// them to another thread costs time and memory, so it is done only then.
+    fn aside<T>(&self, work: impl FnOnce() -> T) -> T {
+        if self.registry.has_contracts() { tokio::task::block_in_place(work) } else { work() }
+    }
+
+    /// Whether anything may be changed or stopped, and not only recorded.
+    pub fn acts(&self) -> bool {
+        let settings = &self.registry.settings;
+        settings.mode.acts() || self.registry.has_contracts() || settings.unmet(&[]).is_some()
+    }
+
+    pub fn looks_for_leaks(&self) -> bool {
+        self.registry.settings.leaked_calls != LeakedCalls::Off
+            && self.choice != Choice::NoCall
+            && self.tools.names().len() > 0
+    }
+
+    pub fn flat(&self, call: &Call) -> String {
+        self.tools.flat(call.namespace.as_deref(), &call.name)
+    }
+
+    pub fn record(&self, event: Event, reply: &Reply) {
+        let server = reply.head.word("system_fingerprint").map(|version| version.chars().take(128).collect());
+        let request = events::Request {
+            server: server.or(self.about.server.clone()),
+            tool_hash: self.tools.hash(),
+            ..self.about.clone()
+        };
+        let event = Event { prompt_tokens: reply.prompt_tokens, request: Some(request), ..event };
+        self.gate().record(&event);
+        self.proxy.tally().add(&event);
+    }
+}
+
+/// Why the response to a request will be none that we can follow.
+fn why_unjudged(request: &Members<'_>) -> Option<&'static str> {
+    if request.at("n").parse::<u64>() > Some(1) {
+        Some("the request asks for several choices")
+    } else if !request.at("functions").items().is_empty() {
+        Some("the request has `functions` in place of `tools`")
+    } else {
+        (request.at("background").json() == "true").then_some("the request is for a background response")
+    }
+}
+
+fn choice(raw: Raw<'_>, tools: &Tools) -> Choice {
+    let item = raw.item();
+    let name = item.name.or(item.function.or(item.custom).item().name).parse::<String>();
+    match item.mode.or(item.r#type).or(raw).text().as_str() {
+        _ if tools.names().len() == 0 => Choice::Auto,
+        "none" => Choice::NoCall,
+        "required" | "any" => Choice::Call(Vec::new()),
+        _ => name
+            .map(|name| tools.flat(None, &name))
+            .filter(|name| tools.has_schema(name))
+            .map_or(Choice::Auto, |name| Choice::Call(vec![name])),
+    }
+}

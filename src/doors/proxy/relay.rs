@@ -1,0 +1,239 @@
+//! Turns upstream streams into the client's. Frames go on as they came, in order, until one has to change.
+
+use std::collections::VecDeque;
+
+use super::api::{Kind, Writer};
+use super::failure::Failure;
+use super::listener::{Listener, shorten_by};
+use super::prompt::Prompt;
+use super::reply::{Edit, Reply};
+use crate::transport::sse::{self, Data};
+use toolsplint_core::{Json, Options, Outcome};
+
+struct Frame {
+    bytes: Vec<u8>,
+    kind: Kind,
+    /// The reply's text before and after it, by length.
+    text: (usize, usize),
+}
+
+pub struct Relay {
+    pub listener: Listener,
+    writer: Box<dyn Writer>,
+    held: VecDeque<Frame>,
+    held_size: usize,
+    /// How many calls have been found to need nothing, and so may go before the response has ended.
+    cleared: usize,
+    /// The client's stream is no longer the upstream's.
+    has_diverged: bool,
+    has_opened: bool,
+    /// What is ready for the client.
+    pub out: Vec<u8>,
+}
+
+impl Relay {
+    pub fn new(prompt: &Prompt) -> Self {
+        let (listener, writer) = (Listener::new(prompt), prompt.api.writer());
+        Self {
+            listener,
+            writer,
+            held: VecDeque::new(),
+            held_size: 0,
+            cleared: 0,
+            has_diverged: false,
+            has_opened: false,
+            out: Vec::new(),
+        }
+    }
+
+    /// Takes the next frame, and lets go of all that need not be held.
+    pub fn push(&mut self, prompt: &Prompt, bytes: Vec<u8>) -> Kind {
+        let (data, before) = (Data::of_frame(&bytes), self.listener.reply.text.len());
+        // It is held before it is read, so that a fault in the reading cannot lose it.
+        self.held_size += bytes.len();
+        self.held.push_back(Frame { bytes, kind: Kind::Plain, text: (before, before) });
+        let kind = self.listener.hear(prompt, &data);
+        if let Some(frame) = self.held.back_mut() {
+            (frame.kind, frame.text.1) = (kind, self.listener.reply.text.len());
+        }
+        if kind == Kind::CallEnd(self.cleared) && self.needs_nothing(prompt, self.cleared) {
+            self.cleared += 1;
+        }
+        let mut event = data.into_event().filter(|_| self.held.len() == 1);
+        while let Some(next) = self.next_free(prompt) {
+            for _ in 0..=next {
+                let Some(frame) = self.held.pop_front() else { break };
+                self.held_size -= frame.bytes.len();
+                self.send(frame, event.take());
+            }
+        }
+        kind
+    }
+
+    /// The position of the first frame that starts no text, if it is free to go.
+    fn next_free(&self, prompt: &Prompt) -> Option<usize> {
+        let (position, frame) = self.held.iter().enumerate().find(|(_, frame)| frame.kind != Kind::TextStart)?;
+        let is_free = match frame.kind {
+            Kind::Error | Kind::Last => return None,
+            Kind::Call(slot) | Kind::CallEnd(slot) => slot < self.cleared,
+            Kind::Ending => false,
+            _ => frame.text.1 <= self.listener.shown() && !self.listener.reply.is_garbled,
+        };
+        (is_free || !prompt.acts()).then_some(position)
+    }
+
+    fn needs_nothing(&self, prompt: &Prompt, slot: usize) -> bool {
+        let Reply { calls, text, is_garbled, .. } = &self.listener.reply;
+        let (call, is_clear) = (&calls[slot], self.listener.shown() == text.len() && !is_garbled);
+        let has_own_id = !call.id.is_empty() && calls[..slot].iter().all(|earlier| earlier.id != call.id);
+        (is_clear
+            && has_own_id
+            && call.envelope.text("status") != Some("incomplete")
+            && !call.is_irregular
+            && !prompt.registry.may_withhold())
+            && matches!(
+                prompt.tools.judge(
+                    &prompt.registry,
+                    call,
+                    Options { schema_free: prompt.registry.settings.schema_free, ..Options::default() }
+                ),
+                Outcome::Valid(_)
+            )
+    }
+
+    /// Whether a call has reached the client, after which the model is not asked again.
+    pub fn is_committed(&self, prompt: &Prompt) -> bool {
+        self.cleared > 0 || !self.listener.reply.foreign_calls.is_empty() || !prompt.acts()
+    }
+
+    pub fn is_holding(&self) -> bool {
+        !self.held.is_empty()
+    }
+
+    /// The memory that the response takes.
+    pub fn size(&self) -> usize {
+        self.held_size + self.listener.reply.text.len() + self.listener.reply.reasoning.len()
+    }
+
+    pub fn keep_alive(&mut self) {
+        self.write(&self.writer.keep_alive(&self.listener.reply));
+    }
+
+    fn write(&mut self, event: &Json) {
+        self.out.extend(sse::encode(event).as_bytes());
+    }
+
+    fn write_fitted(&mut self, events: impl IntoIterator<Item = Json>) {
+        for event in events {
+            self.writer.fit(event).inspect(|event| self.write(event));
+        }
+    }
+
+    /// `event` is the frame's, if it is at hand.
+    fn send(&mut self, frame: Frame, event: Option<Json>) {
+        self.has_opened |= frame.kind == Kind::Opening && !self.has_diverged;
+        match event.or_else(|| Data::of_frame(&frame.bytes).into_event()) {
+            Some(_)
+                if self.has_diverged
+                    && frame.kind == Kind::Opening
+                    && std::mem::replace(&mut self.has_opened, true) => {}
+            Some(event) if self.has_diverged => match self.writer.fit(event.clone()) {
+                Some(fitted) if fitted == event => self.out.extend(frame.bytes),
+                fitted => fitted.iter().for_each(|event| self.write(event)),
+            },
+            event => {
+                event.inspect(|event| self.writer.observe(event));
+                self.out.extend(frame.bytes);
+            }
+        }
+    }
+
+    /// Lets go of everything as it came, without looking at it.
+    pub fn give_up(&mut self) {
+        self.held.drain(..).for_each(|frame| self.out.extend(frame.bytes));
+    }
+
+    /// Ends the client's stream with the upstream's ending.
+    pub fn finish(&mut self, prompt: &Prompt, edit: Option<Edit>) {
+        let Some(edit) = edit else {
+            return std::mem::take(&mut self.held).into_iter().for_each(|frame| self.send(frame, None));
+        };
+        let (ending, trailer) = self.rewrite(prompt, &edit);
+        let mut events = self.writer.close(false);
+        events.drain(..).for_each(|event| self.write(&event));
+        self.write_fitted(
+            edit.text.iter().flat_map(|text| self.writer.text(text, &self.listener.reply)).collect::<Vec<_>>(),
+        );
+        self.writer.end(ending, edit.stop, &self.listener.reply).iter().for_each(|event| self.write(event));
+        self.out.extend(trailer);
+    }
+
+    /// Drops the calls, the markup and the ending, so that another response can follow.
+    pub fn start_again(&mut self, prompt: &Prompt, markup: usize, is_continued: bool) {
+        self.rewrite(prompt, &Edit { markup, ..Edit::default() });
+        self.writer.close(is_continued).iter().for_each(|event| self.write(event));
+        self.listener = Listener::new(prompt);
+    }
+
+    /// Ends the client's stream with an error, and with no part of a call that it has not seen. With no `failure`, the
+    /// error is the upstream's own, and the last frame.
+    pub fn fail(&mut self, prompt: &Prompt, failure: Option<&Failure>) {
+        let theirs = self.held.pop_back_if(|frame| frame.kind == Kind::Error);
+        if self.listener.reply.is_garbled {
+            // It is the last frame that has made it so.
+            self.held.pop_back();
+        }
+        if self.held.iter().any(|frame| frame.kind != Kind::TextStart) {
+            self.rewrite(prompt, &Edit::default());
+        }
+        self.finish(prompt, None);
+        theirs.into_iter().for_each(|frame| self.send(frame, None));
+        failure.map(|failure| self.writer.error(failure)).inspect(|event| self.write(event));
+    }
+
+    /// Sends what is held, with the edit's calls in place of the upstream's. Returns the ending: its events, and what
+    /// came after them.
+    fn rewrite(&mut self, prompt: &Prompt, edit: &Edit) -> (Vec<Json>, Vec<u8>) {
+        let kept = self.listener.reply.text.len() - edit.markup;
+        let (mut ending, mut trailer, mut next_call) = (Vec::new(), Vec::new(), self.cleared);
+        (self.has_diverged, self.held_size) = (true, 0);
+        for frame in std::mem::take(&mut self.held) {
+            let Some(mut event) = Data::of_frame(&frame.bytes).into_event() else {
+                if frame.kind == Kind::Last { &mut trailer } else { &mut self.out }.extend(frame.bytes);
+                continue;
+            };
+            let (start, end) = frame.text;
+            let is_cut = edit.markup > 0 && end > kept;
+            if is_cut {
+                // An echo is of all the text of its block, and a delta of its own alone.
+                let length =
+                    end - if matches!(frame.kind, Kind::TextEcho | Kind::Last) { kept } else { kept.max(start) };
+                prompt.api.edit_text(&mut event, &mut shorten_by(length));
+            }
+            match frame.kind {
+                Kind::TextStart if edit.markup > 0 && start >= kept => self.write_fitted(self.writer.remainder(&event)),
+                Kind::Plain if is_cut && start >= kept && end > start => {}
+                Kind::Call(slot) | Kind::CallEnd(slot) if slot >= self.cleared => {
+                    self.write_fitted(self.writer.remainder(&event));
+                    self.write_calls(edit, &mut next_call, slot + 1);
+                }
+                Kind::Ending | Kind::Last => {
+                    self.write_fitted(self.writer.remainder(&event));
+                    ending.push(event);
+                }
+                _ if is_cut => self.write_fitted([event]),
+                _ => self.send(frame, Some(event)),
+            }
+        }
+        self.write_calls(edit, &mut next_call, edit.calls.len());
+        (ending, trailer)
+    }
+
+    fn write_calls(&mut self, edit: &Edit, next: &mut usize, until: usize) {
+        for call in edit.calls.iter().take(until).skip(*next).flatten() {
+            let events = self.writer.call(call, &self.listener.reply);
+            self.write_fitted(events);
+        }
+        *next = until.max(*next);
+    }
+}

@@ -1,0 +1,94 @@
+//! Accepts connections, turns away those that have no business here, and routes the rest.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::time::Duration;
+
+use hyper::body::Incoming;
+use hyper::header::{CONTENT_TYPE, HOST, HeaderValue, ORIGIN, UPGRADE};
+use hyper::http::uri::Authority;
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper::{HeaderMap, Method, Request, Response, StatusCode};
+use hyper_util::rt::TokioIo;
+use tokio::net::TcpListener;
+
+use super::api::{self, Api};
+use super::body::{self, Body};
+use super::failure::Failure;
+use super::{Proxy, exchange, route};
+use crate::transport::http::is_loopback;
+
+const METRICS: &str = "/_toolsplint/metrics";
+
+pub async fn serve(proxy: Arc<Proxy>, listener: TcpListener) -> Infallible {
+    loop {
+        let connection = match listener.accept().await {
+            Ok((connection, _)) => connection,
+            // Most likely there are no descriptors left, until some stream ends.
+            Err(error) => {
+                proxy.warn(&format!("cannot accept a connection: {error}"));
+                tokio::time::sleep(Duration::from_millis(100)).await;
+                continue;
+            }
+        };
+        connection.set_nodelay(true).unwrap_or_else(|error| log::debug!("{error}"));
+        let proxy = proxy.clone();
+        let service = service_fn(move |request| respond(proxy.clone(), request));
+        tokio::spawn(http1::Builder::new().serve_connection(TokioIo::new(connection), service));
+    }
+}
+
+async fn respond(proxy: Arc<Proxy>, request: Request<Incoming>) -> Result<Response<Body>, Infallible> {
+    let is_anthropic = request.headers().contains_key("anthropic-version");
+    let form: &dyn Api =
+        route::api_at(request.uri().path()).unwrap_or(if is_anthropic { &api::Messages } else { &api::Chat });
+    Ok(route(&proxy, request)
+        .await
+        .unwrap_or_else(|failure| own_response(failure.status, "application/json", form.error(&failure).to_string())))
+}
+
+async fn route(proxy: &Arc<Proxy>, request: Request<Incoming>) -> Result<Response<Body>, Failure> {
+    let (head, incoming) = request.into_parts();
+    if is_from_a_page(&head.headers, proxy.allows_remote) {
+        return Err(Failure::new(
+            StatusCode::FORBIDDEN,
+            "a request with a foreign Origin or Host is refused, as a web page may have sent it",
+        ));
+    }
+    if head.uri.path() == METRICS {
+        return Ok(own_response(StatusCode::OK, "text/plain; version=0.0.4", proxy.tally().prometheus()));
+    }
+    // It is this status that makes Codex fall back on plain requests.
+    if head.headers.get(UPGRADE).is_some_and(|protocol| protocol.as_bytes().eq_ignore_ascii_case(b"websocket")) {
+        return Err(Failure::new(StatusCode::UPGRADE_REQUIRED, "WebSockets are not served"));
+    }
+    let is_post = head.method == Method::POST;
+    let target = proxy.upstream.target(head.method, &head.uri, &head.headers)?;
+    let body = body::read(incoming).await?;
+    proxy.has_served.store(true, std::sync::atomic::Ordering::Relaxed);
+    if is_post && let Some(api) = route::api_at(target.path()) {
+        return exchange::answer(proxy, api, target, body).await;
+    }
+    route::check_unknown(proxy, &target, &body)?;
+    Ok(proxy.upstream.passed_on(proxy.upstream.send(&target, body).await?))
+}
+
+/// A page gives itself away by its origin, or by the name that it has made resolve to this machine.
+fn is_from_a_page(headers: &HeaderMap, allows_remote: bool) -> bool {
+    let text = |name| headers.get(name).map(|value| value.to_str().unwrap_or_default());
+    let host = text(HOST.as_str());
+    let is_local = host.is_none_or(|host| host.parse::<Authority>().is_ok_and(|host| is_loopback(host.host())));
+    let has_foreign_origin =
+        text(ORIGIN.as_str()).is_some_and(|origin| !is_local || origin.strip_prefix("http://") != host);
+    has_foreign_origin
+        || matches!(text("sec-fetch-site"), Some("cross-site" | "same-site"))
+        || !(is_local || allows_remote)
+}
+
+fn own_response(status: StatusCode, kind: &'static str, text: String) -> Response<Body> {
+    let mut response = Response::new(body::whole(text));
+    *response.status_mut() = status;
+    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(kind));
+    response
+}

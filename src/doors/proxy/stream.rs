@@ -1,0 +1,304 @@
+//! A streamed response, from the upstream's first byte to the client's last.
+
+use std::time::Duration;
+
+use hyper::StatusCode;
+use hyper::body::Bytes;
+use tokio::sync::mpsc::Sender;
+use tokio::time::{Instant, sleep_until};
+
+use super::again::{Again, Tries, spend};
+use super::api::Kind;
+use super::exchange::{Exchange, UNREADABLE, is_stream};
+use super::failure::Failure;
+use super::finding::Finding;
+use super::relay::Relay;
+use super::upstream::Opened;
+use super::{MOST_BYTES, whole};
+use crate::transport::sse::{self, Data, Splitter};
+use toolsplint_core::Json;
+
+const KEEP_ALIVE: Duration = Duration::from_secs(5);
+
+/// The client has hung up. Returning drops the upstream's response, which cancels it.
+struct HungUp;
+
+/// How an upstream response ended.
+enum End {
+    Whole,
+    Broken(Failure),
+    /// With an error event of the upstream's own, of this class.
+    Reported(&'static str),
+    /// It cannot be judged, for this reason.
+    Unjudged(&'static str),
+}
+
+struct Stream<'a> {
+    exchange: &'a Exchange,
+    relay: Relay,
+    client: Sender<Bytes>,
+    last_sent: Instant,
+    /// The first response, for as long as it is not known to be a stream.
+    unopened: Option<reqwest::Response>,
+    upstream: Option<reqwest::Response>,
+    splitter: Splitter,
+    tries: Tries,
+    /// The response to be read goes on from the text of a stream that broke.
+    is_continued: bool,
+}
+
+/// `start` is what has been read of the response already.
+pub async fn run(exchange: Exchange, start: Vec<u8>, response: reqwest::Response, client: Sender<Bytes>) {
+    let mut stream = Stream {
+        relay: Relay::new(&exchange.prompt),
+        exchange: &exchange,
+        client,
+        last_sent: Instant::now(),
+        unopened: None,
+        upstream: None,
+        splitter: Splitter::default(),
+        tries: Tries::default(),
+        is_continued: false,
+    };
+    if start.is_empty() {
+        stream.unopened = Some(response);
+    } else {
+        stream.follow(&start, Some(response));
+    }
+    if stream.run().await.is_err() {
+        log::debug!("the client hung up");
+    }
+}
+
+impl Stream<'_> {
+    async fn run(&mut self) -> Result<(), HungUp> {
+        let prompt = &self.exchange.prompt;
+        let (mut body, mut id) = (prompt.body.clone(), None);
+        loop {
+            let mut end = self.read().await?;
+            id = id.or_else(|| self.relay.listener.reply.head.word("id").map(str::to_owned));
+            if matches!(end, End::Whole) {
+                match self.conclude(&mut body, id.as_deref()).await? {
+                    Some(true) => continue,
+                    Some(false) => {
+                        self.flush().await?;
+                        prompt.was_delivered();
+                        return self.pass_the_rest(false).await;
+                    }
+                    None => end = End::Unjudged("toolsplint has a bug"),
+                }
+            }
+            let (failure, class) = match end {
+                End::Broken(_) if self.ask_without_streaming(&body).await? => continue,
+                End::Broken(failure) => (Some(failure), "temporary"),
+                End::Reported(class) => (None, class),
+                End::Unjudged(why) => {
+                    self.exchange.record_unjudged(why);
+                    if !prompt.registry.has_contracts() {
+                        self.relay.give_up();
+                        return self.pass_the_rest(true).await;
+                    }
+                    self.relay.fail(prompt, Some(&Failure::unjudged(StatusCode::BAD_GATEWAY, why)));
+                    return self.flush().await;
+                }
+                End::Whole => return Ok(()),
+            };
+            self.exchange.record_error(class, failure.as_ref());
+            self.relay.fail(prompt, failure.as_ref());
+            return self.flush().await;
+        }
+    }
+
+    /// Relays the upstream's response for as long as it can go on as it is.
+    async fn read(&mut self) -> Result<End, HungUp> {
+        if let Some(response) = self.unopened.take() {
+            match self.wait(self.exchange.upstream().open(response, true)).await? {
+                Ok(Opened::Stream { start, rest }) => self.follow(&start, Some(rest)),
+                Ok(Opened::Whole(body)) => match whole::parse(self.exchange.prompt.api, &body) {
+                    Some((whole, _)) => self.follow_whole(&whole),
+                    None => self.follow(&body, None),
+                },
+                Err(failure) => return Ok(End::Broken(failure)),
+            }
+        }
+        loop {
+            while let Some(frame) = self.splitter.pop() {
+                if let Some(end) = self.take(frame) {
+                    return Ok(end);
+                }
+            }
+            if self.relay.size() + self.splitter.waiting() > MOST_BYTES {
+                return Ok(End::Unjudged("the response is over 64 MB"));
+            }
+            let Some(mut response) = self.upstream.take() else { return Ok(self.at_end(None)) };
+            match self.wait(self.exchange.upstream().next(&mut response)).await? {
+                Ok(Some(bytes)) => self.splitter.push(&bytes),
+                Ok(None) => return Ok(self.at_end(None)),
+                Err(failure) => return Ok(self.at_end(Some(failure))),
+            }
+            self.upstream = Some(response);
+        }
+    }
+
+    fn take(&mut self, frame: Vec<u8>) -> Option<End> {
+        let (prompt, relay) = (&self.exchange.prompt, &mut self.relay);
+        match super::caught(|| relay.push(prompt, frame)) {
+            None => Some(End::Unjudged("toolsplint has a bug")),
+            Some(_) if relay.listener.reply.is_garbled => Some(End::Unjudged(UNREADABLE)),
+            Some(Kind::Error) => Some(End::Reported(relay.listener.error_class)),
+            // With no reason given, only the arguments can show that a call is whole.
+            Some(Kind::Last)
+                if relay.listener.reply.stop.is_none()
+                    && !relay.listener.reply.calls.iter().all(super::reply::Call::is_whole) =>
+            {
+                Some(End::Broken(Failure::upstream("the upstream's stream ended in the middle of a tool call")))
+            }
+            Some(Kind::Last) => Some(End::Whole),
+            Some(_) => None,
+        }
+    }
+
+    /// The upstream has no more to give, and has not said that it is done.
+    fn at_end(&mut self, failure: Option<Failure>) -> End {
+        let mut rest = self.splitter.rest();
+        if matches!(Data::of_frame(&rest), Data::Event(_) | Data::Done) {
+            // A client would drop a last frame with no blank line after it.
+            rest.extend_from_slice(if rest.ends_with(b"\n") { b"\n" } else { b"\n\n" });
+            if let Some(end) = self.take(std::mem::take(&mut rest)) {
+                return end;
+            }
+        }
+        // Some servers answer with a bare error, under the content type of a stream.
+        let said =
+            Data::of_body(&rest).into_event().and_then(|body| Some(body.at("error").word("message")?.to_owned()));
+        let failure = said.map(|said| Failure::upstream(format!("the upstream has failed: {said}"))).or(failure);
+        match self.relay.listener.reply.stop {
+            Some(_) => End::Whole,
+            None => End::Broken(
+                failure.unwrap_or_else(|| Failure::upstream("the upstream's stream ended before its response did")),
+            ),
+        }
+    }
+
+    /// Judges a whole reply. True if the model has been asked again; `None` after a fault of ours.
+    async fn conclude(&mut self, body: &mut Bytes, id: Option<&str>) -> Result<Option<bool>, HungUp> {
+        let (exchange, prompt) = (self.exchange, &self.exchange.prompt);
+        let may_ask = !self.relay.is_committed(prompt);
+        let Some(leak) = super::caught(|| self.relay.listener.finish(prompt)) else { return Ok(None) };
+        let reply = self.relay.listener.reply.clone();
+        let judge = || {
+            let mut finding = Finding::of(prompt, &reply, leak);
+            let again = may_ask.then(|| finding.again(&mut self.tries)).flatten();
+            (finding, again.and_then(|again| again.body(prompt.api, body)))
+        };
+        let Some((finding, next)) = prompt.shielded(judge) else { return Ok(None) };
+        if let Some(next) = next
+            && self.ask(next.clone(), "").await?
+        {
+            *body = next;
+            finding.record(true);
+            self.relay.start_again(prompt, finding.markup(), false);
+            return Ok(Some(true));
+        }
+        let edit = prompt.shielded(|| finding.deliver(id));
+        Ok(edit.and_then(|edit| super::caught(|| self.relay.finish(&exchange.prompt, edit))).map(|()| false))
+    }
+
+    async fn ask_without_streaming(&mut self, body: &Bytes) -> Result<bool, HungUp> {
+        let prompt = &self.exchange.prompt;
+        // The client has seen part of the provider's own call, which nothing of ours can end.
+        let most = prompt
+            .registry
+            .settings
+            .retry
+            .broken_stream
+            .filter(|_| !self.relay.listener.reply.has_server_call)
+            .unwrap_or(0);
+        let whole = Again::without_streaming().body(prompt.api, body);
+        let sent = self.relay.listener.reply.text.clone();
+        while let Some(whole) =
+            whole.clone().filter(|_| !self.relay.is_committed(prompt) && spend(&mut self.tries.broken_stream, most))
+        {
+            let shown = self.relay.listener.shown();
+            if self.ask(whole, &sent[..shown]).await? {
+                self.exchange.record_error("temporary", None);
+                self.relay.start_again(prompt, sent.len() - shown, self.is_continued);
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Makes the response to `body` the next to be read, less any text that `sent` has said. False if there is none.
+    async fn ask(&mut self, body: Bytes, sent: &str) -> Result<bool, HungUp> {
+        let (exchange, api) = (self.exchange, self.exchange.prompt.api);
+        let Some(response) = self.wait(exchange.ask_again(body)).await? else { return Ok(false) };
+        let is_labelled_stream = is_stream(&response, false);
+        match self.wait(exchange.upstream().open(response, is_labelled_stream)).await? {
+            Ok(Opened::Stream { start, rest }) => self.follow(&start, Some(rest)),
+            Ok(Opened::Whole(body)) => {
+                let Some((mut whole, _)) = whole::parse(api, &body) else { return Ok(false) };
+                self.is_continued = super::listener::skip_sent(api, &mut whole, sent);
+                self.follow_whole(&whole);
+            }
+            Err(_) => return Ok(false),
+        }
+        Ok(true)
+    }
+
+    /// Makes `start` the next to be read, and then the `rest`.
+    fn follow(&mut self, start: &[u8], rest: Option<reqwest::Response>) {
+        (self.upstream, self.splitter) = (rest, Splitter::default());
+        self.splitter.push(start);
+    }
+
+    /// The same for the events that would have streamed a whole response.
+    fn follow_whole(&mut self, whole: &Json) {
+        let api = self.exchange.prompt.api;
+        let events: String = api.events(whole).iter().map(sse::encode).collect();
+        self.follow((events + api.trailer()).as_bytes(), None);
+    }
+
+    /// Passes on what the upstream still sends. After the response's end, that is no place for a call.
+    async fn pass_the_rest(&mut self, is_unjudged: bool) -> Result<(), HungUp> {
+        let passes_all = is_unjudged || !self.exchange.prompt.registry.has_contracts();
+        loop {
+            if passes_all {
+                self.relay.out.extend(self.splitter.rest());
+            }
+            let frames = std::iter::from_fn(|| self.splitter.pop());
+            self.relay
+                .out
+                .extend(frames.filter(|frame| matches!(Data::of_frame(frame), Data::Done | Data::Nothing)).flatten());
+            let Some(mut response) = self.upstream.take().filter(|_| self.splitter.waiting() < MOST_BYTES) else {
+                break;
+            };
+            let Ok(Some(bytes)) = self.wait(self.exchange.upstream().next(&mut response)).await? else { break };
+            self.splitter.push(&bytes);
+            self.upstream = Some(response);
+        }
+        self.flush().await
+    }
+
+    /// Sends what is ready, then waits for `work`, with keep-alives for as long as something is held back.
+    async fn wait<T>(&mut self, work: impl Future<Output = T>) -> Result<T, HungUp> {
+        tokio::pin!(work);
+        loop {
+            self.flush().await?;
+            tokio::select! {
+                biased;
+                () = self.client.closed() => return Err(HungUp),
+                done = &mut work => return Ok(done),
+                () = sleep_until(self.last_sent + KEEP_ALIVE), if self.relay.is_holding() => self.relay.keep_alive(),
+            }
+        }
+    }
+
+    async fn flush(&mut self) -> Result<(), HungUp> {
+        if !self.relay.out.is_empty() {
+            self.client.send(std::mem::take(&mut self.relay.out).into()).await.map_err(|_| HungUp)?;
+            self.last_sent = Instant::now();
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,159 @@
+//! The tools that a request offers, under the flat names that the registry and the engine know them by.
+
+use std::collections::{HashMap, HashSet};
+
+use super::raw::{Item, Raw};
+use super::reply::{Call, Form};
+use crate::harness::qualified_name;
+use crate::registry::{LiveTools, Offer, Registry, Source};
+use crate::store::fingerprint;
+use toolsplint_core::{self as engine, Cause, Change, Options, Outcome, Refusal, names, wording};
+
+#[derive(Default)]
+pub struct Tools {
+    live: LiveTools,
+    free_form: Vec<String>,
+    /// How each is called on the wire.
+    addresses: HashMap<String, Address>,
+    /// Some tools have been kept out of the request, and can be called all the same.
+    pub defers: bool,
+}
+
+#[derive(Clone)]
+struct Address {
+    namespace: Option<String>,
+    name: String,
+    form: Form,
+}
+
+/// A tool's address and schema, and whether it is loaded only on demand.
+fn describe(namespace: Option<String>, outer: Item<'_>) -> (Address, Raw<'_>, bool) {
+    let tool = outer.function.or(outer.custom).parse().unwrap_or(outer);
+    let schema = tool.parameters.or(tool.input_schema);
+    let (name, form) = match outer.r#type.text().as_str() {
+        "tool_search" => ("tool_search".to_owned(), Form::Search),
+        // To Anthropic, any tool of the client's is a custom one.
+        "custom" if !schema.is_given() => (tool.name.text(), Form::Text),
+        _ => (tool.name.text(), Form::Function),
+    };
+    (Address { namespace, name, form }, schema, outer.defer_loading.json() == "true")
+}
+
+impl Tools {
+    pub fn of<'a>(lists: impl Iterator<Item = Raw<'a>>) -> Self {
+        let spread = |tool: Item<'a>| match tool.r#type.is("namespace") {
+            true => tool.tools.items().into_iter().map(|inner| describe(Some(tool.name.text()), inner)).collect(),
+            false => vec![describe(None, tool)],
+        };
+        let all: Vec<_> =
+            lists.flat_map(Raw::items).flat_map(spread).filter(|(address, ..)| !address.name.is_empty()).collect();
+        let mut homes: HashMap<&str, HashSet<Option<&str>>> = HashMap::new();
+        for (address, ..) in &all {
+            homes.entry(&address.name).or_default().insert(address.namespace.as_deref());
+        }
+        let mut tools = Self::default();
+        for (address, schema, is_deferred) in &all {
+            // Hooks know the tools of MCP servers with their namespace, and the harness's own without.
+            let is_needed = |namespace: &&str| namespace.starts_with("mcp_") || homes[address.name.as_str()].len() > 1;
+            let flat = qualified_name(address.namespace.as_deref().filter(is_needed), &address.name);
+            tools.defers |= *is_deferred || names::fold(&address.name).starts_with("toolsearch");
+            tools.free_form.extend((address.form == Form::Text).then(|| flat.clone()));
+            tools.live.insert(flat.clone(), schema.is_given().then(|| schema.json().to_owned()));
+            tools.addresses.insert(flat, address.clone());
+        }
+        tools
+    }
+
+    pub fn names(&self) -> impl ExactSizeIterator<Item = &String> {
+        self.live.keys()
+    }
+
+    /// Whether the client runs this tool, and not the server.
+    pub fn has_schema(&self, name: &str) -> bool {
+        self.live.get(name).is_some_and(Option::is_some) || self.free_form.iter().any(|tool| tool == name)
+    }
+
+    pub fn hash(&self) -> String {
+        let parts = self.live.iter().flat_map(|(name, schema)| [name, schema.as_deref().unwrap_or_default()]);
+        fingerprint(&parts.collect::<Vec<_>>())[..12].to_owned()
+    }
+
+    pub fn offer<'a>(&'a self, registry: &'a Registry) -> Offer<'a> {
+        Offer {
+            registry,
+            live: Some(&self.live),
+            free_form: &self.free_form,
+            complete: !self.defers && !self.live.is_empty(),
+        }
+    }
+
+    /// The flat name for a namespace and a name as they were sent. A namespace that was left out or made part of the
+    /// name is found again, if only one tool fits.
+    pub fn flat(&self, namespace: Option<&str>, name: &str) -> String {
+        let sent = qualified_name(namespace, name);
+        if self.live.contains_key(&sent) {
+            return sent;
+        }
+        let fits = |address: &Address| {
+            let full = qualified_name(address.namespace.as_deref(), &address.name);
+            full == sent || full == sent.replace('.', "__") || (namespace.is_none() && address.name == name)
+        };
+        let mut fitting = self.addresses.iter().filter(|(_, address)| fits(address)).map(|(flat, _)| flat);
+        match (fitting.next(), fitting.next()) {
+            (Some(flat), None) => flat.clone(),
+            _ => sent,
+        }
+    }
+
+    /// Runs the engine on a call.
+    pub fn judge(&self, registry: &Registry, call: &Call, options: Options<'_>) -> Outcome {
+        let (name, offer) = (self.flat(call.namespace.as_deref(), &call.name), self.offer(registry));
+        let options = Options { is_free_text: call.form == Form::Text, ..options };
+        let mut outcome = engine::repair_call(&offer, &name, &call.arguments, options);
+        if matches!(outcome, Outcome::Invalid(Refusal { cause: Cause::UnknownTool { .. }, .. })) {
+            let entry = offer.entry(&name);
+            let is_known = entry.schema_source().is_some_and(|source| !matches!(source, Source::Builtin(_)));
+            if is_known || registry.is_configured(&name) {
+                outcome = engine::repair(&entry.tool, &call.arguments, options);
+            }
+        }
+        let meant = outcome.name(&name).to_owned();
+        let said = match self.addresses.get(&meant) {
+            Some(to) if to.form != call.form => {
+                format!("the call was read as one to the {} {}", kind(to.form), wording::name(&to.name))
+            }
+            Some(to) if meant == name && (&to.namespace, &to.name) != (&call.namespace, &call.name) => {
+                let place = to.namespace.as_deref().map_or("no namespace".to_owned(), wording::name);
+                format!("the name {} was read as {} in {place}", wording::quote(&call.name), wording::name(&to.name))
+            }
+            _ => return outcome,
+        };
+        let tool = offer.entry(&meant).tool;
+        if tool.allows_rule(engine::NAME_RULE) {
+            outcome.after(&tool, vec![Change::to_call(engine::NAME_RULE, said)])
+        } else {
+            Outcome::Invalid(Refusal::new(&call.name, Cause::UnknownTool { nearest: Some(meant) }))
+        }
+    }
+
+    /// `call` as a call to the tool `flat`, with this input.
+    pub fn readdressed(&self, call: &Call, flat: &str, input: &engine::Json) -> Call {
+        let mut call = call.clone();
+        match self.addresses.get(flat) {
+            Some(to) => (call.namespace, call.name, call.form) = (to.namespace.clone(), to.name.clone(), to.form),
+            None if qualified_name(call.namespace.as_deref(), &call.name) == flat => {}
+            None => (call.namespace, call.name) = (None, flat.to_owned()),
+        }
+        let text = input.text(engine::FREE_FORM_FIELD).filter(|_| call.form == Form::Text);
+        call.arguments = text.map_or_else(|| input.to_string(), str::to_owned);
+        call
+    }
+}
+
+fn kind(form: Form) -> &'static str {
+    match form {
+        Form::Function => "function",
+        Form::Text => "free-form tool",
+        Form::Search => "built-in tool",
+    }
+}

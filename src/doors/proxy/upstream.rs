@@ -1,0 +1,179 @@
+//! The one server that requests go to.
+
+use std::io;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use futures_util::stream;
+use hyper::body::Bytes;
+use hyper::header::{ACCEPT_ENCODING, CONNECTION, CONTENT_LENGTH, EXPECT, HOST, HeaderValue};
+use hyper::{HeaderMap, Method, Response, StatusCode, Uri};
+use reqwest::{Client, Url};
+
+use super::MOST_BYTES;
+use super::body::{self, Body};
+use super::failure::Failure;
+use crate::store::files::BOM;
+use crate::transport::http;
+
+/// Headers that are about one connection, and not about the message.
+const HOP_BY_HOP: [&str; 9] = [
+    "connection",
+    "keep-alive",
+    "proxy-authenticate",
+    "proxy-authorization",
+    "proxy-connection",
+    "te",
+    "trailer",
+    "transfer-encoding",
+    "upgrade",
+];
+
+/// How a stream of events may start.
+const EVENT_STARTS: [&str; 5] = ["data:", "event:", "id:", "retry:", ":"];
+
+#[derive(Clone)]
+pub struct Upstream {
+    base: Url,
+    client: Client,
+    /// How long it may be silent.
+    patience: Duration,
+}
+
+/// A request but for its body.
+pub struct Target {
+    method: Method,
+    url: Url,
+    pub headers: HeaderMap,
+}
+
+impl Target {
+    pub fn path(&self) -> &str {
+        self.url.path()
+    }
+}
+
+/// A response's body, by what it is and not by its label.
+pub enum Opened {
+    Whole(Bytes),
+    Stream { start: Vec<u8>, rest: reqwest::Response },
+}
+
+impl Upstream {
+    pub fn new(address: &str, patience: Duration) -> Result<Self> {
+        let hint = "\nhint: give the base URL in full, as in `--upstream http://127.0.0.1:11434/v1`";
+        let base = Url::parse(address.trim()).ok().with_context(|| format!("the upstream is not a URL{hint}"))?;
+        ensure!(
+            matches!(base.scheme(), "http" | "https"),
+            "the upstream's URL must start with http:// or https://{hint}"
+        );
+        Ok(Self { client: http::client(&base)?, base, patience })
+    }
+
+    /// Its address with `path`, and without the parts that may hold a key.
+    pub fn endpoint(&self, path: &str) -> String {
+        format!("{}{}{path}", self.base.origin().ascii_serialization(), self.base.path().trim_end_matches('/'))
+    }
+
+    pub fn is_at(&self, address: std::net::SocketAddr) -> bool {
+        self.base.host_str().is_some_and(http::is_loopback) && self.base.port_or_known_default() == Some(address.port())
+    }
+
+    pub fn target(&self, method: Method, uri: &Uri, headers: &HeaderMap) -> Result<Target, Failure> {
+        let (mut url, root) = (self.base.clone(), self.base.path().trim_end_matches('/'));
+        url.set_path(&format!("{root}{}", uri.path()));
+        if method == Method::CONNECT || !url.path().starts_with(&format!("{root}/")) {
+            return Err(Failure::new(StatusCode::FORBIDDEN, "only paths below the upstream's base URL are served"));
+        }
+        let queries: Vec<&str> = self.base.query().into_iter().chain(uri.query()).collect();
+        url.set_query((!queries.is_empty()).then(|| queries.join("&")).as_deref());
+        let mut headers = end_to_end(headers);
+        [HOST, CONTENT_LENGTH, EXPECT].iter().for_each(|name| drop(headers.remove(name)));
+        // Compression would make text arrive in lumps.
+        headers.insert(ACCEPT_ENCODING, HeaderValue::from_static("identity"));
+        Ok(Target { method, url, headers })
+    }
+
+    pub async fn send(&self, target: &Target, body: Bytes) -> Result<reqwest::Response, Failure> {
+        let request = self.client.request(target.method.clone(), target.url.clone()).headers(target.headers.clone());
+        let request = if body.is_empty() && target.method != Method::POST { request } else { request.body(body) };
+        self.within(request.send()).await?.map_err(|error| Failure::of(&format!("reach {}", self.endpoint("")), error))
+    }
+
+    /// The next piece of a response.
+    pub async fn next(&self, response: &mut reqwest::Response) -> Result<Option<Bytes>, Failure> {
+        self.within(response.chunk())
+            .await?
+            .map_err(|error| Failure::of("read the rest of the upstream's response", error))
+    }
+
+    /// Reads enough of a body to tell what it is. `is_stream` decides where its start does not.
+    pub async fn open(&self, mut response: reqwest::Response, is_stream: bool) -> Result<Opened, Failure> {
+        let mut start = Vec::new();
+        let is_stream = loop {
+            let text = start.strip_prefix(BOM.as_bytes()).unwrap_or(&start).trim_ascii_start();
+            if text.starts_with(b"{") {
+                break false;
+            }
+            if EVENT_STARTS.iter().any(|field| text.starts_with(field.as_bytes())) {
+                break true;
+            }
+            if text.len() >= "event:".len() || start.len() > MOST_BYTES {
+                break is_stream;
+            }
+            let Some(piece) = self.next(&mut response).await? else { return Ok(Opened::Whole(start.into())) };
+            start.extend_from_slice(&piece);
+        };
+        if is_stream {
+            return Ok(Opened::Stream { start, rest: response });
+        }
+        self.read_on(start, response).await.map(Opened::Whole)
+    }
+
+    pub async fn whole(&self, response: reqwest::Response) -> Result<Bytes, Failure> {
+        self.read_on(Vec::new(), response).await
+    }
+
+    async fn read_on(&self, mut bytes: Vec<u8>, mut response: reqwest::Response) -> Result<Bytes, Failure> {
+        while let Some(piece) = self.next(&mut response).await? {
+            bytes.extend_from_slice(&piece);
+            if bytes.len() > MOST_BYTES {
+                return Err(Failure::upstream(format!("the upstream's response is over {} MB", MOST_BYTES >> 20)));
+            }
+        }
+        Ok(bytes.into())
+    }
+
+    async fn within<T>(&self, work: impl Future<Output = T>) -> Result<T, Failure> {
+        tokio::time::timeout(self.patience, work).await.map_err(|_| {
+            Failure::new(
+                StatusCode::GATEWAY_TIMEOUT,
+                format!("the upstream has sent nothing for {} s", self.patience.as_secs()),
+            )
+        })
+    }
+
+    /// A response for the client that is the upstream's, piece by piece.
+    pub fn passed_on(&self, response: reqwest::Response) -> Response<Body> {
+        let next = async |(upstream, mut response): (Self, reqwest::Response)| {
+            let piece = upstream.next(&mut response).await.map_err(|failure| io::Error::other(failure.message))?;
+            Ok(piece.map(|piece| (piece, (upstream, response))))
+        };
+        head(&response).map(|()| body::streamed(stream::try_unfold((self.clone(), response), next)))
+    }
+}
+
+/// The status and headers of a response, as the client gets them.
+pub fn head(response: &reqwest::Response) -> Response<()> {
+    let mut head = Response::new(());
+    (*head.status_mut(), *head.headers_mut()) = (response.status(), end_to_end(response.headers()));
+    head
+}
+
+fn end_to_end(headers: &HeaderMap) -> HeaderMap {
+    let named =
+        headers.get_all(CONNECTION).iter().filter_map(|value| value.to_str().ok()).flat_map(|names| names.split(','));
+    let mut kept = headers.clone();
+    named.map(str::trim).chain(HOP_BY_HOP).for_each(|name| drop(kept.remove(name)));
+    kept
+}

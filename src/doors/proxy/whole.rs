@@ -1,0 +1,109 @@
+//! A response that is not streamed.
+
+use hyper::StatusCode;
+use hyper::body::Bytes;
+
+use super::again::Tries;
+use super::api::{Api, Kind};
+use super::exchange::{Exchange, UNREADABLE};
+use super::failure::{self, Failure};
+use super::finding::Finding;
+use super::listener::{Listener, shorten_by};
+use super::reply::{Reply, Stop};
+use crate::transport::sse::{Data, Splitter};
+use toolsplint_core::Json;
+use toolsplint_core::leak::Leak;
+
+/// The response in a body, and whether it had to be taken out of a wrapper.
+pub fn parse(api: &dyn Api, body: &[u8]) -> Option<(Json, bool)> {
+    let Data::Event(mut whole) = Data::of_body(body) else { return None };
+    let inner = whole.get("success").is_some().then(|| whole.remove("data")).flatten();
+    let is_wrapped = inner.is_some();
+    Some((inner.unwrap_or(whole), is_wrapped)).filter(|(whole, _)| !api.events(whole).is_empty())
+}
+
+/// The reply in a body that has been read to its end, streamed or not; `None` if it has failed or broken off.
+pub fn read_reply(api: &dyn Api, body: &[u8]) -> Option<Reply> {
+    let (mut reader, mut reply, mut splitter) = (api.reader(), Reply::default(), Splitter::default());
+    splitter.push(&[body, b"\n\n"].concat());
+    let streamed =
+        || std::iter::from_fn(|| splitter.pop()).filter_map(|frame| Data::of_frame(&frame).into_event()).collect();
+    let events = parse(api, body).map_or_else(streamed, |(whole, _)| api.events(&whole));
+    let is_sound = events.iter().all(|event| reader.read(event, &mut reply) != Kind::Error);
+    reply.settle();
+    (is_sound && reply.stop.is_some()).then_some(reply)
+}
+
+struct Answer {
+    bytes: Bytes,
+    whole: Json,
+    is_wrapped: bool,
+    reply: Reply,
+    leak: Option<(Leak, usize)>,
+}
+
+fn read(exchange: &Exchange, bytes: Bytes) -> Option<Answer> {
+    let prompt = &exchange.prompt;
+    let ((whole, is_wrapped), mut listener) = (parse(prompt.api, &bytes)?, Listener::new(prompt));
+    for event in prompt.api.events(&whole) {
+        (listener.hear(prompt, &Data::Event(event)) != Kind::Error && !listener.reply.is_garbled).then_some(())?;
+    }
+    let leak = listener.finish(prompt);
+    listener.reply.stop.get_or_insert(if listener.reply.calls.is_empty() { Stop::Text } else { Stop::Calls });
+    Some(Answer { bytes, whole, is_wrapped, reply: listener.reply, leak })
+}
+
+/// The body that the client is sent for the upstream's `first`.
+pub async fn run(exchange: &Exchange, first: Bytes) -> Result<Bytes, Failure> {
+    if let Some(body) = judge(exchange, first.clone()).await {
+        return Ok(body);
+    }
+    // An error with the status of a success holds no call, and the client knows best what to make of it.
+    let has_call = |body: &Json| {
+        ["choices", "content", "output"].iter().any(|key| body.at(key).any(&|part| part.get("name").is_some()))
+    };
+    if let Some(body) =
+        Data::of_body(&first).into_event().filter(|body| !body.at("error").is_empty() && !has_call(body))
+    {
+        exchange.record_error(failure::class_of_event(&body), None);
+        return Ok(first);
+    }
+    exchange.record_unjudged(UNREADABLE);
+    if exchange.prompt.registry.has_contracts() {
+        Err(Failure::unjudged(StatusCode::BAD_GATEWAY, UNREADABLE))
+    } else {
+        Ok(first)
+    }
+}
+
+async fn judge(exchange: &Exchange, first: Bytes) -> Option<Bytes> {
+    let prompt = &exchange.prompt;
+    let (mut body, mut tries) = (prompt.body.clone(), Tries::default());
+    let mut answer = prompt.shielded(|| read(exchange, first))??;
+    loop {
+        let Answer { bytes, mut whole, is_wrapped, reply, leak } = answer;
+        let (finding, next) = prompt.shielded(|| {
+            let mut finding = Finding::of(prompt, &reply, leak);
+            let again = prompt.acts().then(|| finding.again(&mut tries)).flatten();
+            (finding, again.and_then(|again| again.body(prompt.api, &body)))
+        })?;
+        if let Some(next) = next
+            && let Some(response) = exchange.ask_again(next.clone()).await
+            && let Ok(bytes) = exchange.upstream().whole(response).await
+            && let Some(Some(new)) = prompt.shielded(|| read(exchange, bytes))
+        {
+            finding.record(true);
+            (answer, body) = (new, next);
+            continue;
+        }
+        return prompt.shielded(|| match finding.deliver(None) {
+            Some(edit) => {
+                prompt.api.edit_text(&mut whole, &mut shorten_by(edit.markup));
+                prompt.api.rewrite(&mut whole, &edit);
+                whole.to_string().into()
+            }
+            None if is_wrapped && prompt.acts() => whole.to_string().into(),
+            None => bytes,
+        });
+    }
+}

@@ -1,0 +1,164 @@
+//! The record of calls, and what reads it.
+
+mod chance;
+mod file;
+pub mod stats;
+mod tally;
+mod trend;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+pub use chance::Share;
+pub use file::{Log, Skipped};
+pub use tally::{Counts, Rows, Tally};
+
+use toolsplint_core::location::{Location, Step};
+use toolsplint_core::names;
+
+const VERSION: u32 = 1;
+
+/// One line of the log. It holds no argument values, unless in `captured`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Event {
+    pub version: u32,
+    pub time: Timestamp,
+    #[serde(default)]
+    pub harness: String,
+    #[serde(default)]
+    pub door: Door,
+    pub model: Option<String>,
+    pub tool: String,
+    pub outcome: Verdict,
+    /// What was done about it.
+    #[serde(default)]
+    pub action: Done,
+    #[serde(default)]
+    pub repairs: Vec<String>,
+    /// The fields that were repaired or at fault.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub fields: Vec<String>,
+    /// The last stage that the call is known to have passed.
+    #[serde(default)]
+    pub stage: Stage,
+    /// The stage that it would have failed as it was sent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fault: Option<Stage>,
+    /// Why it was refused, or could not be judged.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub prompt_tokens: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub request: Option<Request>,
+    /// The model's raw output, under `capture`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub captured: Option<String>,
+}
+
+/// What only the proxy knows.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Request {
+    pub endpoint: String,
+    pub server: Option<String>,
+    pub streaming: bool,
+    pub sampling: serde_json::Map<String, serde_json::Value>,
+    pub tool_count: usize,
+    pub tool_hash: String,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Door {
+    #[default]
+    Hook,
+    Plugin,
+    Proxy,
+}
+
+/// What the call was found to be.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    #[default]
+    Valid,
+    Repaired,
+    Invalid,
+    /// It was past a limit, or could not be read.
+    Unjudged,
+    /// No call: the turn ended without a required one.
+    Missing,
+    /// No call: the upstream failed.
+    Error,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Done {
+    #[default]
+    Passed,
+    Rewritten,
+    Noted,
+    Denied,
+}
+
+/// The way of a call from the model to its result.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Stage {
+    /// It is in the model's raw output.
+    #[default]
+    Raw,
+    /// The server's parser saw a call to a tool.
+    Parser,
+    Json,
+    Schema,
+    Policy,
+    Ran,
+    Result,
+}
+
+impl Event {
+    /// False for what is about a whole response or payload.
+    pub fn is_call(&self) -> bool {
+        match self.outcome {
+            Verdict::Missing | Verdict::Error => false,
+            Verdict::Unjudged => !self.tool.is_empty(),
+            _ => true,
+        }
+    }
+
+    pub fn new(harness: &str, door: Door, model: Option<&str>, tool: &str, outcome: Verdict) -> Self {
+        Self {
+            version: VERSION,
+            time: Timestamp::from_millisecond(Timestamp::now().as_millisecond()).unwrap_or_default(),
+            harness: harness.to_owned(),
+            door,
+            model: model.map(|model| model.chars().take(128).collect()),
+            tool: bare_name(tool),
+            outcome,
+            ..Self::default()
+        }
+    }
+}
+
+/// The name of a tool without what may be stuck to it, such as its arguments.
+pub fn bare_name(name: &str) -> String {
+    name.trim_start().chars().take_while(|c| c.is_alphanumeric() || "_-.:/@".contains(*c)).take(128).collect()
+}
+
+/// A field's location without list positions, and without any key that may be a value.
+pub fn field(at: &Location) -> String {
+    let step = |step: &Step| match step {
+        Step::Key(key) if names::is_identifier(key) => format!(".{key}"),
+        Step::Key(_) => ".*".to_owned(),
+        Step::Index(_) => "[]".to_owned(),
+    };
+    at.steps().iter().map(step).collect::<String>().trim_start_matches('.').to_owned()
+}
+
+/// The word that stands for a unit variant in the log and in the configuration.
+pub fn word(variant: impl Serialize) -> String {
+    serde_json::to_value(variant).ok().and_then(|value| value.as_str().map(str::to_owned)).unwrap_or_default()
+}

@@ -1,0 +1,28 @@
+//! Gets tool schemas: from running MCP servers, or from a file.
+
+mod client;
+#[cfg(feature = "proxy")]
+mod remote;
+mod stdio;
+
+use anyhow::{Context, Result, ensure};
+
+pub use client::list_tools;
+
+use crate::registry::parse_json;
+use toolsplint_core::Definition;
+
+/// The name and schema of each tool in an MCP, Anthropic or OpenAI list: as JSON Lines, as an array, or under `tools`.
+pub fn import(text: &str) -> Result<Vec<Definition>> {
+    let entries = parse_json(text).map(|whole| vec![whole]).or_else(|error| {
+        let lines = text.lines().filter(|line| !line.trim().is_empty());
+        lines.map(parse_json).collect::<Result<Vec<_>, _>>().map_err(|_| error)
+    });
+    let tools: Vec<_> =
+        entries.context("it is neither JSON nor JSON Lines")?.iter().flat_map(Definition::all_in).collect();
+    ensure!(
+        !tools.is_empty(),
+        "it holds no tool with a name and a schema (`inputSchema`, `input_schema` or `parameters`)"
+    );
+    Ok(tools)
+}

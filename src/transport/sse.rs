@@ -1,0 +1,127 @@
+//! Server-sent events: splits a stream into frames, and loses no byte of it.
+
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::store::files::BOM;
+use toolsplint_core::Json;
+use toolsplint_core::syntax::{self, Unreadable};
+
+#[derive(Default)]
+pub struct Splitter {
+    buffer: Vec<u8>,
+    /// Where the frame and the line that are not yet whole start, and how far that line has been searched.
+    frame: usize,
+    line: usize,
+    searched: usize,
+}
+
+impl Splitter {
+    pub fn push(&mut self, bytes: &[u8]) {
+        self.buffer.drain(..self.frame);
+        (self.line, self.searched, self.frame) = (self.line - self.frame, self.searched - self.frame, 0);
+        self.buffer.extend_from_slice(bytes);
+    }
+
+    /// The next whole frame, with the blank line that ends it.
+    pub fn pop(&mut self) -> Option<Vec<u8>> {
+        while let Some(found) = memchr::memchr2(b'\n', b'\r', &self.buffer[self.searched..]) {
+            let at = self.searched + found;
+            self.searched = match self.buffer[at..] {
+                // It may be half of a CRLF.
+                [b'\r'] => return None,
+                [b'\r', b'\n', ..] => at + 2,
+                _ => at + 1,
+            };
+            if std::mem::replace(&mut self.line, self.searched) == at {
+                return Some(self.buffer[std::mem::replace(&mut self.frame, self.line)..self.line].to_vec());
+            }
+        }
+        self.searched = self.buffer.len();
+        None
+    }
+
+    pub fn waiting(&self) -> usize {
+        self.buffer.len() - self.frame
+    }
+
+    /// Gives up what has not made a whole frame.
+    pub fn rest(&mut self) -> Vec<u8> {
+        let Self { mut buffer, frame, .. } = std::mem::take(self);
+        buffer.split_off(frame)
+    }
+}
+
+/// What a frame, or a whole body, carries.
+pub enum Data {
+    Event(Json),
+    /// An event with characters that no Rust string can hold, which have been replaced.
+    Lossy(Json),
+    /// `[DONE]`.
+    Done,
+    /// It starts as an event, or a lenient client could take it for one, but it cannot be read.
+    Unreadable,
+    Nothing,
+}
+
+impl Data {
+    pub fn of_frame(frame: &[u8]) -> Self {
+        let text = String::from_utf8_lossy(frame);
+        let lines = text.trim_start_matches(BOM).split(['\n', '\r']);
+        if lines.clone().any(is_stray_data) {
+            return Self::Unreadable;
+        }
+        let data = lines.filter_map(|line| line.strip_prefix("data:")).map(Cow::from).reduce(|mut all, line| {
+            all.to_mut().extend(["\n", &line]);
+            all
+        });
+        Self::parse(&data.unwrap_or_default(), matches!(text, Cow::Owned(_)))
+    }
+
+    pub fn of_body(body: &[u8]) -> Self {
+        let text = String::from_utf8_lossy(body);
+        Self::parse(text.trim_start_matches(BOM), matches!(text, Cow::Owned(_)))
+    }
+
+    fn parse(data: &str, is_lossy: bool) -> Self {
+        static SURROGATE: LazyLock<Option<Regex>> =
+            LazyLock::new(|| Regex::new(r"\\u[dD][89a-fA-F][0-9a-fA-F]{2}").ok());
+        match data.trim() {
+            "[DONE]" => Self::Done,
+            data if !data.contains('{') => Self::Nothing,
+            data if !data.starts_with('{') => Self::Unreadable,
+            data => match syntax::strict(data) {
+                Ok(event) if is_lossy => Self::Lossy(event),
+                Ok(event) => Self::Event(event),
+                Err(Unreadable::LoneSurrogate) => {
+                    let replaced = SURROGATE.as_ref().map(|half| half.replace_all(data, r"\ufffd"));
+                    replaced.and_then(|data| syntax::strict(&data).ok()).map_or(Self::Unreadable, Self::Lossy)
+                }
+                Err(_) => Self::Unreadable,
+            },
+        }
+    }
+
+    pub fn into_event(self) -> Option<Json> {
+        match self {
+            Self::Event(event) | Self::Lossy(event) => Some(event),
+            _ => None,
+        }
+    }
+}
+
+/// Whether a line is bare JSON or an indented `data:`. The standard ignores both, and some clients do not.
+fn is_stray_data(line: &str) -> bool {
+    let trimmed = line.trim_start();
+    trimmed.starts_with(['{', '[']) || (trimmed.starts_with("data:") && trimmed != line)
+}
+
+/// The frame of an event, named after its `type` if it has one.
+pub fn encode(event: &Json) -> String {
+    match event.word("type").filter(|name| !name.contains(['\n', '\r'])) {
+        Some(name) => format!("event: {name}\ndata: {event}\n\n"),
+        None => format!("data: {event}\n\n"),
+    }
+}
