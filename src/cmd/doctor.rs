@@ -17,7 +17,7 @@ use crate::doors::hook::BEHIND_PROXY;
 use crate::harness::settings::Places;
 use crate::harness::{self, Harness};
 use crate::history::events::{Door, Event, Log, Verdict};
-use crate::registry::learned::Shelf;
+use crate::registry::learned::SchemaStore;
 use crate::registry::trust;
 use crate::store::{Home, shown};
 use toolsplint_core::wording::printable;
@@ -33,13 +33,13 @@ pub struct Doctor {
     harnesses: Vec<&'static dyn Harness>,
 }
 
-enum Finding {
+enum Diagnosis {
     Fine(String),
     Remark(String),
     /// What is wrong, and its fix.
     Problem(String, String),
 }
-use Finding::{Fine, Problem, Remark};
+use Diagnosis::{Fine, Problem, Remark};
 
 /// The latest call through a hook, and the latest that went unchecked.
 #[derive(Default)]
@@ -97,7 +97,7 @@ impl Doctor {
 }
 
 /// True if none is a problem.
-fn print(heading: &str, findings: &[Finding]) -> Result<bool> {
+fn print(heading: &str, findings: &[Diagnosis]) -> Result<bool> {
     let mut out = terminal::out();
     writeln!(out, "{BOLD}{heading}{BOLD:#}")?;
     for finding in findings {
@@ -119,11 +119,11 @@ fn is_writable(home: &Home) -> Result<()> {
     tempfile::tempfile_in(folder).map(drop).with_context(|| format!("cannot write in {}", shown(folder)))
 }
 
-fn unchecked(event: Event) -> Finding {
+fn unchecked(event: Event) -> Diagnosis {
     Remark(format!("a call went unchecked at {}: {}", terminal::time(event.time), event.cause.unwrap_or_default()))
 }
 
-fn configuration(home: &Home) -> Result<Vec<Finding>> {
+fn configuration(home: &Home) -> Result<Vec<Diagnosis>> {
     let mut findings = Vec::new();
     for path in check::present_files(home)? {
         let (file, mistakes) = check::examine(&path);
@@ -156,12 +156,12 @@ fn version(harness: &dyn Harness) -> Option<String> {
     printed.split_whitespace().find(is_version).map(|word| printable(word.trim_end_matches('.')))
 }
 
-fn registration(harness: &dyn Harness, places: &Places, version: Option<&str>) -> Result<Vec<Finding>> {
+fn registration(harness: &dyn Harness, places: &Places, version: Option<&str>) -> Result<Vec<Diagnosis>> {
     let (binary, mut findings) = (install::binary()?, Vec::new());
     for for_project in [false, true] {
         let fix = format!("run `toolsplint install {}{}`", harness.name(), if for_project { " --project" } else { "" });
-        let pieces = harness.pieces(places, for_project);
-        let command = match pieces[0].command(&binary) {
+        let files = harness.install_files(places, for_project);
+        let command = match files[0].command(&binary) {
             Ok(Some(command)) if !(for_project && places.project == places.home) => command,
             Ok(_) => continue,
             Err(error) => {
@@ -169,14 +169,14 @@ fn registration(harness: &dyn Harness, places: &Places, version: Option<&str>) -
                 continue;
             }
         };
-        findings.push(Fine(format!("the hook is registered in {}", shown(&pieces[0].path))));
+        findings.push(Fine(format!("the hook is registered in {}", shown(&files[0].path))));
         let stale: Vec<_> =
-            pieces.iter().filter(|piece| piece.install(&binary).map_or(true, |edit| edit.changes_anything())).collect();
-        findings.extend(stale.iter().map(|piece| {
-            Problem(format!("{} is missing, out of date or names another binary", shown(&piece.path)), fix.clone())
+            files.iter().filter(|file| file.install(&binary).map_or(true, |edit| edit.changes_anything())).collect();
+        findings.extend(stale.iter().map(|file| {
+            Problem(format!("{} is missing, out of date or names another binary", shown(&file.path)), fix.clone())
         }));
-        let obstacles = harness.obstacles(places, &pieces[0].path, version);
-        if pieces.len() > 1 && stale.is_empty() && obstacles.is_empty() {
+        let obstacles = harness.obstacles(places, &files[0].path, version);
+        if files.len() > 1 && stale.is_empty() && obstacles.is_empty() {
             findings.push(Fine("the plugin is in place, and nothing is known to keep it from loading".to_owned()));
         }
         findings.extend(obstacles.into_iter().map(|(problem, fix)| Problem(problem, fix)));
@@ -218,8 +218,8 @@ fn round_trip(command: &str) -> Result<()> {
     Ok(())
 }
 
-fn servers(home: &Home, harness: &dyn Harness, places: &Places) -> Vec<Finding> {
-    let lessons = Shelf::new(home, harness.name()).lessons().unwrap_or_default();
+fn servers(home: &Home, harness: &dyn Harness, places: &Places) -> Vec<Diagnosis> {
+    let servers = SchemaStore::new(home, harness.name()).servers().unwrap_or_default();
     let finding = |server: Result<harness::settings::Server>| {
         let server = match server {
             Ok(server) => server,
@@ -227,7 +227,7 @@ fn servers(home: &Home, harness: &dyn Harness, places: &Places) -> Vec<Finding> 
         };
         let fix = format!("run `toolsplint learn{}`", if server.from_project { " --project" } else { "" });
         let name = format!("the MCP server {}", server.name);
-        match lessons.get(&server.name).map(|lesson| lesson.time) {
+        match servers.get(&server.name).map(|learned| learned.time) {
             None => Problem(format!("{name} has no learned schemas"), fix),
             Some(time) if Timestamp::now().duration_since(time) > OLD_SCHEMA => {
                 Problem(format!("{name} was last learned at {}", terminal::time(time)), fix)

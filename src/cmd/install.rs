@@ -11,7 +11,7 @@ use super::learn::Learn;
 use super::terminal::{self, count};
 use crate::harness::settings::Places;
 use crate::harness::{self, Harness};
-use crate::setup::{self, Edit, Piece};
+use crate::setup::{self, Edit, InstallFile};
 use crate::store::shown;
 use toolsplint_core::wording::printable;
 
@@ -37,7 +37,7 @@ impl Target {
         }
         let (mut is_clean, mut servers) = (true, 0);
         for harness in harnesses {
-            match self.edit(harness, &places, Piece::install, ["installed in", "already installed in"]) {
+            match self.edit(harness, &places, InstallFile::install, ["installed in", "already installed in"]) {
                 Ok(()) if self.dry_run => {}
                 Ok(()) => {
                     harness.about().advice.iter().for_each(|line| terminal::say(&format!("  {line}")));
@@ -67,7 +67,7 @@ impl Target {
     pub fn uninstall(self) -> Result<ExitCode> {
         let places = Places::new(&super::working_folder()?)?;
         let harnesses =
-            self.chosen(|harness| harness.pieces(&places, self.project).iter().any(|piece| piece.path.exists()));
+            self.chosen(|harness| harness.install_files(&places, self.project).iter().any(|file| file.path.exists()));
         if harnesses.is_empty() {
             let whose = if self.project { "this project's" } else { "your own" };
             terminal::say(&format!("toolsplint is not installed in {whose} settings."));
@@ -77,7 +77,7 @@ impl Target {
         }
         let results = harnesses
             .into_iter()
-            .map(|harness| self.edit(harness, &places, Piece::uninstall, ["removed from", "not installed in"]));
+            .map(|harness| self.edit(harness, &places, InstallFile::uninstall, ["removed from", "not installed in"]));
         Ok(super::status(results.filter_map(Result::err).map(|error| terminal::error(&error)).count() == 0))
     }
 
@@ -91,12 +91,15 @@ impl Target {
         &self,
         harness: &dyn Harness,
         places: &Places,
-        plan: fn(&Piece, &Path) -> Result<Edit>,
+        plan: fn(&InstallFile, &Path) -> Result<Edit>,
         verbs: [&str; 2],
     ) -> Result<()> {
         let binary = binary()?;
-        let edits: Vec<Edit> =
-            harness.pieces(places, self.project).iter().map(|piece| plan(piece, &binary)).collect::<Result<_>>()?;
+        let edits: Vec<Edit> = harness
+            .install_files(places, self.project)
+            .iter()
+            .map(|file| plan(file, &binary))
+            .collect::<Result<_>>()?;
         let is_change = edits.iter().any(Edit::changes_anything);
         if self.dry_run && is_change {
             return edits.iter().filter(|edit| edit.changes_anything()).try_for_each(print_diff);

@@ -11,7 +11,7 @@ use futures_util::{StreamExt, stream};
 use super::terminal::{self, count};
 use crate::harness::settings::{Places, Server, Transport};
 use crate::harness::{self, Harness};
-use crate::registry::learned::{IMPORTED, Shelf};
+use crate::registry::learned::{IMPORTED, SchemaStore};
 use crate::store::{Home, files, shown};
 use crate::transport::{http, mcp};
 use toolsplint_core::{Definition, unusable_parts};
@@ -123,7 +123,7 @@ impl Learn {
         let tools = mcp::import(&files::read_named(path)?).with_context(|| format!("cannot import {}", shown(path)))?;
         match &self.server {
             Some(server) => self.harnesses().into_iter().try_for_each(|harness| save(home, harness, server, &tools))?,
-            None => Shelf::new(home, self.harness.map_or(IMPORTED, Harness::name))
+            None => SchemaStore::new(home, self.harness.map_or(IMPORTED, Harness::name))
                 .save(&shown(&std::path::absolute(path)?), &tools)?,
         }
         terminal::say(&format!("Learned {} from {}.", count(tools.len(), "tool"), shown(path)));
@@ -135,7 +135,7 @@ impl Learn {
 fn save(home: &Home, harness: &dyn Harness, server: &str, tools: &[Definition]) -> Result<()> {
     let named: Vec<_> =
         tools.iter().map(|tool| Definition { name: harness.mcp_name(server, &tool.name), ..tool.clone() }).collect();
-    Shelf::new(home, harness.name()).save(server, &named)
+    SchemaStore::new(home, harness.name()).save(server, &named)
 }
 
 fn warn_of_unusable_parts(tools: &[Definition]) {

@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use super::terminal::{self, fitted};
-use crate::history::events::{self, Done, Event, Verdict, word};
+use crate::history::events::{self, ActionTaken, Event, Verdict, word};
 use crate::store::Home;
 use toolsplint_core::wording::shorten;
 
@@ -68,7 +68,7 @@ fn print(out: &mut impl Write, events: &[Event]) -> Result<()> {
 
 fn row(event: &Event) -> Vec<String> {
     let outcome = match (event.outcome, event.action) {
-        (Verdict::Repaired, Done::Passed | Done::Noted) => "repairable".to_owned(),
+        (Verdict::Repaired, ActionTaken::Passed | ActionTaken::Noted) => "repairable".to_owned(),
         (outcome, _) => word(outcome),
     };
     let model = fitted(event.model.as_deref().unwrap_or("-"), 17);
@@ -76,7 +76,7 @@ fn row(event: &Event) -> Vec<String> {
 }
 
 fn details(event: &Event) -> String {
-    let denied = (event.action == Done::Denied).then_some("denied");
+    let denied = (event.action == ActionTaken::Denied).then_some("denied");
     let all = denied.into_iter().chain(event.repairs.iter().chain(&event.cause).map(String::as_str));
     shorten(&Vec::from_iter(all).join(", "), 200)
 }

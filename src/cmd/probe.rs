@@ -9,11 +9,13 @@ use futures_util::{StreamExt, stream};
 use indexmap::IndexSet;
 use serde_json::{Value, json};
 
-use super::proxy::Patience;
+use super::proxy::TimeoutArgs;
 use super::terminal::{self, BAD, count};
 use crate::harness::launch::variable;
 use crate::history::events::word;
-use crate::probe::{ANSWERS, Cell, Class, Dialect, Finding, Question, Results, Sample, failures, faults, pairs, share};
+use crate::probe::{
+    ANSWERS, Cell, Class, Dialect, Explanation, Question, Results, Sample, failures, faults, pairs, share,
+};
 use crate::store::{Home, files, random_id, shown};
 use crate::transport::http;
 
@@ -54,7 +56,7 @@ pub struct Probe {
     #[arg(long, value_name = "N", default_value_t = 2, value_parser = clap::value_parser!(u8).range(1..))]
     jobs: u8,
     #[command(flatten)]
-    patience: Patience,
+    timeout: TimeoutArgs,
     /// Do not ask before sending
     #[arg(short, long)]
     yes: bool,
@@ -73,7 +75,7 @@ impl Probe {
     pub fn run(self) -> Result<ExitCode> {
         let usual = if self.api == Dialect::Messages { "ANTHROPIC_API_KEY" } else { "OPENAI_API_KEY" };
         let key = ["TOOLSPLINT_API_KEY", usual].into_iter().find_map(|name| Some((name, variable(name)?)));
-        let upstream = self.patience.upstream(&self.upstream)?;
+        let upstream = self.timeout.upstream(&self.upstream)?;
         let grid = pairs(&pairs(&self.sizes, &self.streaming), &pairs(&self.tools, &self.required));
         let cells: std::collections::BTreeSet<Cell> = grid
             .into_iter()
@@ -182,7 +184,7 @@ fn print(out: &mut impl Write, results: &Results) -> io::Result<()> {
     writeln!(out, "In all, {faulty} answers are no valid call, and {failed} requests failed.")
 }
 
-fn conditions(finding: &Finding) -> String {
+fn conditions(finding: &Explanation) -> String {
     let either = |flag: Option<bool>, yes: &str, no: &str| flag.map(|flag| if flag { yes } else { no }.to_owned());
     let parts = [
         finding.from_tokens.map(|tokens| format!("from {tokens} tokens")),

@@ -26,17 +26,17 @@ pub struct Proxy {
     #[arg(long)]
     allow_remote: bool,
     #[command(flatten)]
-    patience: Patience,
+    timeout: TimeoutArgs,
 }
 
 #[derive(clap::Args)]
-pub struct Patience {
+pub struct TimeoutArgs {
     /// How long the upstream may be silent
     #[arg(long, value_name = "SECONDS", default_value_t = 600, value_parser = clap::value_parser!(u32).range(1..))]
     timeout: u32,
 }
 
-impl Patience {
+impl TimeoutArgs {
     pub fn upstream(&self, address: &str) -> Result<Upstream> {
         Upstream::new(address, Duration::from_secs(self.timeout.into()))
     }
@@ -44,7 +44,7 @@ impl Patience {
 
 impl Proxy {
     pub fn run(self) -> Result<ExitCode> {
-        let (upstream, address) = (self.patience.upstream(&self.upstream)?, self.address()?);
+        let (upstream, address) = (self.timeout.upstream(&self.upstream)?, self.address()?);
         ensure!(
             self.allow_remote || address.ip().is_loopback(),
             "{address} can be reached from other machines\nhint: listen on 127.0.0.1, or add --allow-remote"

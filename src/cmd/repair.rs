@@ -10,7 +10,7 @@ use serde_json::value::RawValue;
 
 use super::terminal;
 use crate::harness::{self, Harness};
-use crate::registry::{self, LiveTools, Offer, Registry};
+use crate::registry::{self, LiveTools, OfferedTools, Registry};
 use crate::store::{Home, files, shown};
 use toolsplint_core::leak::{self, Leak};
 use toolsplint_core::{self as engine, Check, Json, MAX_BYTES, Options, Outcome, Schema};
@@ -158,7 +158,7 @@ impl Repair {
         let input = self.input.clone().map_or_else(read_stdin, Ok)?;
         Ok(match self.schema_path {
             Some(_) => engine::repair(&entry.tool, &input, options),
-            None => engine::repair_call(&Offer::of(registry), name, &input, options),
+            None => engine::repair_call(&OfferedTools::of(registry), name, &input, options),
         })
     }
 }
@@ -199,7 +199,7 @@ fn answer_line(line: &str, registry: &Registry, options: Options<'_>) -> Result<
     let schema_of = |tool: &CaseTool<'_>| tool.schema.map(|schema| schema.get().to_owned());
     let live: Option<LiveTools> =
         case.tools.map(|tools| tools.iter().map(|tool| (tool.name.clone(), schema_of(tool))).collect());
-    let offer = Offer { live: live.as_ref(), complete: live.is_some(), ..Offer::of(registry) };
+    let offer = OfferedTools { live: live.as_ref(), complete: live.is_some(), ..OfferedTools::of(registry) };
     match (case.call, case.text) {
         (Some(call), None) => Ok(Answer::new(
             &call.name,

@@ -8,7 +8,7 @@ use std::process::{Command, ExitCode};
 use anyhow::{Context, Result};
 
 use super::child;
-use super::proxy::Patience;
+use super::proxy::TimeoutArgs;
 use super::terminal::{self, count};
 use crate::doors::hook::BEHIND_PROXY;
 use crate::doors::proxy::{Proxy, Setup};
@@ -27,7 +27,7 @@ pub struct Run {
     #[arg(long, value_name = "URL")]
     upstream: Option<String>,
     #[command(flatten)]
-    patience: Patience,
+    timeout: TimeoutArgs,
     /// The harness and its arguments. Any other command finds the proxy in OPENAI_BASE_URL and ANTHROPIC_BASE_URL
     #[arg(required = true, trailing_var_arg = true)]
     command: Vec<OsString>,
@@ -55,7 +55,7 @@ impl Run {
 
         // Nothing is printed over the command's screen.
         std::panic::set_hook(Box::new(|panic| log::error!("{panic}")));
-        let upstream = self.patience.upstream(&address)?;
+        let upstream = self.timeout.upstream(&address)?;
         let setup = Setup { home, folder, upstream, harness, allows_remote: false, tell: |line| log::info!("{line}") };
         let (proxy, runtime) = Proxy::start(setup, listener)?;
         let status = child::run(Command::new(&program).args(&launch.arguments).envs(launch.variables.iter().cloned()));

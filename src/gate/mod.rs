@@ -56,7 +56,7 @@ pub enum Action {
 }
 
 #[derive(Clone)]
-pub struct Ruling {
+pub struct Decision {
     pub entry: Entry,
     pub outcome: Outcome,
     pub action: Action,
@@ -95,10 +95,10 @@ impl Gate<'_> {
     }
 
     /// `may_rewrite` is false where the door cannot change this call, and has to ask the model to.
-    pub fn rule(&self, sent: Sent<'_>, entry: Entry, outcome: Outcome, may_rewrite: bool) -> Ruling {
+    pub fn rule(&self, sent: Sent<'_>, entry: Entry, outcome: Outcome, may_rewrite: bool) -> Decision {
         if let Some(why) = self.registry.unreadable_for(&entry) {
             let action = Action::Deny(contract::unreadable_note(&entry.tool.name, why));
-            return Ruling { entry, outcome, action, is_policy: true };
+            return Decision { entry, outcome, action, is_policy: true };
         }
         let action = self.by_form(sent, &entry, &outcome, may_rewrite);
         let objection = self.objection(sent, &entry, &outcome, &action);
@@ -115,7 +115,7 @@ impl Gate<'_> {
             }
             _ => action,
         };
-        Ruling { entry, outcome, action, is_policy }
+        Decision { entry, outcome, action, is_policy }
     }
 
     fn by_form(&self, sent: Sent<'_>, entry: &Entry, outcome: &Outcome, may_rewrite: bool) -> Action {

@@ -2,8 +2,8 @@
 
 use indexmap::IndexSet;
 
-use super::{Action, Gate, Ruling, Sent};
-use crate::history::events::{self, Done, Event, Log, Stage, Verdict};
+use super::{Action, Decision, Gate, Sent};
+use crate::history::events::{self, ActionTaken, Event, Log, Stage, Verdict};
 use toolsplint_core::leak::{self, Leak};
 use toolsplint_core::{self as engine, Cause, Outcome, Repaired, wording};
 
@@ -19,18 +19,18 @@ impl Gate<'_> {
         self.registry.settings.capture.then(|| raw.chars().take(MOST_CAPTURED).collect())
     }
 
-    pub fn event(&self, sent: Sent<'_>, ruling: &Ruling) -> Event {
-        let mut event = self.event_of(sent, &ruling.outcome);
-        event.action = match ruling.action {
-            Action::Pass => Done::Passed,
-            Action::Rewrite { .. } => Done::Rewritten,
-            Action::Note(_) => Done::Noted,
-            Action::Deny(_) => Done::Denied,
+    pub fn event(&self, sent: Sent<'_>, decision: &Decision) -> Event {
+        let mut event = self.event_of(sent, &decision.outcome);
+        event.action = match decision.action {
+            Action::Pass => ActionTaken::Passed,
+            Action::Rewrite { .. } => ActionTaken::Rewritten,
+            Action::Note(_) => ActionTaken::Noted,
+            Action::Deny(_) => ActionTaken::Denied,
         };
-        if ruling.is_policy {
+        if decision.is_policy {
             (event.stage, event.fault) = (Stage::Schema, event.fault.or(Some(Stage::Policy)));
             event.cause = Some("policy".to_owned());
-        } else if event.action == Done::Rewritten {
+        } else if event.action == ActionTaken::Rewritten {
             event.stage = Stage::Policy;
         }
         event
@@ -78,7 +78,7 @@ impl Gate<'_> {
     }
 
     /// The event of a call that arrived as `text`, and did not run.
-    pub fn leak_event(&self, leak: &Leak, text: &str, action: Done) -> Event {
+    pub fn leak_event(&self, leak: &Leak, text: &str, action: ActionTaken) -> Event {
         let event = self.new_event(leak.name(), Verdict::Invalid);
         Event {
             action,
@@ -115,11 +115,11 @@ impl Gate<'_> {
     }
 
     /// The line that the user is shown.
-    pub fn user_line(&self, ruling: &Ruling) -> Option<String> {
-        let name = wording::name(&ruling.entry.tool.name);
+    pub fn user_line(&self, decision: &Decision) -> Option<String> {
+        let name = wording::name(&decision.entry.tool.name);
         let about_the_call = |summary: String| summary.replacen("your call", "the call", 1);
-        match (&ruling.outcome, &ruling.action) {
-            _ if ruling.is_policy => Some(format!("stopped {name} under its contract")),
+        match (&decision.outcome, &decision.action) {
+            _ if decision.is_policy => Some(format!("stopped {name} under its contract")),
             (Outcome::Invalid(refusal), Action::Pass)
                 if refusal.is_unjudged() && self.registry.settings.mode.acts() =>
             {

@@ -2,16 +2,16 @@
 
 use jiff::Timestamp;
 
-use super::{Action, Gate, Ruling, without_schema};
+use super::{Action, Decision, Gate, without_schema};
 use crate::contract::journal::{Admission, Identity, Journal, State};
 use crate::registry::Entry;
 use toolsplint_core::{Json, Outcome, note, wording};
 
 impl Gate<'_> {
     /// What a call shares with its twins, if it has side effects and can run.
-    pub fn operation(&self, ruling: &Ruling) -> Option<Identity> {
-        let input = ruling.outcome.input().filter(|_| ruling.entry.contract.side_effect)?;
-        Some(self.identity(&ruling.entry, input))
+    pub fn operation(&self, decision: &Decision) -> Option<Identity> {
+        let input = decision.outcome.input().filter(|_| decision.entry.contract.side_effect)?;
+        Some(self.identity(&decision.entry, input))
     }
 
     /// A call that is sent again is spared its schema-free repairs, and is a twin all the same.
@@ -25,20 +25,20 @@ impl Gate<'_> {
     }
 
     /// Enters a call with side effects into the journal just before it runs, which may stop it or give it its key.
-    pub fn admit(&self, ruling: &mut Ruling, may_rewrite: bool) {
-        let (contract, tool) = (&ruling.entry.contract, &ruling.entry.tool.name);
-        if matches!(ruling.action, Action::Deny(_)) {
+    pub fn admit(&self, decision: &mut Decision, may_rewrite: bool) {
+        let (contract, tool) = (&decision.entry.contract, &decision.entry.tool.name);
+        if matches!(decision.action, Action::Deny(_)) {
             return;
         }
-        let Some(identity) = self.operation(ruling) else { return };
-        let sent_key = contract.idempotency_key.as_ref().and_then(|field| ruling.outcome.input()?.text(field));
+        let Some(identity) = self.operation(decision) else { return };
+        let sent_key = contract.idempotency_key.as_ref().and_then(|field| decision.outcome.input()?.text(field));
         let admission =
             Journal::open(self.home).and_then(|mut journal| journal.admit(&identity, sent_key, Timestamp::now()));
         let key = match admission.unwrap_or_else(|error| Admission::Stop(unjournaled(tool, &error))) {
             Admission::Go(key) => key,
-            Admission::Stop(note) => return (ruling.action, ruling.is_policy) = (Action::Deny(note), true),
+            Admission::Stop(note) => return (decision.action, decision.is_policy) = (Action::Deny(note), true),
         };
-        let (mut input, note) = match (&ruling.action, &ruling.outcome) {
+        let (mut input, note) = match (&decision.action, &decision.outcome) {
             (Action::Rewrite { input, note }, _) => (input.clone(), note.clone()),
             (_, Outcome::Valid(input)) if may_rewrite => (input.clone(), None),
             _ => return,
@@ -46,25 +46,25 @@ impl Gate<'_> {
         let field = contract.idempotency_key.as_ref().filter(|field| input.get(field).is_none_or(Json::is_empty));
         if let Some((members, field)) = input.as_object_mut().zip(field) {
             members.insert(field.clone(), key.into());
-            ruling.action = Action::Rewrite { input, note };
+            decision.action = Action::Rewrite { input, note };
         }
     }
 
     /// Turns the key that [`Self::admit`] has filled in into a request that the model send it.
-    pub fn suggest_key(&self, ruling: &mut Ruling) {
-        let (Action::Rewrite { input, .. }, Some(field)) = (&ruling.action, &ruling.entry.contract.idempotency_key)
+    pub fn suggest_key(&self, decision: &mut Decision) {
+        let (Action::Rewrite { input, .. }, Some(field)) = (&decision.action, &decision.entry.contract.idempotency_key)
         else {
             return;
         };
         let suggestion = note(&format!(
             "your call was not run, because it needs an idempotency key. Call {} again with the same arguments, and \
              with {} set to \"{}\".",
-            wording::name(&ruling.entry.tool.name),
+            wording::name(&decision.entry.tool.name),
             wording::name(field),
             input.text(field).unwrap_or_default(),
         ));
-        self.withdraw(ruling);
-        ruling.action = Action::Deny(suggestion);
+        self.withdraw(decision);
+        decision.action = Action::Deny(suggestion);
     }
 
     /// Tells the journal how a call ended, if it has side effects.
@@ -73,12 +73,12 @@ impl Gate<'_> {
     }
 
     /// Undoes [`Self::admit`], for a ruling that nobody has heard of.
-    pub fn withdraw(&self, ruling: &Ruling) {
-        match ruling.outcome.input() {
-            Some(input) if ruling.is_policy => {
-                self.amend(&ruling.entry, input, |journal, identity| journal.unwarn(identity))
+    pub fn withdraw(&self, decision: &Decision) {
+        match decision.outcome.input() {
+            Some(input) if decision.is_policy => {
+                self.amend(&decision.entry, input, |journal, identity| journal.unwarn(identity))
             }
-            Some(input) => self.conclude(&ruling.entry, input, State::Failed),
+            Some(input) => self.conclude(&decision.entry, input, State::Failed),
             None => {}
         }
     }

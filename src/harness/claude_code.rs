@@ -8,7 +8,7 @@ use super::guards::{self, HookSources};
 use super::launch::{self, Launch, text_at, variable};
 use super::settings::{self, Places, Server};
 use super::{About, Harness, Payload, Reply, Rewrites, wire};
-use crate::setup::{self, Piece};
+use crate::setup::{self, InstallFile};
 use crate::store::{files, folder_from_env, shown};
 use toolsplint_core::Json;
 
@@ -133,20 +133,20 @@ impl Harness for ClaudeCode {
         )
     }
 
-    fn pieces(&self, places: &Places, for_project: bool) -> Vec<Piece> {
+    fn install_files(&self, places: &Places, for_project: bool) -> Vec<InstallFile> {
         let folder = self.folder_for(places, for_project);
         let plugin = folder.join("skills/toolsplint");
         vec![
-            Piece::hooks(folder.join("settings.json"), include_str!("../../hooks/claude-code/settings.json")),
-            Piece::file(
+            InstallFile::hooks(folder.join("settings.json"), include_str!("../../hooks/claude-code/settings.json")),
+            InstallFile::file(
                 plugin.join("hooks/register.js"),
                 include_str!("../../hooks/claude-code/plugin/hooks/register.js"),
             ),
-            Piece::file(
+            InstallFile::file(
                 plugin.join("hooks/hooks.json"),
                 include_str!("../../hooks/claude-code/plugin/hooks/hooks.json"),
             ),
-            Piece::file(
+            InstallFile::file(
                 plugin.join(".claude-plugin/plugin.json"),
                 include_str!("../../hooks/claude-code/plugin/.claude-plugin/plugin.json"),
             )

@@ -8,7 +8,7 @@ use super::guards::{self, HookSources};
 use super::launch::{self, Launch, text_at, variable};
 use super::settings::{self, Places, Server};
 use super::{About, Harness, Payload, Reply, Rewrites, wire};
-use crate::setup::{self, Piece};
+use crate::setup::{self, InstallFile};
 use toolsplint_core::Json;
 
 const OVERRIDE: [&str; 2] = ["-c", "--config"];
@@ -79,8 +79,8 @@ impl Harness for Codex {
         })
     }
 
-    fn pieces(&self, places: &Places, for_project: bool) -> Vec<Piece> {
-        vec![Piece::hooks(
+    fn install_files(&self, places: &Places, for_project: bool) -> Vec<InstallFile> {
+        vec![InstallFile::hooks(
             self.folder_for(places, for_project).join("hooks.json"),
             include_str!("../../hooks/codex/hooks.json"),
         )]

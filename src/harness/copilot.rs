@@ -6,7 +6,7 @@ use super::guards::{self, HookSources};
 use super::launch::{Launch, variable};
 use super::settings::{self, Places, Server};
 use super::{About, Harness, Payload, Reply, Rewrites, wire};
-use crate::setup::Piece;
+use crate::setup::InstallFile;
 use toolsplint_core::Json;
 
 const BASE_URL: &str = "COPILOT_PROVIDER_BASE_URL";
@@ -59,9 +59,12 @@ impl Harness for Copilot {
         Json::object(fields.into_iter().chain(reply.message().map(|message| ("systemMessage", message))))
     }
 
-    fn pieces(&self, places: &Places, for_project: bool) -> Vec<Piece> {
+    fn install_files(&self, places: &Places, for_project: bool) -> Vec<InstallFile> {
         let folder = if for_project { places.project.join(".github") } else { self.folder(places) };
-        vec![Piece::file(folder.join("hooks/toolsplint.json"), include_str!("../../hooks/copilot/toolsplint.json"))]
+        vec![InstallFile::file(
+            folder.join("hooks/toolsplint.json"),
+            include_str!("../../hooks/copilot/toolsplint.json"),
+        )]
     }
 
     fn hook_sources(&self, places: &Places) -> Result<HookSources> {

@@ -6,7 +6,7 @@ use super::guards::{self, HookSources};
 use super::settings::{self, Places, Server};
 use super::{About, Harness, Payload, Reply, Rewrites, wire};
 use crate::gate::Action;
-use crate::setup::Piece;
+use crate::setup::InstallFile;
 use crate::store::folder_from_env;
 use toolsplint_core::Json;
 
@@ -44,8 +44,8 @@ impl Harness for Gemini {
         Json::object(denial.into_iter().chain(reply.message().map(|message| ("systemMessage", message))))
     }
 
-    fn pieces(&self, places: &Places, for_project: bool) -> Vec<Piece> {
-        vec![Piece::hooks(
+    fn install_files(&self, places: &Places, for_project: bool) -> Vec<InstallFile> {
+        vec![InstallFile::hooks(
             self.folder_for(places, for_project).join("settings.json"),
             include_str!("../../hooks/gemini/settings.json"),
         )]

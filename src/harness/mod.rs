@@ -22,7 +22,7 @@ pub use wire::{Payload, qualified_name, raw_arguments, unparsed_arguments};
 
 use crate::gate::{Action, Sent};
 use crate::registry::Builtin;
-use crate::setup::Piece;
+use crate::setup::InstallFile;
 use guards::HookSources;
 use launch::Launch;
 use settings::{Places, Server};
@@ -85,8 +85,8 @@ pub trait Harness: Sync {
         wire::reply(payload, reply, |input| vec![("updatedInput", input.clone())])
     }
 
-    /// What `install` puts in place, for the user or else for the project. The first piece registers the hook.
-    fn pieces(&self, places: &Places, for_project: bool) -> Vec<Piece>;
+    /// What `install` puts in place, for the user or else for the project. The first file registers the hook.
+    fn install_files(&self, places: &Places, for_project: bool) -> Vec<InstallFile>;
 
     /// Where hooks may be declared that run beside ours, and so never see our repair.
     fn hook_sources(&self, _places: &Places) -> Result<HookSources> {

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use super::launch::{self, Launch, text_at, variable};
 use super::settings::{self, Places, Server};
 use super::{About, Call, Ending, Harness, HookEvent, Payload, Rewrites};
-use crate::setup::{self, Piece};
+use crate::setup::{self, InstallFile};
 use crate::store::folder_from_env;
 use toolsplint_core::{Json, syntax};
 
@@ -84,9 +84,9 @@ impl Harness for OpenCode {
         folder_from_env("XDG_CONFIG_HOME").unwrap_or_else(|| places.home.join(".config")).join("opencode")
     }
 
-    fn pieces(&self, places: &Places, for_project: bool) -> Vec<Piece> {
+    fn install_files(&self, places: &Places, for_project: bool) -> Vec<InstallFile> {
         let path = self.folder_for(places, for_project).join("plugins/toolsplint.js");
-        vec![Piece::file(path, include_str!("../../hooks/opencode/toolsplint.js"))]
+        vec![InstallFile::file(path, include_str!("../../hooks/opencode/toolsplint.js"))]
     }
 
     fn servers(&self, places: &Places) -> Vec<Result<Server>> {

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::launch::{self, Launch, text_at, variable};
 use super::settings::{self, Places, Server};
 use super::{About, Harness, Payload, Rewrites};
-use crate::setup::Piece;
+use crate::setup::InstallFile;
 use crate::store::files;
 use toolsplint_core::Json;
 
@@ -100,8 +100,8 @@ impl Harness for QwenCode {
         true
     }
 
-    fn pieces(&self, places: &Places, for_project: bool) -> Vec<Piece> {
-        vec![Piece::hooks(
+    fn install_files(&self, places: &Places, for_project: bool) -> Vec<InstallFile> {
+        vec![InstallFile::hooks(
             self.folder_for(places, for_project).join("settings.json"),
             include_str!("../../hooks/qwen-code/settings.json"),
         )]

@@ -45,7 +45,7 @@ pub struct Sample {
 
 /// The conditions under which calls are worse. `None` means that the thing does not matter.
 #[derive(Clone, Copy, Default, Serialize)]
-pub struct Finding {
+pub struct Explanation {
     pub from_tokens: Option<u64>,
     pub streaming: Option<bool>,
     pub from_tools: Option<u64>,
@@ -55,7 +55,7 @@ pub struct Finding {
     pub outside: Share,
 }
 
-impl Finding {
+impl Explanation {
     fn holds_for(&self, cell: &Cell) -> bool {
         self.from_tokens.is_none_or(|least| cell.tokens >= least)
             && self.from_tools.is_none_or(|least| cell.tools >= least)
@@ -96,7 +96,7 @@ impl Results {
     }
 
     /// The conditions that explain a rise in `measure` best, if any do by more than chance.
-    pub fn finding(&self, measure: Measure) -> Option<Finding> {
+    pub fn finding(&self, measure: Measure) -> Option<Explanation> {
         let levels = |of: fn(&Cell) -> u64| {
             let all: std::collections::BTreeSet<u64> = self.0.keys().map(of).collect();
             Vec::from_iter([None].into_iter().chain(all.into_iter().skip(1).map(Some)))
@@ -104,10 +104,10 @@ impl Results {
         let (either, mut candidates) = ([None, Some(true), Some(false)], Vec::new());
         for (from_tokens, streaming) in pairs(&levels(|cell| cell.tokens), &either) {
             for (from_tools, required) in pairs(&levels(|cell| cell.tools), &either) {
-                let finding = Finding { from_tokens, streaming, from_tools, required, ..Finding::default() };
+                let finding = Explanation { from_tokens, streaming, from_tools, required, ..Explanation::default() };
                 let [inside, outside] =
                     [true, false].map(|side| self.total(measure, |cell| finding.holds_for(cell) == side));
-                candidates.push(Finding { inside, outside, ..finding });
+                candidates.push(Explanation { inside, outside, ..finding });
             }
         }
         let weighed =

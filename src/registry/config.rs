@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::policy::{Deny, Retry, Rule};
+use super::policy::{Deny, RetryLimits, Rule};
 use toolsplint_core::json::Json;
 use toolsplint_core::{self as engine, SchemaFree, wording};
 
@@ -38,7 +38,7 @@ pub struct Config {
     /// Keep the log of calls. The default is true.
     pub events: Option<bool>,
     #[serde(default)]
-    pub retry: Retry,
+    pub retry: RetryLimits,
     #[serde(default)]
     pub rules: Vec<Rule>,
     /// Show the user no line for each repair.

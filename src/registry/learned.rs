@@ -22,13 +22,13 @@ const UNSAFE_IN_NAMES: &AsciiSet = &NON_ALPHANUMERIC.remove(b'_').remove(b'-');
 
 /// The tools under one harness's naming.
 #[derive(Clone, Debug)]
-pub struct Shelf {
+pub struct SchemaStore {
     folder: PathBuf,
 }
 
 #[derive(Default, Serialize, Deserialize)]
 struct Index {
-    servers: BTreeMap<String, Lesson>,
+    servers: BTreeMap<String, LearnedServer>,
 }
 
 impl Stored for Index {
@@ -51,12 +51,12 @@ impl Stored for SavedTool {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Lesson {
+pub struct LearnedServer {
     pub time: Timestamp,
     tools: Vec<String>,
 }
 
-impl Shelf {
+impl SchemaStore {
     pub fn new(home: &Home, name: &str) -> Self {
         Self { folder: home.data("learned").join(name) }
     }
@@ -103,14 +103,14 @@ impl Shelf {
     }
 
     /// What each server has taught, and when.
-    pub fn lessons(&self) -> Result<BTreeMap<String, Lesson>> {
+    pub fn servers(&self) -> Result<BTreeMap<String, LearnedServer>> {
         Ok(format::read::<Index>(&self.index_file())?.unwrap_or_default().servers)
     }
 
     /// Replaces what `server` taught before.
     pub fn save(&self, server: &str, tools: &[Definition]) -> Result<()> {
         let _lock = Lock::take(&self.index_file(), COMMAND_WAIT)?;
-        let mut servers = self.lessons()?;
+        let mut servers = self.servers()?;
         for Definition { name, schema, read_only } in tools {
             let schema = RawValue::from_string(schema.to_string())?;
             format::write(
@@ -119,8 +119,8 @@ impl Shelf {
             )?;
         }
         let names: Vec<String> = tools.iter().map(|tool| tool.name.clone()).collect();
-        let earlier = servers.insert(server.to_owned(), Lesson { time: Timestamp::now(), tools: names.clone() });
-        let gone = earlier.iter().flat_map(|lesson| &lesson.tools).filter(|name| !names.contains(name));
+        let earlier = servers.insert(server.to_owned(), LearnedServer { time: Timestamp::now(), tools: names.clone() });
+        let gone = earlier.iter().flat_map(|learned| &learned.tools).filter(|name| !names.contains(name));
         for name in gone.filter(|name| matches!(self.get(name), Ok(Some((_, teacher))) if teacher == server)) {
             fs::remove_file(self.file(name)).with_context(|| format!("cannot forget the tool {name}"))?;
         }

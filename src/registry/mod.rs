@@ -7,7 +7,7 @@ mod entry;
 mod file;
 pub mod glob;
 pub mod learned;
-mod offer;
+mod offered;
 mod policy;
 mod settings;
 pub mod trust;
@@ -24,8 +24,8 @@ pub use builtin::Builtin;
 use config::{Config, Mode, OnInvalid, ToolConfig};
 pub use entry::{CheckProgram, Contract, Entry, Source};
 pub use file::{ConfigFile, Mistake, PROJECT_FILE, parse_json};
-use learned::Shelf;
-pub use offer::{LiveTools, Offer};
+use learned::SchemaStore;
+pub use offered::{LiveTools, OfferedTools};
 pub use settings::Settings;
 use trust::Approvals;
 
@@ -43,21 +43,21 @@ pub struct Registry {
     /// Why a file that may hold contracts could not be read. No call may run then.
     pub unreadable: Option<String>,
     builtin: Option<Builtin>,
-    shelves: Vec<Shelf>,
+    stores: Vec<SchemaStore>,
     layers: Vec<(Source, ConfigFile)>,
 }
 
 impl Registry {
     /// The registry for calls made in `folder`. It never fails: what is broken is left out, with a notice.
     pub fn load(home: &Home, builtin: Option<Builtin>, folder: &Path) -> Self {
-        let shelves = Shelf::for_harness(home, builtin.map(|builtin| builtin.harness));
+        let stores = SchemaStore::for_harness(home, builtin.map(|builtin| builtin.harness));
         let mut registry = Self {
             settings: Settings::default(),
             notices: Vec::new(),
             model: None,
             unreadable: None,
             builtin,
-            shelves,
+            stores,
             layers: Vec::new(),
         };
         let user = ConfigFile::load(&home.config_file());
@@ -173,7 +173,7 @@ impl Registry {
     }
 
     fn add_learned(&self, entry: &mut Entry) {
-        match self.shelves.iter().find_map(|shelf| shelf.get(&entry.tool.name).transpose()) {
+        match self.stores.iter().find_map(|store| store.get(&entry.tool.name).transpose()) {
             Some(Ok((learned, server))) => {
                 entry.set_schema(learned.schema, &Source::Learned(server));
                 entry.tool.read_only = learned.read_only;
@@ -245,7 +245,7 @@ impl Registry {
     pub fn knows(&self, name: &str) -> bool {
         self.builtin.is_some_and(|builtin| builtin.names().any(|known| known == name))
             || self.is_configured(name)
-            || self.shelves.iter().any(|shelf| !matches!(shelf.get(name), Ok(None)))
+            || self.stores.iter().any(|store| !matches!(store.get(name), Ok(None)))
     }
 
     /// The names of all tools that are known to exist.
@@ -254,7 +254,7 @@ impl Registry {
         let configured = self.configured().filter(|key| !glob::is_glob(key)).cloned();
         builtin
             .chain(configured)
-            .chain(self.shelves.iter().flat_map(Shelf::names))
+            .chain(self.stores.iter().flat_map(SchemaStore::names))
             .collect::<BTreeSet<_>>()
             .into_iter()
             .collect()
@@ -263,8 +263,8 @@ impl Registry {
     /// What cannot be used of the learned schemas.
     pub fn unusable_learned_parts(&self) -> IndexSet<String> {
         let mut lines = IndexSet::new();
-        for shelf in &self.shelves {
-            for (tool, _) in shelf.names().filter_map(|name| shelf.get(&name).ok()?) {
+        for store in &self.stores {
+            for (tool, _) in store.names().filter_map(|name| store.get(&name).ok()?) {
                 lines.extend(unusable_parts(&tool.name, &tool.schema));
             }
         }

@@ -48,7 +48,8 @@ fn compile(pattern: &str) -> Result<regex::Regex, String> {
 /// How often the proxy asks the model again, by cause.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Retry {
+#[schemars(rename = "Retry")]
+pub struct RetryLimits {
     /// After a stream that broke, without streaming. The default is 0.
     pub broken_stream: Option<u8>,
     /// After arguments that cannot be repaired, with the note. The default is 0.

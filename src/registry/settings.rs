@@ -1,7 +1,7 @@
 //! The settings that are not about one tool, merged.
 
 use super::config::{Config, LeakedCalls, Mode};
-use super::policy::Retry;
+use super::policy::RetryLimits;
 use super::{Source, glob};
 use toolsplint_core::{Files, Options, SchemaFree};
 
@@ -15,7 +15,7 @@ pub struct Settings {
     pub quiet: bool,
     pub capture: bool,
     no_events: bool,
-    pub retry: Retry,
+    pub retry: RetryLimits,
     /// One list of globs from each layer, so that a later layer can only add a demand.
     required: Vec<(Source, Vec<String>)>,
 }
@@ -35,7 +35,7 @@ impl Settings {
         let (old, new) = (self.retry.clone(), config.retry.clone());
         // Fewer tries would lift a demand that an earlier layer made.
         let floor = if self.required.is_empty() { 0 } else { self.required_tries() };
-        self.retry = Retry {
+        self.retry = RetryLimits {
             broken_stream: new.broken_stream.or(old.broken_stream),
             invalid_arguments: new.invalid_arguments.or(old.invalid_arguments),
             required_tool: new.required_tool.map(|tries| tries.max(floor)).or(old.required_tool),

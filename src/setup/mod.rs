@@ -15,7 +15,7 @@ use toolsplint_core::Json;
 const BACKUP_SUFFIX: &str = ".toolsplint-backup";
 
 /// One file that `install` has a hand in.
-pub struct Piece {
+pub struct InstallFile {
     pub path: PathBuf,
     /// The file under `hooks/`, which calls the binary by its bare name.
     template: &'static str,
@@ -40,7 +40,7 @@ enum Backup {
     Remove,
 }
 
-impl Piece {
+impl InstallFile {
     /// A settings file of the user's, which gains the hooks of `template`.
     pub fn hooks(path: PathBuf, template: &'static str) -> Self {
         Self { path, template, is_shared: true, leavings: Vec::new() }

@@ -1,13 +1,13 @@
 //! Calls that have ended: their results for the journal, and retry notes for those that no hook could repair.
 
-use super::{Visit, mark_of};
+use super::{HookContext, mark_of};
 use crate::contract::journal::State;
 use crate::contract::outcome;
 use crate::gate::Action;
 use crate::harness::settings::Places;
 use crate::harness::{Call, Ending, Reply};
-use crate::history::events::{Done, Event, Stage};
-use crate::registry::{LiveTools, Offer};
+use crate::history::events::{ActionTaken, Event, Stage};
+use crate::registry::{LiveTools, OfferedTools};
 use crate::store::conversation::forget;
 use toolsplint_core::{self as engine, NOTE_PREFIX, Options, Outcome, SchemaFree, Toolbox, syntax};
 
@@ -16,14 +16,18 @@ const UNKNOWN_TOOL: [&str; 2] = ["no such tool", "not found in registry"];
 const BAD_ARGUMENTS: [&str; 6] =
     ["-32602", "validation", "invalid arguments", "invalid input", "invalid params", "params must"];
 
-pub(super) fn answer(visit: &Visit<'_>, calls: &[(Call<'_>, Ending)]) -> Reply {
-    let notes: Vec<String> = calls.iter().filter_map(|(call, ending)| note_for(visit, call, ending)).collect();
+pub(super) fn answer(context: &HookContext<'_>, calls: &[(Call<'_>, Ending)]) -> Reply {
+    let notes: Vec<String> = calls.iter().filter_map(|(call, ending)| note_for(context, call, ending)).collect();
     let action = if notes.is_empty() { Action::Pass } else { Action::Note(notes.join("\n")) };
-    Reply { action, messages: visit.gate.conversation.news(Vec::from_iter(missing_plugin(visit))), ..Reply::default() }
+    Reply {
+        action,
+        messages: context.gate.conversation.news(Vec::from_iter(missing_plugin(context))),
+        ..Reply::default()
+    }
 }
 
-fn note_for(visit: &Visit<'_>, call: &Call<'_>, ending: &Ending) -> Option<String> {
-    let (gate, mark) = (&visit.gate, mark_of(call));
+fn note_for(context: &HookContext<'_>, call: &Call<'_>, ending: &Ending) -> Option<String> {
+    let (gate, mark) = (&context.gate, mark_of(call));
     let remembered = gate.conversation.update(|memory| {
         let waiting =
             memory.notes.iter().position(|(known, _)| *known == mark).map(|index| memory.notes.remove(index).1);
@@ -51,10 +55,11 @@ fn note_for(visit: &Visit<'_>, call: &Call<'_>, ending: &Ending) -> Option<Strin
         }
         Ending::Failed(error) => {
             gate.record_result(&call.name, Stage::Ran);
-            waiting.or_else(|| (!is_explained && says(error, &BAD_ARGUMENTS)).then(|| refused_by_tool(visit, call))?)
+            waiting
+                .or_else(|| (!is_explained && says(error, &BAD_ARGUMENTS)).then(|| refused_by_tool(context, call))?)
         }
         Ending::Rejected(error) if is_explained || error.contains(NOTE_PREFIX) => None,
-        Ending::Rejected(error) => rejected_by_harness(visit, call, error, is_counted),
+        Ending::Rejected(error) => rejected_by_harness(context, call, error, is_counted),
     }
 }
 
@@ -64,25 +69,25 @@ fn says(error: &str, signs: &[&str]) -> bool {
 }
 
 /// The tool has said that the arguments are wrong, so bolder guesses at why are worth showing.
-fn refused_by_tool(visit: &Visit<'_>, call: &Call<'_>) -> Option<String> {
-    let tool = visit.offer(&visit.live_tools()).entry(&call.name).tool;
+fn refused_by_tool(context: &HookContext<'_>, call: &Call<'_>) -> Option<String> {
+    let tool = context.offer(&context.live_tools()).entry(&call.name).tool;
     let mut outcome =
         engine::repair(&tool, &call.arguments, Options { schema_free: SchemaFree::Eager, ..Options::default() });
     if let Outcome::Repaired(repaired) = &mut outcome {
         repaired.tentative = false;
     }
-    visit.gate.registry.settings.mode.acts().then(|| visit.gate.retry_note(call.sent(), &outcome))?
+    context.gate.registry.settings.mode.acts().then(|| context.gate.retry_note(call.sent(), &outcome))?
 }
 
-fn rejected_by_harness(visit: &Visit<'_>, call: &Call<'_>, error: &str, is_counted: bool) -> Option<String> {
-    let gate = &visit.gate;
-    let mut live = visit.live_tools();
+fn rejected_by_harness(context: &HookContext<'_>, call: &Call<'_>, error: &str, is_counted: bool) -> Option<String> {
+    let gate = &context.gate;
+    let mut live = context.live_tools();
     let complete = says(error, &UNKNOWN_TOOL);
     if complete {
-        let others = visit.offer(&live).names().into_iter().filter(|name| *name != call.name);
+        let others = context.offer(&live).names().into_iter().filter(|name| *name != call.name);
         live = others.map(|name| (name.clone(), live.get(&name).cloned().flatten())).collect::<LiveTools>();
     }
-    let offer = Offer { complete, ..visit.offer(&live) };
+    let offer = OfferedTools { complete, ..context.offer(&live) };
     let outcome = engine::repair_call(
         &offer,
         &call.name,
@@ -95,8 +100,8 @@ fn rejected_by_harness(visit: &Visit<'_>, call: &Call<'_>, error: &str, is_count
     }
     let note = gate.registry.settings.mode.acts().then(|| gate.retry_note(call.sent(), &outcome)).flatten();
     if !is_counted {
-        visit.record(Event {
-            action: if note.is_some() { Done::Noted } else { Done::Passed },
+        context.record(Event {
+            action: if note.is_some() { ActionTaken::Noted } else { ActionTaken::Passed },
             ..gate.event_of(call.sent(), &outcome)
         });
     }
@@ -104,15 +109,16 @@ fn rejected_by_harness(visit: &Visit<'_>, call: &Call<'_>, error: &str, is_count
 }
 
 /// Says so if the plugin is installed, and has not been heard from although calls have been made.
-fn missing_plugin(visit: &Visit<'_>) -> Option<String> {
+fn missing_plugin(context: &HookContext<'_>) -> Option<String> {
     let is_batch =
-        visit.gate.harness == "claude-code" && visit.payload.hook_event_name.as_deref() == Some("PostToolBatch");
-    if !is_batch || visit.gate.conversation.update(|memory| memory.has_plugin).unwrap_or(true) {
+        context.gate.harness == "claude-code" && context.payload.hook_event_name.as_deref() == Some("PostToolBatch");
+    if !is_batch || context.gate.conversation.update(|memory| memory.has_plugin).unwrap_or(true) {
         return None;
     }
-    let places = Places::new(visit.gate.folder).ok()?;
-    let mut pieces = [false, true].into_iter().flat_map(|for_project| visit.harness.pieces(&places, for_project).pop());
-    pieces.any(|plugin| plugin.path.exists()).then(|| {
+    let places = Places::new(context.gate.folder).ok()?;
+    let mut files =
+        [false, true].into_iter().flat_map(|for_project| context.harness.install_files(&places, for_project).pop());
+    files.any(|plugin| plugin.path.exists()).then(|| {
         "the plugin is not running (it needs Claude Code 2.1.293 or later), so malformed calls to built-in tools are \
          explained but not repaired. `toolsplint doctor` says more."
             .to_owned()

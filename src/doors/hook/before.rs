@@ -5,8 +5,8 @@ use std::env;
 use anyhow::Result;
 use indexmap::IndexSet;
 
-use super::{Visit, mark_of};
-use crate::gate::{Action, Ruling};
+use super::{HookContext, mark_of};
+use crate::gate::{Action, Decision};
 use crate::harness::settings::Places;
 use crate::harness::{Call, Reply, Rewrites};
 use crate::history::events::{self, Stage};
@@ -15,43 +15,43 @@ use crate::store::conversation::{forget, remember};
 use crate::store::folder_from_env;
 use toolsplint_core::{self as engine, Outcome, note, wording};
 
-pub(super) fn answer(visit: &Visit<'_>, call: &Call<'_>) -> Reply {
-    let (gate, mark) = (&visit.gate, mark_of(call));
-    let entry = entry(visit, &call.name);
+pub(super) fn answer(context: &HookContext<'_>, call: &Call<'_>) -> Reply {
+    let (gate, mark) = (&context.gate, mark_of(call));
+    let entry = entry(context, &call.name);
     let from_plugin = gate.conversation.update(|memory| forget(&mut memory.repaired, &mark)).unwrap_or(false);
     let judge = |options: engine::Options<'_>| engine::repair(&entry.tool, &call.arguments, options);
     let outcome = if from_plugin { gate.judge_again(judge) } else { gate.judge(call.sent(), judge) };
-    let rewrites = visit.harness.about().rewrites;
+    let rewrites = context.harness.about().rewrites;
     let is_repaired = matches!(outcome, Outcome::Repaired(_));
-    let may_rewrite = rewrites != Rewrites::Never && !(is_repaired && is_guarded(visit, &call.name));
-    let mut ruling = gate.rule(call.sent(), entry, outcome, may_rewrite);
-    gate.admit(&mut ruling, may_rewrite);
-    let is_given_key = !is_repaired && matches!(ruling.action, Action::Rewrite { .. });
-    if is_given_key && is_guarded(visit, &call.name) {
-        gate.suggest_key(&mut ruling);
+    let may_rewrite = rewrites != Rewrites::Never && !(is_repaired && is_guarded(context, &call.name));
+    let mut decision = gate.rule(call.sent(), entry, outcome, may_rewrite);
+    gate.admit(&mut decision, may_rewrite);
+    let is_given_key = !is_repaired && matches!(decision.action, Action::Rewrite { .. });
+    if is_given_key && is_guarded(context, &call.name) {
+        gate.suggest_key(&mut decision);
     }
 
-    let is_denied = matches!(ruling.action, Action::Deny(_));
+    let is_denied = matches!(decision.action, Action::Deny(_));
     if !from_plugin {
-        visit.record(gate.event(call.sent(), &ruling));
+        context.record(gate.event(call.sent(), &decision));
     } else if is_denied {
         gate.record_result(&call.name, Stage::Schema);
     }
-    let late_note = (rewrites == Rewrites::NoteLater).then(|| late_note(&mut ruling)).flatten();
+    let late_note = (rewrites == Rewrites::NoteLater).then(|| late_note(&mut decision)).flatten();
     let is_required = gate.registry.settings.is_required(&call.name);
     let remembered = gate.conversation.update(|memory| {
         memory.leak_retries = 0;
         forget(&mut memory.explained, &mark);
-        if matches!(ruling.action, Action::Note(_) | Action::Deny(_)) {
+        if matches!(decision.action, Action::Note(_) | Action::Deny(_)) {
             remember(&mut memory.explained, mark.clone());
         }
         late_note.iter().for_each(|note| remember(&mut memory.notes, (mark.clone(), note.clone())));
         if is_required {
-            memory.enter_turn(visit.payload.turn());
+            memory.enter_turn(context.payload.turn());
             if !is_denied {
                 forget(&mut memory.required_called, &call.name);
                 remember(&mut memory.required_called, call.name.to_string());
-            } else if ruling.is_policy {
+            } else if decision.is_policy {
                 // The model must not be pressed for a call that policy has refused.
                 memory.required_retries = u8::MAX;
             }
@@ -59,37 +59,37 @@ pub(super) fn answer(visit: &Visit<'_>, call: &Call<'_>) -> Reply {
     });
     remembered.unwrap_or_else(|error| log::warn!("cannot remember the call: {error}"));
 
-    let mut messages = Vec::from_iter(gate.user_line(&ruling));
-    messages.extend(gate.conversation.news(ruling.entry.mistakes.iter().map(ToString::to_string).collect()));
-    Reply { action: ruling.action, messages, ..Reply::default() }
+    let mut messages = Vec::from_iter(gate.user_line(&decision));
+    messages.extend(gate.conversation.news(decision.entry.mistakes.iter().map(ToString::to_string).collect()));
+    Reply { action: decision.action, messages, ..Reply::default() }
 }
 
-fn entry(visit: &Visit<'_>, tool: &str) -> Entry {
-    if !visit.harness.validates_first(tool) {
-        return visit.offer(&visit.live_tools()).entry(tool);
+fn entry(context: &HookContext<'_>, tool: &str) -> Entry {
+    if !context.harness.validates_first(tool) {
+        return context.offer(&context.live_tools()).entry(tool);
     }
-    let mut entry = visit.offer(&LiveTools::new()).entry(tool);
+    let mut entry = context.offer(&LiveTools::new()).entry(tool);
     entry.already_validated();
     entry
 }
 
 /// Whether another hook may judge this call. It would let `{"filename": ".env"}` pass, so we must not be the ones to
 /// turn that into `{"path": ".env"}`. This reads many files, and is asked only of a call that is to be changed.
-fn is_guarded(visit: &Visit<'_>, tool: &str) -> bool {
-    find_guard(visit, tool).unwrap_or_else(|error| {
+fn is_guarded(context: &HookContext<'_>, tool: &str) -> bool {
+    find_guard(context, tool).unwrap_or_else(|error| {
         log::warn!("there may be another hook: {error:#}");
         true
     })
 }
 
-fn find_guard(visit: &Visit<'_>, tool: &str) -> Result<bool> {
+fn find_guard(context: &HookContext<'_>, tool: &str) -> Result<bool> {
     // A project's hooks stay in force when the model has moved to a folder outside it.
-    let mut projects = IndexSet::from([visit.gate.folder.to_owned()]);
+    let mut projects = IndexSet::from([context.gate.folder.to_owned()]);
     projects.extend(folder_from_env("CLAUDE_PROJECT_DIR"));
     projects.extend(env::current_dir().ok());
-    let names = visit.harness.matcher_names(tool);
+    let names = context.harness.matcher_names(tool);
     for project in projects {
-        if visit.harness.hook_sources(&Places::new(&project)?)?.has_other_hook(&names)? {
+        if context.harness.hook_sources(&Places::new(&project)?)?.has_other_hook(&names)? {
             return Ok(true);
         }
     }
@@ -97,8 +97,8 @@ fn find_guard(visit: &Visit<'_>, tool: &str) -> Result<bool> {
 }
 
 /// Takes the note off a rewrite, and gives one that can wait on disk because it holds no value.
-fn late_note(ruling: &mut Ruling) -> Option<String> {
-    let (Action::Rewrite { note: early, .. }, Outcome::Repaired(repaired)) = (&mut ruling.action, &ruling.outcome)
+fn late_note(decision: &mut Decision) -> Option<String> {
+    let (Action::Rewrite { note: early, .. }, Outcome::Repaired(repaired)) = (&mut decision.action, &decision.outcome)
     else {
         return None;
     };

@@ -9,8 +9,8 @@ use std::env;
 
 use crate::gate::{Action, Gate};
 use crate::harness::{Call, Harness, HookEvent, Payload, Reply, transcript};
-use crate::history::events::{Done, Door, Event, Log, Verdict};
-use crate::registry::{LiveTools, Offer, Registry};
+use crate::history::events::{ActionTaken, Door, Event, Log, Verdict};
+use crate::registry::{LiveTools, OfferedTools, Registry};
 use crate::store::conversation::Conversation;
 use crate::store::{Home, fingerprint};
 use toolsplint_core::{note, wording};
@@ -19,7 +19,7 @@ use toolsplint_core::{note, wording};
 pub const BEHIND_PROXY: &str = "TOOLSPLINT_BEHIND_PROXY";
 
 /// All that is known when an event arrives.
-struct Visit<'a> {
+struct HookContext<'a> {
     gate: Gate<'a>,
     harness: &'a dyn Harness,
     payload: &'a Payload<'a>,
@@ -43,13 +43,13 @@ pub fn answer(home: &Home, harness: &dyn Harness, payload: &Payload<'_>, event: 
         if matches!(event, HookEvent::PluginCall(_) | HookEvent::PluginText(_)) { Door::Plugin } else { Door::Hook };
     let gate =
         Gate { home, registry: &registry, conversation: &conversation, harness: harness.name(), door, folder: &folder };
-    let visit = Visit { gate, harness, payload };
+    let context = HookContext { gate, harness, payload };
     let mut reply = match event {
-        HookEvent::Before(call) => before::answer(&visit, call),
-        HookEvent::After(calls) => after::answer(&visit, calls),
-        HookEvent::Stop(text) => stop::answer(&visit, text),
-        HookEvent::PluginCall(call) => return plugin::answer_call(&visit, call),
-        HookEvent::PluginText(text) => return plugin::answer_text(&visit, text),
+        HookEvent::Before(call) => before::answer(&context, call),
+        HookEvent::After(calls) => after::answer(&context, calls),
+        HookEvent::Stop(text) => stop::answer(&context, text),
+        HookEvent::PluginCall(call) => return plugin::answer_call(&context, call),
+        HookEvent::PluginText(text) => return plugin::answer_text(&context, text),
     };
     reply.messages.extend(conversation.news(registry.notices.clone()));
     reply
@@ -86,13 +86,13 @@ pub fn record_unjudged(
     if Registry::load(home, None, payload.cwd.as_deref().unwrap_or(".".as_ref())).settings.keeps_events() {
         Log::calls(home).append(&Event {
             cause: Some(cause),
-            action: if is_denied { Done::Denied } else { Done::Passed },
+            action: if is_denied { ActionTaken::Denied } else { ActionTaken::Passed },
             ..event
         });
     }
 }
 
-impl Visit<'_> {
+impl HookContext<'_> {
     /// The tools that the model is known to have been shown.
     fn live_tools(&self) -> LiveTools {
         let transcript = self.payload.transcript_path.as_ref().filter(|_| self.gate.harness == "claude-code");
@@ -103,8 +103,8 @@ impl Visit<'_> {
         live
     }
 
-    fn offer<'o>(&'o self, live: &'o LiveTools) -> Offer<'o> {
-        Offer { live: Some(live), ..Offer::of(self.gate.registry) }
+    fn offer<'o>(&'o self, live: &'o LiveTools) -> OfferedTools<'o> {
+        OfferedTools { live: Some(live), ..OfferedTools::of(self.gate.registry) }
     }
 
     fn record(&self, event: Event) {

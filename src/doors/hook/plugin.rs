@@ -1,37 +1,39 @@
 //! What the Claude Code plugin module asks. It only repairs: refusals and contracts are left to the hook that follows.
 
-use super::{Visit, mark};
+use super::{HookContext, mark};
 use crate::gate::Sent;
 use crate::harness::{Call, Reply};
-use crate::history::events::{Done, Event, Stage};
+use crate::history::events::{ActionTaken, Event, Stage};
 use crate::registry::config::{LeakedCalls, Mode};
 use crate::store::conversation::remember;
 use crate::store::random_id;
 use toolsplint_core::leak::{self, Leak};
 use toolsplint_core::{self as engine, Outcome, Repaired};
 
-pub(super) fn answer_call(visit: &Visit<'_>, call: &Call<'_>) -> Reply {
-    let live = visit.live_tools();
+pub(super) fn answer_call(context: &HookContext<'_>, call: &Call<'_>) -> Reply {
+    let live = context.live_tools();
     let judge =
-        |options: engine::Options<'_>| engine::repair_call(&visit.offer(&live), &call.name, &call.arguments, options);
-    match (visit.gate.registry.settings.mode == Mode::Repair).then(|| visit.gate.judge(call.sent(), judge)) {
-        Some(Outcome::Repaired(repaired)) => rewrite(visit, &call.arguments, vec![(call.id.to_owned(), repaired)]),
-        _ => rewrite(visit, "", Vec::new()),
+        |options: engine::Options<'_>| engine::repair_call(&context.offer(&live), &call.name, &call.arguments, options);
+    match (context.gate.registry.settings.mode == Mode::Repair).then(|| context.gate.judge(call.sent(), judge)) {
+        Some(Outcome::Repaired(repaired)) => rewrite(context, &call.arguments, vec![(call.id.to_owned(), repaired)]),
+        _ => rewrite(context, "", Vec::new()),
     }
 }
 
-pub(super) fn answer_text(visit: &Visit<'_>, text: &str) -> Reply {
-    let settings = &visit.gate.registry.settings;
+pub(super) fn answer_text(context: &HookContext<'_>, text: &str) -> Reply {
+    let settings = &context.gate.registry.settings;
     let is_on = settings.mode == Mode::Repair && settings.leaked_calls == LeakedCalls::Recover;
-    let exists = crate::Folder::new(visit.gate.folder);
-    match is_on.then(|| leak::find(text, &visit.offer(&visit.live_tools()), settings.options(&exists))).flatten() {
-        Some(Leak::Calls(calls)) => rewrite(visit, text, calls.into_iter().map(|call| (random_id(9), call)).collect()),
+    let exists = crate::Folder::new(context.gate.folder);
+    match is_on.then(|| leak::find(text, &context.offer(&context.live_tools()), settings.options(&exists))).flatten() {
+        Some(Leak::Calls(calls)) => {
+            rewrite(context, text, calls.into_iter().map(|call| (random_id(9), call)).collect())
+        }
         _ => Reply::default(),
     }
 }
 
-fn rewrite(visit: &Visit<'_>, raw: &str, calls: Vec<(String, Repaired)>) -> Reply {
-    let gate = &visit.gate;
+fn rewrite(context: &HookContext<'_>, raw: &str, calls: Vec<(String, Repaired)>) -> Reply {
+    let gate = &context.gate;
     let remembered = gate.conversation.update(|memory| {
         memory.has_plugin = true;
         calls.iter().for_each(|(id, call)| remember(&mut memory.repaired, mark(id, &call.name)));
@@ -39,7 +41,7 @@ fn rewrite(visit: &Visit<'_>, raw: &str, calls: Vec<(String, Repaired)>) -> Repl
     remembered.unwrap_or_else(|error| log::warn!("cannot remember the call: {error}"));
     for (_, call) in &calls {
         let event = gate.event_of(Sent { name: &call.name, arguments: raw }, &Outcome::Repaired(call.clone()));
-        visit.record(Event { action: Done::Rewritten, stage: Stage::Schema, ..event });
+        context.record(Event { action: ActionTaken::Rewritten, stage: Stage::Schema, ..event });
     }
     let messages = calls.iter().filter_map(|(_, call)| gate.repair_line(call)).collect();
     Reply { calls, messages, ..Reply::default() }

@@ -1,10 +1,10 @@
 //! The end of a turn: a call that arrived as text, or a required one that never came.
 
-use super::Visit;
+use super::HookContext;
 use crate::contract;
 use crate::gate::Action;
 use crate::harness::Reply;
-use crate::history::events::{Done, Event, Verdict};
+use crate::history::events::{ActionTaken, Event, Verdict};
 use crate::registry::config::LeakedCalls;
 use crate::store::conversation::Memory;
 use toolsplint_core::leak::{self, Leak};
@@ -13,33 +13,33 @@ use toolsplint_core::wording;
 /// Codex would go on for ever.
 const LEAK_RETRIES: u8 = 2;
 
-pub(super) fn answer(visit: &Visit<'_>, text: &str) -> Reply {
-    let (gate, settings) = (&visit.gate, &visit.gate.registry.settings);
+pub(super) fn answer(context: &HookContext<'_>, text: &str) -> Reply {
+    let (gate, settings) = (&context.gate, &context.gate.registry.settings);
     let is_on = settings.leaked_calls != LeakedCalls::Off;
     let leak = is_on
-        .then(|| leak::find(text, &visit.offer(&visit.live_tools()), settings.options(&toolsplint_core::NoFiles)))
+        .then(|| leak::find(text, &context.offer(&context.live_tools()), settings.options(&toolsplint_core::NoFiles)))
         .flatten();
     let to_retry = leak
         .as_ref()
         .filter(|leak| settings.mode.acts() && !gate.registry.entry(leak.name(), None).contract.is_forbidden);
     // With nowhere to count the tries, none can be given.
     let (note, messages, is_missing) =
-        gate.conversation.update(|memory| decide(visit, memory, to_retry)).unwrap_or_default();
-    let done = if note.is_some() { Done::Denied } else { Done::Passed };
+        gate.conversation.update(|memory| decide(context, memory, to_retry)).unwrap_or_default();
+    let done = if note.is_some() { ActionTaken::Denied } else { ActionTaken::Passed };
     if let Some(leak) = &leak {
-        visit.record(gate.leak_event(leak, text, done));
+        context.record(gate.leak_event(leak, text, done));
     } else if is_missing {
-        visit.record(Event { action: done, ..gate.new_event("", Verdict::Missing) });
+        context.record(Event { action: done, ..gate.new_event("", Verdict::Missing) });
     }
     Reply { action: note.map_or(Action::Pass, Action::Deny), messages, ..Reply::default() }
 }
 
 /// The note that gives the model another try, the lines for the user, and whether a required call is missing.
-fn decide(visit: &Visit<'_>, memory: &mut Memory, leak: Option<&Leak>) -> (Option<String>, Vec<String>, bool) {
-    let settings = &visit.gate.registry.settings;
+fn decide(context: &HookContext<'_>, memory: &mut Memory, leak: Option<&Leak>) -> (Option<String>, Vec<String>, bool) {
+    let settings = &context.gate.registry.settings;
     let mut messages = Vec::new();
     if leak.is_some() || settings.unmet(&[]).is_some() {
-        memory.enter_turn(visit.payload.turn());
+        memory.enter_turn(context.payload.turn());
     }
     if let Some(leak) = leak {
         let what = format!("a call to {} arrived as text and was not run", wording::name(leak.name()));

@@ -10,17 +10,17 @@ use tokio::sync::mpsc;
 
 use super::api::Api;
 use super::body::{self, Body};
+use super::context::RequestContext;
 use super::failure::{self, Failure};
-use super::prompt::Prompt;
 use super::reply::Reply;
 use super::upstream::{self, Opened, Target, Upstream};
 use super::{Proxy, caught, whole};
-use crate::history::events::{Done, Event, Verdict};
+use crate::history::events::{ActionTaken, Event, Verdict};
 
 pub const UNREADABLE: &str = "the response has a part that cannot be judged";
 
 pub struct Exchange {
-    pub prompt: Prompt,
+    pub context: RequestContext,
     target: Target,
 }
 
@@ -31,29 +31,29 @@ pub async fn answer(
     sent: Bytes,
 ) -> Result<Response<Body>, Failure> {
     let plain = body::decoded(&target.headers, &sent)?;
-    let prompt = match caught(|| Prompt::read(proxy, api, &target.headers, &plain)) {
-        Some(prompt) => prompt?,
+    let context = match caught(|| RequestContext::read(proxy, api, &target.headers, &plain)) {
+        Some(context) => context?,
         None if proxy.registry(None).has_contracts() => {
             return Err(Failure::unjudged(StatusCode::INTERNAL_SERVER_ERROR, "toolsplint has a bug"));
         }
         None => None,
     };
-    let Some(prompt) = prompt else { return Ok(proxy.upstream.passed_on(proxy.upstream.send(&target, sent).await?)) };
+    let Some(context) = context else { return Ok(proxy.upstream.passed_on(proxy.upstream.send(&target, sent).await?)) };
     target.headers.remove(hyper::header::CONTENT_ENCODING);
-    let mut exchange = Exchange { prompt, target };
-    let response = exchange.ask(exchange.prompt.body.clone()).await?;
+    let mut exchange = Exchange { context, target };
+    let response = exchange.ask(exchange.context.body.clone()).await?;
     // The client would follow it, and get its answer from the upstream itself.
-    if response.status().is_redirection() && exchange.prompt.registry.has_contracts() {
+    if response.status().is_redirection() && exchange.context.registry.has_contracts() {
         return Err(Failure::unjudged(StatusCode::BAD_GATEWAY, "the upstream has answered with a redirect"));
     }
     if !response.status().is_success() {
         return Ok(proxy.upstream.passed_on(response));
     }
-    exchange.prompt.about.server =
+    exchange.context.about.server =
         response.headers().get(SERVER).and_then(|server| Some(server.to_str().ok()?.to_owned()));
     let mut head = upstream::head(&response);
     head.headers_mut().remove(CONTENT_LENGTH);
-    let was_asked = exchange.prompt.about.streaming;
+    let was_asked = exchange.context.about.streaming;
     let is_labelled_stream = is_stream(&response, was_asked);
     // A client that waits for a stream gets its head at once, and events whatever the body turns out to be.
     if was_asked && is_labelled_stream {
@@ -64,7 +64,7 @@ pub async fn answer(
         Opened::Stream { start, rest } => Ok(head.map(|()| relayed(exchange, start, rest))),
         Opened::Whole(first) => {
             let last = whole::run(&exchange, first).await?;
-            exchange.prompt.was_delivered();
+            exchange.context.was_delivered();
             Ok(head.map(|()| body::whole(last)))
         }
     }
@@ -85,7 +85,7 @@ pub fn is_stream(response: &reqwest::Response, was_asked: bool) -> bool {
 
 impl Exchange {
     pub fn upstream(&self) -> &Upstream {
-        &self.prompt.proxy.upstream
+        &self.context.proxy.upstream
     }
 
     async fn ask(&self, body: Bytes) -> Result<reqwest::Response, Failure> {
@@ -103,30 +103,30 @@ impl Exchange {
         let response = self.ask(body).await.ok()?;
         let status = response.status();
         if !status.is_success() {
-            self.prompt.proxy.tell(&format!("the upstream answered a further try with {status}"));
+            self.context.proxy.tell(&format!("the upstream answered a further try with {status}"));
         }
         status.is_success().then_some(response)
     }
 
     pub fn record_error(&self, class: &str, failure: Option<&Failure>) {
-        failure.inspect(|failure| self.prompt.proxy.tell(&failure.message));
-        self.record(Event { cause: Some(class.to_owned()), ..self.prompt.gate().new_event("", Verdict::Error) });
+        failure.inspect(|failure| self.context.proxy.tell(&failure.message));
+        self.record(Event { cause: Some(class.to_owned()), ..self.context.gate().new_event("", Verdict::Error) });
     }
 
     pub fn record_unjudged(&self, why: &str) {
-        let is_denied = self.prompt.registry.has_contracts();
-        self.prompt
+        let is_denied = self.context.registry.has_contracts();
+        self.context
             .proxy
             .tell(&format!("{} unchecked response: {why}", if is_denied { "stopped an" } else { "let through an" }));
-        let action = if is_denied { Done::Denied } else { Done::Passed };
+        let action = if is_denied { ActionTaken::Denied } else { ActionTaken::Passed };
         self.record(Event {
             cause: Some(why.to_owned()),
             action,
-            ..self.prompt.gate().new_event("", Verdict::Unjudged)
+            ..self.context.gate().new_event("", Verdict::Unjudged)
         });
     }
 
     fn record(&self, event: Event) {
-        self.prompt.record(event, &Reply::default());
+        self.context.record(event, &Reply::default());
     }
 }

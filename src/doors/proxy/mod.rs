@@ -1,24 +1,24 @@
 //! The proxy door: between any client and the model, with the live schemas of each request.
 //!
-//! The [`server`] hands each request for a model to an [`exchange`]. That reads it into a [`prompt`], follows the
-//! response as a [`stream`] or [`whole`], and has a [`finding`] made of the [`reply`]. Only the adapters in [`api`]
+//! The [`server`] hands each request for a model to an [`exchange`]. That reads it into a [`context`], follows the
+//! response as a [`stream`] or [`whole`], and has a [`decision`] made of the [`reply`]. Only the adapters in [`api`]
 //! know one API from another.
 
-mod again;
 pub mod api;
 mod body;
+mod context;
+mod decision;
 mod exchange;
 mod failure;
-mod finding;
 mod history;
 mod json;
-mod listener;
 mod notes;
-mod prompt;
 mod raw;
 mod relay;
 pub mod reply;
 mod request;
+mod response_reader;
+mod retry;
 mod route;
 mod server;
 mod stream;

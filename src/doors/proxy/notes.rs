@@ -24,7 +24,7 @@ pub struct Notes {
 
 /// Which of a conversation's calls with one id a call is.
 #[derive(Clone, PartialEq)]
-pub struct Place {
+pub struct Occurrence {
     mark: String,
     /// How many calls before it have the same id; and of those, the same mark.
     after_id: usize,
@@ -33,7 +33,7 @@ pub struct Place {
 
 #[derive(Clone)]
 pub struct Note {
-    pub place: Place,
+    pub place: Occurrence,
     /// The harness may keep other arguments in its history than it was sent, so the id has to be enough.
     pub goes_by_id: bool,
     pub text: Option<String>,
@@ -66,9 +66,9 @@ impl Past {
         fingerprint(&[&self.name, canonical.as_ref().unwrap_or(&self.arguments)])
     }
 
-    pub fn place(&self, earlier: &[Past]) -> Place {
+    pub fn place(&self, earlier: &[Past]) -> Occurrence {
         let (mark, namesakes) = (self.mark(), earlier.iter().filter(|call| call.id == self.id));
-        Place {
+        Occurrence {
             after_id: namesakes.clone().count(),
             after_mark: namesakes.filter(|call| call.mark() == mark).count(),
             mark,
@@ -76,7 +76,7 @@ impl Past {
     }
 }
 
-impl Place {
+impl Occurrence {
     fn is_same(&self, other: &Self) -> bool {
         (&self.mark, self.after_mark) == (&other.mark, other.after_mark)
     }

@@ -3,10 +3,10 @@
 use std::collections::VecDeque;
 
 use super::api::{Kind, Writer};
+use super::context::RequestContext;
 use super::failure::Failure;
-use super::listener::{Listener, shorten_by};
-use super::prompt::Prompt;
 use super::reply::{Edit, Reply};
+use super::response_reader::{ResponseReader, shorten_by};
 use crate::transport::sse::{self, Data};
 use toolsplint_core::{Json, Options, Outcome};
 
@@ -18,7 +18,7 @@ struct Frame {
 }
 
 pub struct Relay {
-    pub listener: Listener,
+    pub response: ResponseReader,
     writer: Box<dyn Writer>,
     held: VecDeque<Frame>,
     held_size: usize,
@@ -32,10 +32,10 @@ pub struct Relay {
 }
 
 impl Relay {
-    pub fn new(prompt: &Prompt) -> Self {
-        let (listener, writer) = (Listener::new(prompt), prompt.api.writer());
+    pub fn new(context: &RequestContext) -> Self {
+        let (response, writer) = (ResponseReader::new(context), context.api.writer());
         Self {
-            listener,
+            response,
             writer,
             held: VecDeque::new(),
             held_size: 0,
@@ -47,20 +47,20 @@ impl Relay {
     }
 
     /// Takes the next frame, and lets go of all that need not be held.
-    pub fn push(&mut self, prompt: &Prompt, bytes: Vec<u8>) -> Kind {
-        let (data, before) = (Data::of_frame(&bytes), self.listener.reply.text.len());
+    pub fn push(&mut self, context: &RequestContext, bytes: Vec<u8>) -> Kind {
+        let (data, before) = (Data::of_frame(&bytes), self.response.reply.text.len());
         // It is held before it is read, so that a fault in the reading cannot lose it.
         self.held_size += bytes.len();
         self.held.push_back(Frame { bytes, kind: Kind::Plain, text: (before, before) });
-        let kind = self.listener.hear(prompt, &data);
+        let kind = self.response.hear(context, &data);
         if let Some(frame) = self.held.back_mut() {
-            (frame.kind, frame.text.1) = (kind, self.listener.reply.text.len());
+            (frame.kind, frame.text.1) = (kind, self.response.reply.text.len());
         }
-        if kind == Kind::CallEnd(self.cleared) && self.needs_nothing(prompt, self.cleared) {
+        if kind == Kind::CallEnd(self.cleared) && self.needs_nothing(context, self.cleared) {
             self.cleared += 1;
         }
         let mut event = data.into_event().filter(|_| self.held.len() == 1);
-        while let Some(next) = self.next_free(prompt) {
+        while let Some(next) = self.next_free(context) {
             for _ in 0..=next {
                 let Some(frame) = self.held.pop_front() else { break };
                 self.held_size -= frame.bytes.len();
@@ -71,39 +71,39 @@ impl Relay {
     }
 
     /// The position of the first frame that starts no text, if it is free to go.
-    fn next_free(&self, prompt: &Prompt) -> Option<usize> {
+    fn next_free(&self, context: &RequestContext) -> Option<usize> {
         let (position, frame) = self.held.iter().enumerate().find(|(_, frame)| frame.kind != Kind::TextStart)?;
         let is_free = match frame.kind {
             Kind::Error | Kind::Last => return None,
             Kind::Call(slot) | Kind::CallEnd(slot) => slot < self.cleared,
             Kind::Ending => false,
-            _ => frame.text.1 <= self.listener.shown() && !self.listener.reply.is_garbled,
+            _ => frame.text.1 <= self.response.shown() && !self.response.reply.is_garbled,
         };
-        (is_free || !prompt.acts()).then_some(position)
+        (is_free || !context.acts()).then_some(position)
     }
 
-    fn needs_nothing(&self, prompt: &Prompt, slot: usize) -> bool {
-        let Reply { calls, text, is_garbled, .. } = &self.listener.reply;
-        let (call, is_clear) = (&calls[slot], self.listener.shown() == text.len() && !is_garbled);
+    fn needs_nothing(&self, context: &RequestContext, slot: usize) -> bool {
+        let Reply { calls, text, is_garbled, .. } = &self.response.reply;
+        let (call, is_clear) = (&calls[slot], self.response.shown() == text.len() && !is_garbled);
         let has_own_id = !call.id.is_empty() && calls[..slot].iter().all(|earlier| earlier.id != call.id);
         (is_clear
             && has_own_id
             && call.envelope.text("status") != Some("incomplete")
             && !call.is_irregular
-            && !prompt.registry.may_withhold())
+            && !context.registry.may_withhold())
             && matches!(
-                prompt.tools.judge(
-                    &prompt.registry,
+                context.tools.judge(
+                    &context.registry,
                     call,
-                    Options { schema_free: prompt.registry.settings.schema_free, ..Options::default() }
+                    Options { schema_free: context.registry.settings.schema_free, ..Options::default() }
                 ),
                 Outcome::Valid(_)
             )
     }
 
     /// Whether a call has reached the client, after which the model is not asked again.
-    pub fn is_committed(&self, prompt: &Prompt) -> bool {
-        self.cleared > 0 || !self.listener.reply.foreign_calls.is_empty() || !prompt.acts()
+    pub fn is_committed(&self, context: &RequestContext) -> bool {
+        self.cleared > 0 || !self.response.reply.foreign_calls.is_empty() || !context.acts()
     }
 
     pub fn is_holding(&self) -> bool {
@@ -112,11 +112,11 @@ impl Relay {
 
     /// The memory that the response takes.
     pub fn size(&self) -> usize {
-        self.held_size + self.listener.reply.text.len() + self.listener.reply.reasoning.len()
+        self.held_size + self.response.reply.text.len() + self.response.reply.reasoning.len()
     }
 
     pub fn keep_alive(&mut self) {
-        self.write(&self.writer.keep_alive(&self.listener.reply));
+        self.write(&self.writer.keep_alive(&self.response.reply));
     }
 
     fn write(&mut self, event: &Json) {
@@ -154,47 +154,47 @@ impl Relay {
     }
 
     /// Ends the client's stream with the upstream's ending.
-    pub fn finish(&mut self, prompt: &Prompt, edit: Option<Edit>) {
+    pub fn finish(&mut self, context: &RequestContext, edit: Option<Edit>) {
         let Some(edit) = edit else {
             return std::mem::take(&mut self.held).into_iter().for_each(|frame| self.send(frame, None));
         };
-        let (ending, trailer) = self.rewrite(prompt, &edit);
+        let (ending, trailer) = self.rewrite(context, &edit);
         let mut events = self.writer.close(false);
         events.drain(..).for_each(|event| self.write(&event));
         self.write_fitted(
-            edit.text.iter().flat_map(|text| self.writer.text(text, &self.listener.reply)).collect::<Vec<_>>(),
+            edit.text.iter().flat_map(|text| self.writer.text(text, &self.response.reply)).collect::<Vec<_>>(),
         );
-        self.writer.end(ending, edit.stop, &self.listener.reply).iter().for_each(|event| self.write(event));
+        self.writer.end(ending, edit.stop, &self.response.reply).iter().for_each(|event| self.write(event));
         self.out.extend(trailer);
     }
 
     /// Drops the calls, the markup and the ending, so that another response can follow.
-    pub fn start_again(&mut self, prompt: &Prompt, markup: usize, is_continued: bool) {
-        self.rewrite(prompt, &Edit { markup, ..Edit::default() });
+    pub fn start_again(&mut self, context: &RequestContext, markup: usize, is_continued: bool) {
+        self.rewrite(context, &Edit { markup, ..Edit::default() });
         self.writer.close(is_continued).iter().for_each(|event| self.write(event));
-        self.listener = Listener::new(prompt);
+        self.response = ResponseReader::new(context);
     }
 
     /// Ends the client's stream with an error, and with no part of a call that it has not seen. With no `failure`, the
     /// error is the upstream's own, and the last frame.
-    pub fn fail(&mut self, prompt: &Prompt, failure: Option<&Failure>) {
+    pub fn fail(&mut self, context: &RequestContext, failure: Option<&Failure>) {
         let theirs = self.held.pop_back_if(|frame| frame.kind == Kind::Error);
-        if self.listener.reply.is_garbled {
+        if self.response.reply.is_garbled {
             // It is the last frame that has made it so.
             self.held.pop_back();
         }
         if self.held.iter().any(|frame| frame.kind != Kind::TextStart) {
-            self.rewrite(prompt, &Edit::default());
+            self.rewrite(context, &Edit::default());
         }
-        self.finish(prompt, None);
+        self.finish(context, None);
         theirs.into_iter().for_each(|frame| self.send(frame, None));
         failure.map(|failure| self.writer.error(failure)).inspect(|event| self.write(event));
     }
 
     /// Sends what is held, with the edit's calls in place of the upstream's. Returns the ending: its events, and what
     /// came after them.
-    fn rewrite(&mut self, prompt: &Prompt, edit: &Edit) -> (Vec<Json>, Vec<u8>) {
-        let kept = self.listener.reply.text.len() - edit.markup;
+    fn rewrite(&mut self, context: &RequestContext, edit: &Edit) -> (Vec<Json>, Vec<u8>) {
+        let kept = self.response.reply.text.len() - edit.markup;
         let (mut ending, mut trailer, mut next_call) = (Vec::new(), Vec::new(), self.cleared);
         (self.has_diverged, self.held_size) = (true, 0);
         for frame in std::mem::take(&mut self.held) {
@@ -208,7 +208,7 @@ impl Relay {
                 // An echo is of all the text of its block, and a delta of its own alone.
                 let length =
                     end - if matches!(frame.kind, Kind::TextEcho | Kind::Last) { kept } else { kept.max(start) };
-                prompt.api.edit_text(&mut event, &mut shorten_by(length));
+                context.api.edit_text(&mut event, &mut shorten_by(length));
             }
             match frame.kind {
                 Kind::TextStart if edit.markup > 0 && start >= kept => self.write_fitted(self.writer.remainder(&event)),
@@ -231,7 +231,7 @@ impl Relay {
 
     fn write_calls(&mut self, edit: &Edit, next: &mut usize, until: usize) {
         for call in edit.calls.iter().take(until).skip(*next).flatten() {
-            let events = self.writer.call(call, &self.listener.reply);
+            let events = self.writer.call(call, &self.response.reply);
             self.write_fitted(events);
         }
         *next = until.max(*next);

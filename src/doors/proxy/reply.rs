@@ -106,8 +106,9 @@ impl Reply {
 
     pub fn count_tokens(&mut self, usage: &Json) {
         if !usage.is_empty() {
-            let prompt = serde_json::from_value::<Usage>(usage.to_value()).ok().and_then(|usage| usage.prompt_tokens());
-            self.prompt_tokens = self.prompt_tokens.max(prompt);
+            let context =
+                serde_json::from_value::<Usage>(usage.to_value()).ok().and_then(|usage| usage.prompt_tokens());
+            self.prompt_tokens = self.prompt_tokens.max(context);
             self.output_tokens =
                 self.output_tokens.max(usage.number("output_tokens").or(usage.number("completion_tokens")));
         }

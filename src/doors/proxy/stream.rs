@@ -7,12 +7,12 @@ use hyper::body::Bytes;
 use tokio::sync::mpsc::Sender;
 use tokio::time::{Instant, sleep_until};
 
-use super::again::{Again, Tries, spend};
 use super::api::Kind;
+use super::decision::ResponseDecision;
 use super::exchange::{Exchange, UNREADABLE, is_stream};
 use super::failure::Failure;
-use super::finding::Finding;
 use super::relay::Relay;
+use super::retry::{Retry, Tries, spend};
 use super::upstream::Opened;
 use super::{MOST_BYTES, whole};
 use crate::transport::sse::{self, Data, Splitter};
@@ -50,7 +50,7 @@ struct Stream<'a> {
 /// `start` is what has been read of the response already.
 pub async fn run(exchange: Exchange, start: Vec<u8>, response: reqwest::Response, client: Sender<Bytes>) {
     let mut stream = Stream {
-        relay: Relay::new(&exchange.prompt),
+        relay: Relay::new(&exchange.context),
         exchange: &exchange,
         client,
         last_sent: Instant::now(),
@@ -72,17 +72,17 @@ pub async fn run(exchange: Exchange, start: Vec<u8>, response: reqwest::Response
 
 impl Stream<'_> {
     async fn run(&mut self) -> Result<(), HungUp> {
-        let prompt = &self.exchange.prompt;
-        let (mut body, mut id) = (prompt.body.clone(), None);
+        let context = &self.exchange.context;
+        let (mut body, mut id) = (context.body.clone(), None);
         loop {
             let mut end = self.read().await?;
-            id = id.or_else(|| self.relay.listener.reply.head.word("id").map(str::to_owned));
+            id = id.or_else(|| self.relay.response.reply.head.word("id").map(str::to_owned));
             if matches!(end, End::Whole) {
                 match self.conclude(&mut body, id.as_deref()).await? {
                     Some(true) => continue,
                     Some(false) => {
                         self.flush().await?;
-                        prompt.was_delivered();
+                        context.was_delivered();
                         return self.pass_the_rest(false).await;
                     }
                     None => end = End::Unjudged("toolsplint has a bug"),
@@ -94,17 +94,17 @@ impl Stream<'_> {
                 End::Reported(class) => (None, class),
                 End::Unjudged(why) => {
                     self.exchange.record_unjudged(why);
-                    if !prompt.registry.has_contracts() {
+                    if !context.registry.has_contracts() {
                         self.relay.give_up();
                         return self.pass_the_rest(true).await;
                     }
-                    self.relay.fail(prompt, Some(&Failure::unjudged(StatusCode::BAD_GATEWAY, why)));
+                    self.relay.fail(context, Some(&Failure::unjudged(StatusCode::BAD_GATEWAY, why)));
                     return self.flush().await;
                 }
                 End::Whole => return Ok(()),
             };
             self.exchange.record_error(class, failure.as_ref());
-            self.relay.fail(prompt, failure.as_ref());
+            self.relay.fail(context, failure.as_ref());
             return self.flush().await;
         }
     }
@@ -114,7 +114,7 @@ impl Stream<'_> {
         if let Some(response) = self.unopened.take() {
             match self.wait(self.exchange.upstream().open(response, true)).await? {
                 Ok(Opened::Stream { start, rest }) => self.follow(&start, Some(rest)),
-                Ok(Opened::Whole(body)) => match whole::parse(self.exchange.prompt.api, &body) {
+                Ok(Opened::Whole(body)) => match whole::parse(self.exchange.context.api, &body) {
                     Some((whole, _)) => self.follow_whole(&whole),
                     None => self.follow(&body, None),
                 },
@@ -141,15 +141,15 @@ impl Stream<'_> {
     }
 
     fn take(&mut self, frame: Vec<u8>) -> Option<End> {
-        let (prompt, relay) = (&self.exchange.prompt, &mut self.relay);
-        match super::caught(|| relay.push(prompt, frame)) {
+        let (context, relay) = (&self.exchange.context, &mut self.relay);
+        match super::caught(|| relay.push(context, frame)) {
             None => Some(End::Unjudged("toolsplint has a bug")),
-            Some(_) if relay.listener.reply.is_garbled => Some(End::Unjudged(UNREADABLE)),
-            Some(Kind::Error) => Some(End::Reported(relay.listener.error_class)),
+            Some(_) if relay.response.reply.is_garbled => Some(End::Unjudged(UNREADABLE)),
+            Some(Kind::Error) => Some(End::Reported(relay.response.error_class)),
             // With no reason given, only the arguments can show that a call is whole.
             Some(Kind::Last)
-                if relay.listener.reply.stop.is_none()
-                    && !relay.listener.reply.calls.iter().all(super::reply::Call::is_whole) =>
+                if relay.response.reply.stop.is_none()
+                    && !relay.response.reply.calls.iter().all(super::reply::Call::is_whole) =>
             {
                 Some(End::Broken(Failure::upstream("the upstream's stream ended in the middle of a tool call")))
             }
@@ -172,7 +172,7 @@ impl Stream<'_> {
         let said =
             Data::of_body(&rest).into_event().and_then(|body| Some(body.at("error").word("message")?.to_owned()));
         let failure = said.map(|said| Failure::upstream(format!("the upstream has failed: {said}"))).or(failure);
-        match self.relay.listener.reply.stop {
+        match self.relay.response.reply.stop {
             Some(_) => End::Whole,
             None => End::Broken(
                 failure.unwrap_or_else(|| Failure::upstream("the upstream's stream ended before its response did")),
@@ -182,47 +182,47 @@ impl Stream<'_> {
 
     /// Judges a whole reply. True if the model has been asked again; `None` after a fault of ours.
     async fn conclude(&mut self, body: &mut Bytes, id: Option<&str>) -> Result<Option<bool>, HungUp> {
-        let (exchange, prompt) = (self.exchange, &self.exchange.prompt);
-        let may_ask = !self.relay.is_committed(prompt);
-        let Some(leak) = super::caught(|| self.relay.listener.finish(prompt)) else { return Ok(None) };
-        let reply = self.relay.listener.reply.clone();
+        let (exchange, context) = (self.exchange, &self.exchange.context);
+        let may_ask = !self.relay.is_committed(context);
+        let Some(leak) = super::caught(|| self.relay.response.finish(context)) else { return Ok(None) };
+        let reply = self.relay.response.reply.clone();
         let judge = || {
-            let mut finding = Finding::of(prompt, &reply, leak);
-            let again = may_ask.then(|| finding.again(&mut self.tries)).flatten();
-            (finding, again.and_then(|again| again.body(prompt.api, body)))
+            let mut decision = ResponseDecision::of(context, &reply, leak);
+            let again = may_ask.then(|| decision.again(&mut self.tries)).flatten();
+            (decision, again.and_then(|again| again.body(context.api, body)))
         };
-        let Some((finding, next)) = prompt.shielded(judge) else { return Ok(None) };
+        let Some((decision, next)) = context.shielded(judge) else { return Ok(None) };
         if let Some(next) = next
             && self.ask(next.clone(), "").await?
         {
             *body = next;
-            finding.record(true);
-            self.relay.start_again(prompt, finding.markup(), false);
+            decision.record(true);
+            self.relay.start_again(context, decision.markup(), false);
             return Ok(Some(true));
         }
-        let edit = prompt.shielded(|| finding.deliver(id));
-        Ok(edit.and_then(|edit| super::caught(|| self.relay.finish(&exchange.prompt, edit))).map(|()| false))
+        let edit = context.shielded(|| decision.deliver(id));
+        Ok(edit.and_then(|edit| super::caught(|| self.relay.finish(&exchange.context, edit))).map(|()| false))
     }
 
     async fn ask_without_streaming(&mut self, body: &Bytes) -> Result<bool, HungUp> {
-        let prompt = &self.exchange.prompt;
+        let context = &self.exchange.context;
         // The client has seen part of the provider's own call, which nothing of ours can end.
-        let most = prompt
+        let most = context
             .registry
             .settings
             .retry
             .broken_stream
-            .filter(|_| !self.relay.listener.reply.has_server_call)
+            .filter(|_| !self.relay.response.reply.has_server_call)
             .unwrap_or(0);
-        let whole = Again::without_streaming().body(prompt.api, body);
-        let sent = self.relay.listener.reply.text.clone();
+        let whole = Retry::without_streaming().body(context.api, body);
+        let sent = self.relay.response.reply.text.clone();
         while let Some(whole) =
-            whole.clone().filter(|_| !self.relay.is_committed(prompt) && spend(&mut self.tries.broken_stream, most))
+            whole.clone().filter(|_| !self.relay.is_committed(context) && spend(&mut self.tries.broken_stream, most))
         {
-            let shown = self.relay.listener.shown();
+            let shown = self.relay.response.shown();
             if self.ask(whole, &sent[..shown]).await? {
                 self.exchange.record_error("temporary", None);
-                self.relay.start_again(prompt, sent.len() - shown, self.is_continued);
+                self.relay.start_again(context, sent.len() - shown, self.is_continued);
                 return Ok(true);
             }
         }
@@ -231,14 +231,14 @@ impl Stream<'_> {
 
     /// Makes the response to `body` the next to be read, less any text that `sent` has said. False if there is none.
     async fn ask(&mut self, body: Bytes, sent: &str) -> Result<bool, HungUp> {
-        let (exchange, api) = (self.exchange, self.exchange.prompt.api);
+        let (exchange, api) = (self.exchange, self.exchange.context.api);
         let Some(response) = self.wait(exchange.ask_again(body)).await? else { return Ok(false) };
         let is_labelled_stream = is_stream(&response, false);
         match self.wait(exchange.upstream().open(response, is_labelled_stream)).await? {
             Ok(Opened::Stream { start, rest }) => self.follow(&start, Some(rest)),
             Ok(Opened::Whole(body)) => {
                 let Some((mut whole, _)) = whole::parse(api, &body) else { return Ok(false) };
-                self.is_continued = super::listener::skip_sent(api, &mut whole, sent);
+                self.is_continued = super::response_reader::skip_sent(api, &mut whole, sent);
                 self.follow_whole(&whole);
             }
             Err(_) => return Ok(false),
@@ -254,14 +254,14 @@ impl Stream<'_> {
 
     /// The same for the events that would have streamed a whole response.
     fn follow_whole(&mut self, whole: &Json) {
-        let api = self.exchange.prompt.api;
+        let api = self.exchange.context.api;
         let events: String = api.events(whole).iter().map(sse::encode).collect();
         self.follow((events + api.trailer()).as_bytes(), None);
     }
 
     /// Passes on what the upstream still sends. After the response's end, that is no place for a call.
     async fn pass_the_rest(&mut self, is_unjudged: bool) -> Result<(), HungUp> {
-        let passes_all = is_unjudged || !self.exchange.prompt.registry.has_contracts();
+        let passes_all = is_unjudged || !self.exchange.context.registry.has_contracts();
         loop {
             if passes_all {
                 self.relay.out.extend(self.splitter.rest());

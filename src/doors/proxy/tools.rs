@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::raw::{Item, Raw};
 use super::reply::{Call, Form};
 use crate::harness::qualified_name;
-use crate::registry::{LiveTools, Offer, Registry, Source};
+use crate::registry::{LiveTools, OfferedTools, Registry, Source};
 use crate::store::fingerprint;
 use toolsplint_core::{self as engine, Cause, Change, Options, Outcome, Refusal, names, wording};
 
@@ -78,8 +78,8 @@ impl Tools {
         fingerprint(&parts.collect::<Vec<_>>())[..12].to_owned()
     }
 
-    pub fn offer<'a>(&'a self, registry: &'a Registry) -> Offer<'a> {
-        Offer {
+    pub fn offer<'a>(&'a self, registry: &'a Registry) -> OfferedTools<'a> {
+        OfferedTools {
             registry,
             live: Some(&self.live),
             free_form: &self.free_form,

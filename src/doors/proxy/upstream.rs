@@ -37,7 +37,7 @@ pub struct Upstream {
     base: Url,
     client: Client,
     /// How long it may be silent.
-    patience: Duration,
+    timeout: Duration,
 }
 
 /// A request but for its body.
@@ -60,14 +60,14 @@ pub enum Opened {
 }
 
 impl Upstream {
-    pub fn new(address: &str, patience: Duration) -> Result<Self> {
+    pub fn new(address: &str, timeout: Duration) -> Result<Self> {
         let hint = "\nhint: give the base URL in full, as in `--upstream http://127.0.0.1:11434/v1`";
         let base = Url::parse(address.trim()).ok().with_context(|| format!("the upstream is not a URL{hint}"))?;
         ensure!(
             matches!(base.scheme(), "http" | "https"),
             "the upstream's URL must start with http:// or https://{hint}"
         );
-        Ok(Self { client: http::client(&base)?, base, patience })
+        Ok(Self { client: http::client(&base)?, base, timeout })
     }
 
     /// Its address with `path`, and without the parts that may hold a key.
@@ -145,10 +145,10 @@ impl Upstream {
     }
 
     async fn within<T>(&self, work: impl Future<Output = T>) -> Result<T, Failure> {
-        tokio::time::timeout(self.patience, work).await.map_err(|_| {
+        tokio::time::timeout(self.timeout, work).await.map_err(|_| {
             Failure::new(
                 StatusCode::GATEWAY_TIMEOUT,
-                format!("the upstream has sent nothing for {} s", self.patience.as_secs()),
+                format!("the upstream has sent nothing for {} s", self.timeout.as_secs()),
             )
         })
     }

@@ -3,13 +3,13 @@
 use hyper::StatusCode;
 use hyper::body::Bytes;
 
-use super::again::Tries;
 use super::api::{Api, Kind};
+use super::decision::ResponseDecision;
 use super::exchange::{Exchange, UNREADABLE};
 use super::failure::{self, Failure};
-use super::finding::Finding;
-use super::listener::{Listener, shorten_by};
 use super::reply::{Reply, Stop};
+use super::response_reader::{ResponseReader, shorten_by};
+use super::retry::Tries;
 use crate::transport::sse::{Data, Splitter};
 use toolsplint_core::Json;
 use toolsplint_core::leak::Leak;
@@ -43,12 +43,12 @@ struct Answer {
 }
 
 fn read(exchange: &Exchange, bytes: Bytes) -> Option<Answer> {
-    let prompt = &exchange.prompt;
-    let ((whole, is_wrapped), mut listener) = (parse(prompt.api, &bytes)?, Listener::new(prompt));
-    for event in prompt.api.events(&whole) {
-        (listener.hear(prompt, &Data::Event(event)) != Kind::Error && !listener.reply.is_garbled).then_some(())?;
+    let context = &exchange.context;
+    let ((whole, is_wrapped), mut listener) = (parse(context.api, &bytes)?, ResponseReader::new(context));
+    for event in context.api.events(&whole) {
+        (listener.hear(context, &Data::Event(event)) != Kind::Error && !listener.reply.is_garbled).then_some(())?;
     }
-    let leak = listener.finish(prompt);
+    let leak = listener.finish(context);
     listener.reply.stop.get_or_insert(if listener.reply.calls.is_empty() { Stop::Text } else { Stop::Calls });
     Some(Answer { bytes, whole, is_wrapped, reply: listener.reply, leak })
 }
@@ -69,7 +69,7 @@ pub async fn run(exchange: &Exchange, first: Bytes) -> Result<Bytes, Failure> {
         return Ok(first);
     }
     exchange.record_unjudged(UNREADABLE);
-    if exchange.prompt.registry.has_contracts() {
+    if exchange.context.registry.has_contracts() {
         Err(Failure::unjudged(StatusCode::BAD_GATEWAY, UNREADABLE))
     } else {
         Ok(first)
@@ -77,32 +77,32 @@ pub async fn run(exchange: &Exchange, first: Bytes) -> Result<Bytes, Failure> {
 }
 
 async fn judge(exchange: &Exchange, first: Bytes) -> Option<Bytes> {
-    let prompt = &exchange.prompt;
-    let (mut body, mut tries) = (prompt.body.clone(), Tries::default());
-    let mut answer = prompt.shielded(|| read(exchange, first))??;
+    let context = &exchange.context;
+    let (mut body, mut tries) = (context.body.clone(), Tries::default());
+    let mut answer = context.shielded(|| read(exchange, first))??;
     loop {
         let Answer { bytes, mut whole, is_wrapped, reply, leak } = answer;
-        let (finding, next) = prompt.shielded(|| {
-            let mut finding = Finding::of(prompt, &reply, leak);
-            let again = prompt.acts().then(|| finding.again(&mut tries)).flatten();
-            (finding, again.and_then(|again| again.body(prompt.api, &body)))
+        let (decision, next) = context.shielded(|| {
+            let mut decision = ResponseDecision::of(context, &reply, leak);
+            let again = context.acts().then(|| decision.again(&mut tries)).flatten();
+            (decision, again.and_then(|again| again.body(context.api, &body)))
         })?;
         if let Some(next) = next
             && let Some(response) = exchange.ask_again(next.clone()).await
             && let Ok(bytes) = exchange.upstream().whole(response).await
-            && let Some(Some(new)) = prompt.shielded(|| read(exchange, bytes))
+            && let Some(Some(new)) = context.shielded(|| read(exchange, bytes))
         {
-            finding.record(true);
+            decision.record(true);
             (answer, body) = (new, next);
             continue;
         }
-        return prompt.shielded(|| match finding.deliver(None) {
+        return context.shielded(|| match decision.deliver(None) {
             Some(edit) => {
-                prompt.api.edit_text(&mut whole, &mut shorten_by(edit.markup));
-                prompt.api.rewrite(&mut whole, &edit);
+                context.api.edit_text(&mut whole, &mut shorten_by(edit.markup));
+                context.api.rewrite(&mut whole, &edit);
                 whole.to_string().into()
             }
-            None if is_wrapped && prompt.acts() => whole.to_string().into(),
+            None if is_wrapped && context.acts() => whole.to_string().into(),
             None => bytes,
         });
     }

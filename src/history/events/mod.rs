@@ -32,7 +32,7 @@ pub struct Event {
     pub outcome: Verdict,
     /// What was done about it.
     #[serde(default)]
-    pub action: Done,
+    pub action: ActionTaken,
     #[serde(default)]
     pub repairs: Vec<String>,
     /// The fields that were repaired or at fault.
@@ -95,7 +95,7 @@ pub enum Verdict {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Done {
+pub enum ActionTaken {
     #[default]
     Passed,
     Rewritten,

@@ -12,7 +12,7 @@ use serde::Serialize;
 
 use crate::harness;
 use crate::history::events::{self, Rows};
-use crate::registry::{LiveTools, Offer, Registry};
+use crate::registry::{LiveTools, OfferedTools, Registry};
 use crate::store::{Home, fingerprint, shown};
 use toolsplint_core::leak::{self, Leak};
 use toolsplint_core::{self as engine, Cause, Json, MAX_BYTES, Options, Outcome, Toolbox};
@@ -202,11 +202,11 @@ impl<'a> Scanner<'a> {
 }
 
 impl Setting {
-    fn offer<'s>(&'s mut self, home: &Home, free_form: &'s [String]) -> (Option<&'s str>, Offer<'s>) {
+    fn offer<'s>(&'s mut self, home: &Home, free_form: &'s [String]) -> (Option<&'s str>, OfferedTools<'s>) {
         let builtin = harness::named(self.harness).map(|harness| harness.builtin());
         let registry = self.registry.get_or_insert_with(|| Registry::load(home, builtin, &self.folder));
         registry.model.clone_from(&self.model);
-        (self.model.as_deref(), Offer { live: Some(&self.tools), free_form, ..Offer::of(registry) })
+        (self.model.as_deref(), OfferedTools { live: Some(&self.tools), free_form, ..OfferedTools::of(registry) })
     }
 }
 
@@ -227,7 +227,7 @@ fn fault(cause: &Cause) -> String {
     }
 }
 
-fn case(offer: &Offer<'_>, names: &[&str], sent: (&str, Json)) -> Json {
+fn case(offer: &OfferedTools<'_>, names: &[&str], sent: (&str, Json)) -> Json {
     let describe = |name: &&str| {
         let schema = offer.get(name).and_then(|tool| tool.schema).map(|schema| ("schema", schema));
         Json::object([("name", Json::from(*name))].into_iter().chain(schema))

@@ -1,13 +1,13 @@
 //! Follows one upstream response, and keeps track of how much of its text may be shown.
 
 use super::api::{Api, Kind, Reader};
-use super::prompt::Prompt;
+use super::context::RequestContext;
 use super::reply::Reply;
 use crate::transport::sse::Data;
 use toolsplint_core::Json;
 use toolsplint_core::leak::{Detector, Leak};
 
-pub struct Listener {
+pub struct ResponseReader {
     reader: Box<dyn Reader>,
     detector: Option<Detector>,
     pub reply: Reply,
@@ -15,13 +15,13 @@ pub struct Listener {
     pub error_class: &'static str,
 }
 
-impl Listener {
-    pub fn new(prompt: &Prompt) -> Self {
-        let detector = prompt.looks_for_leaks().then(Detector::default);
-        Self { reader: prompt.api.reader(), detector, reply: Reply::default(), error_class: "" }
+impl ResponseReader {
+    pub fn new(context: &RequestContext) -> Self {
+        let detector = context.looks_for_leaks().then(Detector::default);
+        Self { reader: context.api.reader(), detector, reply: Reply::default(), error_class: "" }
     }
 
-    pub fn hear(&mut self, prompt: &Prompt, data: &Data) -> Kind {
+    pub fn hear(&mut self, context: &RequestContext, data: &Data) -> Kind {
         let event = match data {
             Data::Event(event) | Data::Lossy(event) => event,
             Data::Done => return Kind::Last,
@@ -34,7 +34,7 @@ impl Listener {
         let (known, size) = (self.reply.text.len(), self.reply.size_of_calls());
         let kind = self.reader.read(event, &mut self.reply);
         if let Some(detector) = self.detector.as_mut().filter(|_| self.reply.text.len() > known) {
-            detector.push(&self.reply.text[known..], &prompt.tools.offer(&prompt.registry));
+            detector.push(&self.reply.text[known..], &context.tools.offer(&context.registry));
         }
         if kind == Kind::Error {
             self.error_class = super::failure::class_of_event(event);
@@ -42,7 +42,7 @@ impl Listener {
         let is_part_of_call = self.reply.size_of_calls() != size || self.shown() < self.reply.text.len();
         self.reply.is_garbled |= is_part_of_call && matches!(data, Data::Lossy(_));
         // A search only loads tools, whose calls are then judged.
-        let is_bound = |kind: &String| kind != "tool_search" && prompt.registry.entry(kind, None).contract.binds();
+        let is_bound = |kind: &String| kind != "tool_search" && context.registry.entry(kind, None).contract.binds();
         self.reply.is_garbled |= self.reply.foreign_calls.iter().any(is_bound);
         kind
     }
@@ -53,15 +53,15 @@ impl Listener {
     }
 
     /// Ends the response. Returns the call that its text ends with, and the length of that markup.
-    pub fn finish(&mut self, prompt: &Prompt) -> Option<(Leak, usize)> {
+    pub fn finish(&mut self, context: &RequestContext) -> Option<(Leak, usize)> {
         self.reply.settle();
         // llama.cpp reports a response as completed that has met its limit.
-        let mut limits = prompt.about.sampling.iter().filter(|(key, _)| key.starts_with("max_"));
+        let mut limits = context.about.sampling.iter().filter(|(key, _)| key.starts_with("max_"));
         self.reply.looks_cut |= self.reply.output_tokens.is_some_and(|used| limits.any(|(_, limit)| *limit == used));
-        let (detector, exists) = (self.detector.take()?, crate::Folder::new(&prompt.proxy.folder));
+        let (detector, exists) = (self.detector.take()?, crate::Folder::new(&context.proxy.folder));
         let held = detector.held();
         let (text, leak) =
-            detector.finish(&prompt.tools.offer(&prompt.registry), prompt.registry.settings.options(&exists));
+            detector.finish(&context.tools.offer(&context.registry), context.registry.settings.options(&exists));
         leak.map(|leak| (leak, held - text.len()))
     }
 }

@@ -1,46 +1,49 @@
-//! What comes of a finding: the record, and the changes to what the client is sent.
+//! What comes of a response: the record, and the changes to what the client is sent.
 
-use super::{Finding, Judged};
+use super::{Judged, ResponseDecision};
 use crate::contract;
+use crate::doors::proxy::context::Choice;
 use crate::doors::proxy::notes::Past;
-use crate::doors::proxy::prompt::Choice;
 use crate::doors::proxy::reply::{Edit, Stop};
 use crate::gate::Action;
-use crate::history::events::{Done, Event, Stage, Verdict};
+use crate::history::events::{ActionTaken, Event, Stage, Verdict};
 use toolsplint_core::syntax::Unreadable;
 use toolsplint_core::{Cause, Outcome, Refusal, wording};
 
 /// What the log calls the repair of a call that only the server had spoiled.
 const WIRE_FORMAT: &str = "wire_format";
 
-impl Finding<'_> {
+impl ResponseDecision<'_> {
     /// Records the calls, and tells the user. `is_withheld` says that none of them reaches the client.
     pub fn record(&self, is_withheld: bool) {
-        let (prompt, gate) = (self.prompt, self.prompt.gate());
+        let (context, gate) = (self.context, self.context.gate());
         let record =
-            |event: Event| prompt.record(Event { model: self.fallback.clone().or(event.model), ..event }, self.reply);
+            |event: Event| context.record(Event { model: self.fallback.clone().or(event.model), ..event }, self.reply);
         for judged in &self.calls {
-            let mut event = gate.event(judged.sent(), &judged.ruling);
+            let mut event = gate.event(judged.sent(), &judged.decision);
             if judged.call.is_irregular && !self.is_recovered && event.outcome <= Verdict::Repaired {
                 event.repairs.insert(0, WIRE_FORMAT.to_owned());
                 (event.outcome, event.fault) = (Verdict::Repaired, Some(Stage::Parser));
-                event.action =
-                    if event.action == Done::Passed && self.mends_wire() { Done::Rewritten } else { event.action };
+                event.action = if event.action == ActionTaken::Passed && self.mends_wire() {
+                    ActionTaken::Rewritten
+                } else {
+                    event.action
+                };
             }
-            event.action = if is_withheld || judged.call.is_echo { Done::Denied } else { event.action };
+            event.action = if is_withheld || judged.call.is_echo { ActionTaken::Denied } else { event.action };
             event.captured = if self.is_recovered { gate.captured(&self.reply.text) } else { event.captured };
             record(event);
-            let line = gate.user_line(&judged.ruling).filter(|_| !is_withheld || judged.denial().is_some());
-            line.iter().for_each(|line| prompt.proxy.tell(line));
-            judged.ruling.entry.mistakes.iter().for_each(|mistake| prompt.proxy.warn(&mistake.to_string()));
+            let line = gate.user_line(&judged.decision).filter(|_| !is_withheld || judged.denial().is_some());
+            line.iter().for_each(|line| context.proxy.tell(line));
+            judged.decision.entry.mistakes.iter().for_each(|mistake| context.proxy.warn(&mistake.to_string()));
         }
-        let action = if is_withheld { Done::Denied } else { Done::Passed };
+        let action = if is_withheld { ActionTaken::Denied } else { ActionTaken::Passed };
         if let Some(leak) = &self.leak {
             let raw = if self.markup == 0 { &self.reply.reasoning } else { &self.reply.text };
             record(gate.leak_event(leak, raw, action));
             let then = if is_withheld { ", so the model was asked again" } else { "" };
-            if !prompt.registry.settings.quiet {
-                prompt
+            if !context.registry.settings.quiet {
+                context
                     .proxy
                     .tell(&format!("a call to {} arrived as text and was not run{then}", wording::name(leak.name())));
             }
@@ -56,26 +59,27 @@ impl Finding<'_> {
 
     /// Under a contract, the client has to be sent the very calls that were judged.
     fn mends_wire(&self) -> bool {
-        self.prompt.registry.has_contracts() || (self.prompt.registry.settings.mode.acts() && !self.reply.is_cut())
+        self.context.registry.has_contracts() || (self.context.registry.settings.mode.acts() && !self.reply.is_cut())
     }
 
-    /// Makes the finding final. Returns how the reply is to be changed, if at all. `id` is the client's for it.
+    /// Makes the response final. Returns how the reply is to be changed, if at all. `id` is the client's for it.
     pub fn deliver(mut self, id: Option<&str>) -> Option<Edit> {
         self.admit();
-        let (prompt, reply, is_denied) = (self.prompt, self.reply, self.is_denied());
+        let (context, reply, is_denied) = (self.context, self.reply, self.is_denied());
         self.record(is_denied);
         let mut edit = Edit { markup: if self.is_recovered { self.markup } else { 0 }, ..Edit::default() };
         edit.calls.resize(self.calls.last().map_or(0, |last| last.slot + 1).max(reply.calls.len()), None);
         let mut is_changed =
             is_denied || (self.mends_wire() && reply.calls.iter().any(|call| call.is_irregular || call.is_echo));
         let mut made = Vec::new();
-        for Judged { slot, call, name, ruling } in self.calls.iter().filter(|judged| !is_denied && !judged.call.is_echo)
+        for Judged { slot, call, name, decision } in
+            self.calls.iter().filter(|judged| !is_denied && !judged.call.is_echo)
         {
-            let (call, name, note) = match &ruling.action {
+            let (call, name, note) = match &decision.action {
                 Action::Rewrite { input, note } => {
                     is_changed = true;
-                    let name = &ruling.entry.tool.name;
-                    (prompt.tools.readdressed(call, name, input), name, note.clone())
+                    let name = &decision.entry.tool.name;
+                    (context.tools.readdressed(call, name, input), name, note.clone())
                 }
                 Action::Note(note) => (call.clone(), name, Some(note.clone())),
                 _ => (call.clone(), name, None),
@@ -84,30 +88,33 @@ impl Finding<'_> {
             edit.calls[*slot] = Some(call);
         }
         is_changed |= made.len() < self.calls.len();
-        let unmet = self.missing.as_deref().map(contract::unmet_message).inspect(|message| prompt.proxy.tell(message));
+        let unmet = self.missing.as_deref().map(contract::unmet_message).inspect(|message| context.proxy.tell(message));
         let denials = Vec::from_iter(self.calls.iter().filter_map(Judged::denial).cloned()).join("\n");
         edit.text = unmet.map(|message| format!("toolsplint: {message}.")).or(is_denied.then_some(denials));
         edit.stop = self.stop(made.is_empty()).filter(|stop| Some(*stop) != reply.stop);
-        is_changed |= edit.text.is_some() || (edit.stop.is_some() && prompt.registry.settings.mode.acts());
-        prompt.remember(made, id, reply);
+        is_changed |= edit.text.is_some() || (edit.stop.is_some() && context.registry.settings.mode.acts());
+        context.remember(made, id, reply);
         is_changed.then_some(edit)
     }
 
     /// The reason for stopping that fits what the client is sent.
     fn stop(&self, has_no_call: bool) -> Option<Stop> {
         let is_cut_off = |judged: &Judged| {
-            matches!(judged.ruling.outcome, Outcome::Invalid(Refusal { cause: Cause::Syntax(Unreadable::CutOff), .. }))
+            matches!(
+                judged.decision.outcome,
+                Outcome::Invalid(Refusal { cause: Cause::Syntax(Unreadable::CutOff), .. })
+            )
         };
         match self.reply.stop {
             Some(Stop::Cut) => None,
-            _ if !self.prompt.api.has_stop_reason() => None,
+            _ if !self.context.api.has_stop_reason() => None,
             None | Some(Stop::Other) if self.calls.is_empty() && self.missing.is_none() => None,
             _ if has_no_call => Some(Stop::Text),
             // Some clients would complete it otherwise.
             _ if self.calls.iter().any(is_cut_off) => Some(Stop::Cut),
             // This is what OpenAI gives when the tool was named for it.
             Some(Stop::Text)
-                if matches!(&self.prompt.choice, Choice::Call(named) if !named.is_empty()) && !self.is_recovered =>
+                if matches!(&self.context.choice, Choice::Call(named) if !named.is_empty()) && !self.is_recovered =>
             {
                 None
             }

@@ -16,7 +16,7 @@ use crate::doors::proxy::reply::{Call, Reply};
 use crate::doors::proxy::request::{Entry, Request};
 use crate::doors::proxy::tools::Tools;
 use crate::doors::proxy::{Proxy, caught};
-use crate::gate::{Gate, Ruling};
+use crate::gate::{Decision, Gate};
 use crate::harness::{self, Harness};
 use crate::history::events::{self, Door, Event};
 use crate::registry::Registry;
@@ -49,7 +49,7 @@ pub enum Choice {
     Call(Vec<String>),
 }
 
-pub struct Prompt {
+pub struct RequestContext {
     pub proxy: Arc<Proxy>,
     pub api: &'static dyn Api,
     pub registry: Registry,
@@ -70,10 +70,10 @@ pub struct Prompt {
     is_stored: bool,
     earlier: Vec<Past>,
     /// The rulings that are in the journal, and that the client has not yet heard of.
-    undelivered: Mutex<Vec<Ruling>>,
+    undelivered: Mutex<Vec<Decision>>,
 }
 
-impl Prompt {
+impl RequestContext {
     /// `None` for a request that is to be passed on unseen.
     pub fn read(
         proxy: &Arc<Proxy>,
@@ -142,7 +142,7 @@ impl Prompt {
             tool_count: tools.names().len(),
             ..events::Request::default()
         };
-        let prompt = Self {
+        let context = Self {
             proxy: proxy.clone(),
             body: if splices.is_empty() { body.clone() } else { raw::spliced(text, splices).into() },
             choice: choice(request.at("tool_choice"), &tools),
@@ -160,8 +160,8 @@ impl Prompt {
             session,
             thread,
         };
-        prompt.aside(|| prompt.take_in(&ended));
-        Ok(Some(prompt))
+        context.aside(|| context.take_in(&ended));
+        Ok(Some(context))
     }
 
     pub fn gate(&self) -> Gate<'_> {

@@ -25,14 +25,14 @@ pub fn spend(tries: &mut u8, most: u8) -> bool {
 }
 
 /// How the next request differs from the last.
-pub struct Again {
+pub struct Retry {
     /// What is added to the history.
     pub items: Vec<Json>,
     /// New values for members of the request.
     pub members: Vec<(&'static str, Json)>,
 }
 
-impl Again {
+impl Retry {
     pub fn without_streaming() -> Self {
         Self { items: Vec::new(), members: vec![("stream", false.into()), ("stream_options", Json::Null)] }
     }

@@ -9,7 +9,7 @@ use toolsplint_core::{Tool, Toolbox, syntax};
 pub type LiveTools = IndexMap<String, Option<String>>;
 
 #[derive(Clone, Copy)]
-pub struct Offer<'a> {
+pub struct OfferedTools<'a> {
     pub registry: &'a Registry,
     /// The tools that the model was shown.
     pub live: Option<&'a LiveTools>,
@@ -19,7 +19,7 @@ pub struct Offer<'a> {
     pub complete: bool,
 }
 
-impl<'a> Offer<'a> {
+impl<'a> OfferedTools<'a> {
     /// Whatever the registry knows of, and perhaps more.
     pub fn of(registry: &'a Registry) -> Self {
         Self { registry, live: None, free_form: &[], complete: false }
@@ -33,7 +33,7 @@ impl<'a> Offer<'a> {
     }
 }
 
-impl Toolbox for Offer<'_> {
+impl Toolbox for OfferedTools<'_> {
     fn get(&self, name: &str) -> Option<Tool> {
         let is_live = self.live.is_some_and(|live| live.contains_key(name));
         (is_live || (!self.complete && self.registry.knows(name))).then(|| self.entry(name).tool)

@@ -1,24 +1,24 @@
 //! What one request leaves for the next: notes, and entries in the journal.
 
-use super::Prompt;
+use super::RequestContext;
 use crate::doors::proxy::history::Ended;
 use crate::doors::proxy::json::object;
 use crate::doors::proxy::locked;
 use crate::doors::proxy::notes::{Link, Past};
 use crate::doors::proxy::reply::Reply;
-use crate::gate::Ruling;
+use crate::gate::Decision;
 use crate::history::events::Stage;
 use crate::store::fingerprint;
 use toolsplint_core::{FREE_FORM_FIELD, syntax};
 
 /// A client that has hung up or been sent an error has run no call, and its model has seen no note.
-impl Drop for Prompt {
+impl Drop for RequestContext {
     fn drop(&mut self) {
         self.withdraw(|_| true);
     }
 }
 
-impl Prompt {
+impl RequestContext {
     /// Takes in the results of earlier calls, each once, however often the client sends it.
     pub(super) fn take_in(&self, results: &[Ended<'_>]) {
         let (gate, has_contracts) = (self.gate(), self.registry.has_contracts());
@@ -48,8 +48,8 @@ impl Prompt {
         fingerprint(&[&self.thread, &call.id, &position.to_string()])
     }
 
-    pub fn await_delivery(&self, ruling: &Ruling) {
-        locked(&self.undelivered).extend(ruling.entry.contract.side_effect.then(|| ruling.clone()));
+    pub fn await_delivery(&self, decision: &Decision) {
+        locked(&self.undelivered).extend(decision.entry.contract.side_effect.then(|| decision.clone()));
     }
 
     pub fn was_delivered(&self) {
@@ -57,9 +57,9 @@ impl Prompt {
     }
 
     /// Takes back those of the undelivered rulings that `test` holds for.
-    pub fn withdraw(&self, test: impl Fn(&Ruling) -> bool) {
-        let withdrawn = Vec::from_iter(locked(&self.undelivered).extract_if(.., |ruling| test(ruling)));
-        withdrawn.iter().rev().for_each(|ruling| self.gate().withdraw(ruling));
+    pub fn withdraw(&self, test: impl Fn(&Decision) -> bool) {
+        let withdrawn = Vec::from_iter(locked(&self.undelivered).extract_if(.., |decision| test(decision)));
+        withdrawn.iter().rev().for_each(|decision| self.gate().withdraw(decision));
     }
 
     /// Keeps what later requests will need of the calls that the client is sent, in the response that it knows as `id`.

@@ -3,11 +3,11 @@
 mod delivery;
 
 use crate::contract;
-use crate::doors::proxy::again::{Again, Tries, spend};
+use crate::doors::proxy::context::{Choice, RequestContext};
 use crate::doors::proxy::json::object;
-use crate::doors::proxy::prompt::{Choice, Prompt};
 use crate::doors::proxy::reply::{Call, Reply, Stop};
-use crate::gate::{Action, Ruling, Sent};
+use crate::doors::proxy::retry::{Retry, Tries, spend};
+use crate::gate::{Action, Decision, Sent};
 use crate::registry::config::{LeakedCalls, Mode};
 use toolsplint_core::leak::{self, Leak};
 use toolsplint_core::syntax::Unreadable;
@@ -20,7 +20,7 @@ struct Judged {
     call: Call,
     /// The flat name that it was sent under.
     name: String,
-    ruling: Ruling,
+    decision: Decision,
 }
 
 impl Judged {
@@ -29,12 +29,12 @@ impl Judged {
     }
 
     fn denial(&self) -> Option<&String> {
-        if let Action::Deny(note) = &self.ruling.action { Some(note) } else { None }
+        if let Action::Deny(note) = &self.decision.action { Some(note) } else { None }
     }
 }
 
-pub struct Finding<'a> {
-    prompt: &'a Prompt,
+pub struct ResponseDecision<'a> {
+    context: &'a RequestContext,
     reply: &'a Reply,
     calls: Vec<Judged>,
     /// A call that is only text, and stays so.
@@ -49,17 +49,17 @@ pub struct Finding<'a> {
     fallback: Option<String>,
 }
 
-impl<'a> Finding<'a> {
+impl<'a> ResponseDecision<'a> {
     /// `leak` is what the text ends with, and the length of its markup.
-    pub fn of(prompt: &'a Prompt, reply: &'a Reply, leak: Option<(Leak, usize)>) -> Self {
-        let (gate, settings) = (prompt.gate(), &prompt.registry.settings);
+    pub fn of(context: &'a RequestContext, reply: &'a Reply, leak: Option<(Leak, usize)>) -> Self {
+        let (gate, settings) = (context.gate(), &context.registry.settings);
         let is_finished = !reply.is_cut() && reply.foreign_calls.is_empty();
         let sent: Vec<_> = reply.calls.iter().enumerate().filter(|(_, call)| !call.is_echo).collect();
         let in_reasoning = || {
-            let is_silent = sent.is_empty() && reply.text.trim().is_empty() && prompt.looks_for_leaks();
+            let is_silent = sent.is_empty() && reply.text.trim().is_empty() && context.looks_for_leaks();
             let exists = crate::Folder::new(gate.folder);
             let found = is_silent.then(|| {
-                leak::find(&reply.reasoning, &prompt.tools.offer(&prompt.registry), settings.options(&exists))
+                leak::find(&reply.reasoning, &context.tools.offer(&context.registry), settings.options(&exists))
             });
             found.flatten().filter(|leak| matches!(leak, Leak::Calls(_))).map(|leak| (leak, 0))
         };
@@ -67,14 +67,14 @@ impl<'a> Finding<'a> {
         let stands_for_calls = |leak: &Leak| match leak {
             _ if sent.is_empty() => true,
             Leak::Calls(calls) if calls.len() == sent.len() => calls.iter().zip(&sent).all(|(leaked, (_, call))| {
-                call.is_blank() && !leaked.input.is_empty() && leaked.name == prompt.flat(call)
+                call.is_blank() && !leaked.input.is_empty() && leaked.name == context.flat(call)
             }),
             _ => false,
         };
         let (leak, markup) =
             leak.or_else(in_reasoning).filter(|(leak, _)| is_finished && stands_for_calls(leak)).unzip();
-        let mut finding = Self {
-            prompt,
+        let mut response = Self {
+            context,
             reply,
             leak,
             calls: Vec::new(),
@@ -85,25 +85,25 @@ impl<'a> Finding<'a> {
             fallback: None,
         };
         let recovers = settings.leaked_calls == LeakedCalls::Recover && settings.mode == Mode::Repair;
-        if let Some(Leak::Calls(leaked)) = finding.leak.take_if(|leak| recovers && matches!(leak, Leak::Calls(_))) {
-            finding.is_recovered = true;
+        if let Some(Leak::Calls(leaked)) = response.leak.take_if(|leak| recovers && matches!(leak, Leak::Calls(_))) {
+            response.is_recovered = true;
             for (position, repaired) in leaked.into_iter().enumerate() {
                 let fresh = || (reply.calls.len() + position, Call::new(&repaired.name, String::new()));
                 let (slot, call) = sent.get(position).map_or_else(fresh, |(slot, call)| (*slot, (*call).clone()));
-                let call = prompt.tools.readdressed(&call, &repaired.name, &repaired.input);
-                finding.add(slot, call, Outcome::Repaired(repaired));
+                let call = context.tools.readdressed(&call, &repaired.name, &repaired.input);
+                response.add(slot, call, Outcome::Repaired(repaired));
             }
         } else {
-            sent.iter().for_each(|(slot, call)| finding.add(*slot, (*call).clone(), finding.outcome(*slot, call)));
+            sent.iter().for_each(|(slot, call)| response.add(*slot, (*call).clone(), response.outcome(*slot, call)));
         }
-        finding.missing = finding.missing_tools().filter(|_| is_finished && finding.calls.is_empty());
-        finding
+        response.missing = response.missing_tools().filter(|_| is_finished && response.calls.is_empty());
+        response
     }
 
     fn outcome(&self, slot: usize, call: &Call) -> Outcome {
-        let (prompt, name) = (self.prompt, self.prompt.flat(call));
+        let (context, name) = (self.context, self.context.flat(call));
         let sent = Sent { name: &name, arguments: &call.arguments };
-        let outcome = prompt.gate().judge(sent, |options| prompt.tools.judge(&prompt.registry, call, options));
+        let outcome = context.gate().judge(sent, |options| context.tools.judge(&context.registry, call, options));
         let (is_cut, is_last) = (self.reply.is_cut(), slot + 1 == self.reply.calls.len());
         let is_cut_off = match &outcome {
             _ if is_last && call.arguments.trim().is_empty() && self.reply.stop == Some(Stop::Other) => true,
@@ -121,40 +121,40 @@ impl<'a> Finding<'a> {
     }
 
     fn add(&mut self, slot: usize, call: Call, mut outcome: Outcome) {
-        let (name, offer) = (self.prompt.flat(&call), self.prompt.tools.offer(&self.prompt.registry));
+        let (name, offer) = (self.context.flat(&call), self.context.tools.offer(&self.context.registry));
         let mut entry = offer.entry(outcome.name(&name));
         // A client that knows of no namespaces would run the tool of the bare name.
         let is_astray = call.namespace.is_some()
-            && !self.prompt.tools.has_schema(&entry.tool.name)
-            && self.prompt.tools.has_schema(&call.name);
+            && !self.context.tools.has_schema(&entry.tool.name)
+            && self.context.tools.has_schema(&call.name);
         if let Some(bare) = is_astray.then(|| offer.entry(&call.name)).filter(|bare| bare.contract.binds()) {
             (entry, outcome) =
                 (bare, Outcome::Invalid(Refusal::new(&name, Cause::UnknownTool { nearest: Some(call.name.clone()) })));
         }
-        let ruling = self.prompt.gate().rule(Sent { name: &name, arguments: &call.arguments }, entry, outcome, true);
-        self.calls.push(Judged { slot, call, name, ruling });
+        let decision = self.context.gate().rule(Sent { name: &name, arguments: &call.arguments }, entry, outcome, true);
+        self.calls.push(Judged { slot, call, name, decision });
     }
 
     fn missing_tools(&self) -> Option<Vec<String>> {
-        let (prompt, settings) = (self.prompt, &self.prompt.registry.settings);
+        let (context, settings) = (self.context, &self.context.registry.settings);
         // A request that does not offer the tool, such as one for a title, is not the agent's turn.
-        let is_offered = prompt.tools.defers || prompt.tools.names().any(|name| settings.is_required(name));
-        match &prompt.choice {
+        let is_offered = context.tools.defers || context.tools.names().any(|name| settings.is_required(name));
+        match &context.choice {
             Choice::NoCall => None,
             Choice::Call(tools) if settings.mode.acts() && !self.reply.has_server_call => Some(tools.clone()),
-            _ => settings.unmet(&prompt.called).filter(|_| is_offered).map(<[_]>::to_vec),
+            _ => settings.unmet(&context.called).filter(|_| is_offered).map(<[_]>::to_vec),
         }
     }
 
     /// What to ask the model, if it is to be asked again.
-    pub fn again(&mut self, tries: &mut Tries) -> Option<Again> {
-        let (prompt, settings) = (self.prompt, &self.prompt.registry.settings);
+    pub fn again(&mut self, tries: &mut Tries) -> Option<Retry> {
+        let (context, settings) = (self.context, &self.context.registry.settings);
         self.fallback = settings.retry.fallback_model.clone().filter(|_| tries.fallback > 0);
         let is_invalid = |call: &Judged| {
-            matches!((&call.ruling.outcome, &call.ruling.action), (Outcome::Invalid(_), Action::Note(_)))
+            matches!((&call.decision.outcome, &call.decision.action), (Outcome::Invalid(_), Action::Note(_)))
         };
         let may_leak_again =
-            |leak: &&Leak| settings.mode.acts() && !prompt.registry.entry(leak.name(), None).contract.is_forbidden;
+            |leak: &&Leak| settings.mode.acts() && !context.registry.entry(leak.name(), None).contract.is_forbidden;
         let with_note = |note: String, model| Some(self.asking(Some(note), model));
         if let Some(leak) = self.leak.as_ref().filter(may_leak_again).filter(|_| spend(&mut tries.leak, 1)) {
             return with_note(leak.retry_note(), None);
@@ -169,21 +169,21 @@ impl<'a> Finding<'a> {
             return Some(self.asking(None, None));
         }
         self.admit();
-        tries.met_policy |= self.calls.iter().any(|call| call.ruling.is_policy);
+        tries.met_policy |= self.calls.iter().any(|call| call.decision.is_policy);
         (self.is_denied() && spend(&mut tries.refusal, MOST_REFUSALS)).then(|| self.asking(None, None))
     }
 
-    fn asking(&self, said: Option<String>, model: Option<String>) -> Again {
-        let result = |judged: &'_ Judged| match &judged.ruling.action {
+    fn asking(&self, said: Option<String>, model: Option<String>) -> Retry {
+        let result = |judged: &'_ Judged| match &judged.decision.action {
             Action::Deny(note) | Action::Note(note) => note.clone(),
             _ => note(
                 "this call was not run, because another that came with it was refused. Send it again if you still need it.",
             ),
         };
         let results: Vec<_> = self.calls.iter().map(|judged| (&judged.call, result(judged))).collect();
-        let mut items = self.prompt.api.turn(self.reply, if said.is_some() { &[] } else { &results });
+        let mut items = self.context.api.turn(self.reply, if said.is_some() { &[] } else { &results });
         items.extend(said.map(|note| object! { "role": "user", "content": note }));
-        Again { items, members: Vec::from_iter(model.map(|model| ("model", model.into()))) }
+        Retry { items, members: Vec::from_iter(model.map(|model| ("model", model.into()))) }
     }
 
     fn is_denied(&self) -> bool {
@@ -195,18 +195,18 @@ impl<'a> Finding<'a> {
         if std::mem::replace(&mut self.is_admitted, true) || self.is_denied() {
             return;
         }
-        let (gate, mut earlier) = (self.prompt.gate(), Vec::new());
+        let (gate, mut earlier) = (self.context.gate(), Vec::new());
         for judged in &mut self.calls {
-            let operation = gate.operation(&judged.ruling);
+            let operation = gate.operation(&judged.decision);
             if operation.as_ref().is_some_and(|operation| earlier.contains(operation)) {
                 judged.call.is_echo = true;
                 continue;
             }
             earlier.extend(operation);
-            gate.admit(&mut judged.ruling, true);
-            self.prompt.await_delivery(&judged.ruling);
+            gate.admit(&mut judged.decision, true);
+            self.context.await_delivery(&judged.decision);
             if judged.denial().is_some() {
-                return self.prompt.withdraw(|ruling| !ruling.is_policy);
+                return self.context.withdraw(|decision| !decision.is_policy);
             }
         }
     }
