@@ -150,6 +150,8 @@ fn read(session: &mut Session<'_>, arguments: &str, shape: Option<&Shape<'_>>) -
             Json::Array(items) if items.len() == 1 && items[0].kind() == Kind::Object => {
                 (Slip::ROOT_LIST, items[0].clone())
             }
+            // `[]` may be a list of no ids, where `{}` means all of them.
+            Json::Array(_) if shape.is_some_and(has_list) && !session.tool.only_reads() => break,
             blank if blank.is_empty() => (Slip::BLANK, Json::object::<String>([])),
             _ => break,
         };
@@ -169,6 +171,10 @@ fn read(session: &mut Session<'_>, arguments: &str, shape: Option<&Shape<'_>>) -
     }
     session.changes.extend(peeled.into_iter().chain(slips).map(Change::from));
     Ok(value)
+}
+
+fn has_list(shape: &Shape<'_>) -> bool {
+    shape.declared().iter().any(|key| shape.property(key).allows(Kind::Array))
 }
 
 /// What the schema would let through, but must not run: a fraction where the hints want an integer, or a repaired

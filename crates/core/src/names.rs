@@ -157,12 +157,15 @@ pub fn is_subject_of(thing: &str, tool: &str) -> bool {
     subject == fold(thing) && (is_known_by_name(thing) || among(OTHER_THINGS, thing))
 }
 
-/// Whether the name starts with a verb that only reads, as `list_pods` does, and has no second one, as `find_replace` has.
+/// Whether the name is a verb that only reads, and what it reads: `list_pods`, but not `find_replace`.
 pub fn is_reading_tool(tool: &str) -> bool {
     let words = words_of_tool(tool);
     let words = words.strip_prefix(&["web".to_owned()]).unwrap_or(&words);
     let Some((verb, rest)) = words.split_first() else { return false };
-    among(READING_VERBS, verb) && !rest.iter().any(|word| among(OTHER_VERBS, word) || among("and or then n", word))
+    let is_plain = |word: &String| word.is_ascii() && !among(OTHER_VERBS, word) && !among("and or then n rid", word);
+    // After `find` or `search`, an unknown word may be a second verb.
+    let is_noun = |word: &String| word.ends_with('s') || is_known_by_name(word) || among(OTHER_THINGS, word);
+    among(READING_VERBS, verb) && rest.iter().all(is_plain) && (among(GETTERS, verb) || rest.last().is_none_or(is_noun))
 }
 
 pub fn is_null_word(text: &str) -> bool {

@@ -199,13 +199,11 @@ impl<'s> Shape<'s> {
             shape.keyword(keyword).any(|value| !value.is_empty() && *value != Json::Number("0".to_owned()))
         };
         self.alternatives().iter().any(|shape| {
-            ["minItems", "minLength", "minProperties", "pattern", "required"].iter().any(|word| is_set(shape, word))
+            ["minItems", "minLength", "minProperties", "pattern", "required", "contains", "not"]
+                .iter()
+                .any(|word| is_set(shape, word))
                 || (shape.wants(Kind::String) && is_set(shape, "format"))
         })
-    }
-
-    pub fn takes_text_or_container(&self) -> bool {
-        [Kind::String, Kind::Array, Kind::Object].into_iter().any(|kind| self.allows(kind))
     }
 
     fn declarations(&self, part: &'s Json, key: &str) -> impl Iterator<Item = &'s Json> {

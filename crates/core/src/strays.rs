@@ -3,7 +3,7 @@
 //! Most schemas are open by omission. `{"path": "a", "dry_run": true}` passes a schema that says `dryRun`, and the tool
 //! then runs for real. So a call that is repaired at all is held to the keys that its schema declares.
 
-use super::json::{Json, Object};
+use super::json::{Json, Kind, Object};
 use super::location::Location;
 use super::names;
 use super::shape::Shape;
@@ -39,8 +39,12 @@ pub fn is_void(key: &str, members: &Object, shape: &Shape<'_>) -> bool {
     if !value.is_empty() || !names::is_identifier(key) || key.starts_with('-') {
         return false;
     }
-    let may_be_meant = |real: &&str| !members.contains_key(*real) && shape.property(real).takes_text_or_container();
-    *value == Json::Null || !shape.declared().iter().any(may_be_meant)
+    let may_take_it = |field: Shape<'_>| match value {
+        // Where null is allowed, it may mean "clear it".
+        Json::Null => field.alternatives().iter().any(|branch| branch.wants(Kind::Null)),
+        _ => [Kind::String, Kind::Array, Kind::Object].into_iter().any(|kind| field.allows(kind)),
+    };
+    !shape.declared().iter().any(|real| !members.contains_key(*real) && may_take_it(shape.property(real)))
 }
 
 /// Is shown an undeclared key, the object that holds it, the shapes that fit the object, and its place.

@@ -64,7 +64,6 @@ pub const ALIASES: &[&str] = &[
     "oldstring oldstr oldtext",
     "newstring newstr newtext",
     "query q searchquery",
-    "pattern regex",
     "url uri",
     "cwd workdir workingdir workingdirectory",
     "patch patchtext",
@@ -82,10 +81,13 @@ pub const NAMED_THINGS: &str = "
 /// What else a tool may be named after.
 pub const OTHER_THINGS: &str = "
     account article card comment contact customer document email event invoice issue item job message note notebook
-    order page post product pullrequest record release session task thread ticket todo";
+    order page post product pullrequest record release session task thread ticket todo code data directory history inventory
+    mail memory text web";
 
 pub const READING_VERBS: &str = "
     list get search read find view show describe grep glob ls count lookup inspect stat readfile websearch";
+/// Those of them that start no pair of verbs, as `find_terminate` is one.
+pub const GETTERS: &str = "get show describe view inspect count lookup";
 pub const OTHER_VERBS: &str = "
     add append apply archive cancel claim clean cleanup clear close copy create del delete destroy drop edit erase exec
     execute insert kill lock mark merge modify move pop prune purge push put remove rename replace reset run save send

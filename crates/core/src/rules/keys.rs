@@ -58,8 +58,9 @@ pub fn is_misspelling(key: &str, real: &str) -> bool {
     if real.starts_with('-') && real.len() == 2 {
         return key.trim_start_matches('-') == &real[1..];
     }
-    // A record's `_id` is not its `id`.
-    key.starts_with('_') == real.starts_with('_') && names::fold(key) == names::fold(real)
+    // A record's `_id` is not its `id`, and `-status` may mean any other status.
+    let is_negated = key.starts_with('-') && !key.starts_with("--") && !real.starts_with('-');
+    !is_negated && key.starts_with('_') == real.starts_with('_') && names::fold(key) == names::fold(real)
 }
 
 pub fn key_spelling(site: &Site<'_>, value: &Json) -> Option<Fix> {
@@ -72,7 +73,11 @@ pub fn is_under_junk(key: &str, value: &Json, real: &str) -> bool {
         let opener = ["parameter name=", "parameter="].iter().find_map(|opener| key.strip_prefix(opener));
         opener.unwrap_or(key).trim_matches(is_junk)
     });
-    let is_comparison = [">=", "<=", "==", "<"].iter().any(|operator| key.trim_end().ends_with(operator));
+    // `price>` compares, where `<price>` and `path>` are what is left of a tag.
+    let is_tag = |key: &str| key.contains("parameter") || (key.starts_with('<') && key.ends_with('>'));
+    let has_operator =
+        template::strip_ends(key).is_some_and(|key| !is_tag(key) && (key.contains(['<', '>']) || key.contains("==")));
+    let is_comparison = has_operator && !(key.ends_with('>') && (names::is_path(real) || names::is_content(real)));
     // Tokens in the value as well mean that the parser lost track of where fields begin and end.
     !is_comparison
         && bare.is_some_and(|bare| is_misspelling(bare, real))
