@@ -44,5 +44,7 @@ pub mod fuzzing;
 #[doc(hidden)]
 pub use cmd::run_command_line;
 pub use store::folder::Folder;
-pub use toolsplint_core::{FilePath, Files, Noted, RetryNote};
+pub use toolsplint_core::{
+    Correction, FilePath, Files, InvalidDefinitions, Judgement, Noted, RetryNote, ToolSet, Verdict,
+};
 pub use typed::{Executor, from_str};

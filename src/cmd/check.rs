@@ -11,7 +11,7 @@ use super::terminal::{self, BAD, GOOD, ODD};
 use crate::contract::strict;
 use crate::registry::{ConfigFile, Mistake, Source, config, trust};
 use crate::store::{Home, shown};
-use toolsplint_core::wording::printable;
+use toolsplint_core::engine::wording::printable;
 
 #[derive(clap::Args)]
 pub struct Check {
@@ -74,7 +74,7 @@ impl Check {
             schemas.extend(learned.filter_map(|entry| Some((entry.tool.name, entry.tool.schema?))));
         }
         for (tool, schema) in &schemas {
-            for objection in strict::objections(schema) {
+            for objection in strict::objections(schema.document()) {
                 is_clean = false;
                 writeln!(out, "{BAD}strict:{BAD:#} {}", printable(&format!("{tool}: {objection}")))?;
             }

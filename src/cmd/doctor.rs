@@ -20,7 +20,7 @@ use crate::history::events::{Door, Event, Log, Verdict};
 use crate::registry::learned::SchemaStore;
 use crate::registry::trust;
 use crate::store::{Home, shown};
-use toolsplint_core::wording::printable;
+use toolsplint_core::engine::wording::printable;
 
 const PATIENCE: Duration = Duration::from_secs(15);
 const OLD_SCHEMA: SignedDuration = SignedDuration::from_hours(30 * 24);

@@ -11,7 +11,7 @@ use super::terminal;
 use crate::doors::hook;
 use crate::harness::{self, Harness, Payload, Reply};
 use crate::store::Home;
-use toolsplint_core::{Json, MAX_BYTES, wording};
+use toolsplint_core::engine::{Json, MAX_BYTES, wording};
 
 /// Only for `--help`: [`arguments`] takes every other use before the parser sees it.
 #[derive(clap::Args)]

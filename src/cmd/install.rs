@@ -13,7 +13,7 @@ use crate::harness::settings::Places;
 use crate::harness::{self, Harness};
 use crate::setup::{self, Edit, InstallFile};
 use crate::store::shown;
-use toolsplint_core::wording::printable;
+use toolsplint_core::engine::wording::printable;
 
 #[derive(clap::Args)]
 pub struct Target {

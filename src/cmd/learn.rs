@@ -14,7 +14,7 @@ use crate::harness::{self, Harness};
 use crate::registry::learned::{IMPORTED, SchemaStore};
 use crate::store::{Home, files, shown};
 use crate::transport::{http, mcp};
-use toolsplint_core::{Definition, unusable_parts};
+use toolsplint_core::engine::{Definition, ToolSchema};
 
 const AT_ONCE: usize = 4;
 pub const TIMEOUT_SECONDS: u64 = 30;
@@ -139,7 +139,7 @@ fn save(home: &Home, harness: &dyn Harness, server: &str, tools: &[Definition]) 
 }
 
 fn warn_of_unusable_parts(tools: &[Definition]) {
-    for line in tools.iter().flat_map(|tool| unusable_parts(&tool.name, &tool.schema)) {
+    for line in tools.iter().flat_map(|tool| ToolSchema::new(tool.schema.clone()).unusable_parts(&tool.name)) {
         terminal::warn(&line);
     }
 }

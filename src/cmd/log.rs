@@ -10,7 +10,7 @@ use anyhow::Result;
 use super::terminal::{self, fitted};
 use crate::history::events::{self, ActionTaken, Event, Verdict, word};
 use crate::store::Home;
-use toolsplint_core::wording::shorten;
+use toolsplint_core::engine::wording::shorten;
 
 const WIDTH: usize = 80;
 

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use super::terminal;
 use crate::doors::proxy::{self, Setup, Upstream};
 use crate::store::Home;
-use toolsplint_core::wording;
+use toolsplint_core::engine::wording;
 
 #[derive(clap::Args)]
 #[command(

@@ -9,11 +9,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::terminal;
+use crate::Folder;
+use crate::gate::{Judge, Occasion, SentCall};
 use crate::harness::{self, Harness};
-use crate::registry::{self, LiveTools, OfferedTools, Registry};
+use crate::registry::{self, LiveTools, OfferedTools, OtherTools};
 use crate::store::{Home, files, shown};
-use toolsplint_core::leak::{self, Leak};
-use toolsplint_core::{self as engine, Check, Json, MAX_BYTES, Options, Outcome, Schema};
+use toolsplint_core::engine::leak::Leak;
+use toolsplint_core::engine::{self, Json, MAX_BYTES, Outcome, ToolSchema, Validation};
 
 #[derive(clap::Args)]
 #[command(after_help = "Exits 0 for a valid or repaired call, 1 for an invalid one, and 2 on misuse.")]
@@ -130,11 +132,9 @@ impl Repair {
         let mut registry = super::registry(&home, self.harness.or_else(|| self.harness_with_the_tool()))?;
         registry.model.clone_from(&self.model);
         registry.notices.iter().for_each(|notice| terminal::warn(notice));
-        let folder = super::working_folder()?;
-        let exists = crate::Folder::new(&folder);
-        let options = registry.settings.options(&exists);
-        let Some(name) = &self.tool_name else { return answer_lines(&registry, options) };
-        let outcome = self.repair_one(name, &registry, options)?;
+        let judge = Judge { tools: OfferedTools::of(&registry), files: &Folder::new(super::working_folder()?) };
+        let Some(name) = &self.tool_name else { return answer_lines(judge) };
+        let outcome = self.repair_one(name, judge)?;
         let is_invalid = matches!(outcome, Outcome::Invalid(_));
         Answer::new(name, outcome).print()?;
         Ok(super::status(!is_invalid))
@@ -146,20 +146,25 @@ impl Repair {
         harness::ALL.iter().rev().copied().find(has_it)
     }
 
-    fn repair_one(&self, name: &str, registry: &Registry, options: Options<'_>) -> Result<Outcome> {
-        let mut entry = registry.entry(name, None);
+    fn repair_one(&self, name: &str, judge: Judge<'_>) -> Result<Outcome> {
+        let mut entry = judge.tools.entry(name);
         entry.mistakes.iter().for_each(|mistake| terminal::warn(&mistake.to_string()));
         if let Some(path) = &self.schema_path {
             let schema = registry::parse_json(&files::read_named(path)?)
                 .with_context(|| format!("{} is not JSON", shown(path)))?;
-            Schema::compile(&schema).map_err(|why| anyhow!("{} is not a usable JSON Schema: {why}", shown(path)))?;
-            (entry.tool.schema, entry.tool.check) = (Some(schema), Check::Schema);
+            let schema = ToolSchema::new(schema);
+            if let Some(why) = schema.error() {
+                bail!("{} is not a usable JSON Schema: {why}", shown(path));
+            }
+            for line in schema.unusable_parts(name) {
+                terminal::warn(&line);
+            }
+            entry.tool.schema = Some(schema);
+            entry.tool.validation = Validation::Full;
         }
         let input = self.input.clone().map_or_else(read_stdin, Ok)?;
-        Ok(match self.schema_path {
-            Some(_) => engine::repair(&entry.tool, &input, options),
-            None => engine::repair_call(&OfferedTools::of(registry), name, &input, options),
-        })
+        let tool = if self.schema_path.is_some() { Some(&entry.tool) } else { None };
+        Ok(judge.call(&SentCall { tool, ..SentCall::new(name, &input) }, Occasion::First))
     }
 }
 
@@ -172,7 +177,7 @@ fn read_stdin() -> Result<String> {
     files::decode(bytes).map(files::without_bom).context("cannot read stdin")
 }
 
-fn answer_lines(registry: &Registry, options: Options<'_>) -> Result<ExitCode> {
+fn answer_lines(judge: Judge<'_>) -> Result<ExitCode> {
     // Arguments are escaped once more in a case, and its tools come on top.
     const LONGEST_LINE: u64 = 3 * MAX_BYTES as u64;
     let mut stdin = io::stdin().lock();
@@ -186,7 +191,7 @@ fn answer_lines(registry: &Registry, options: Options<'_>) -> Result<ExitCode> {
             }
             _ => files::decode(line).map(files::without_bom),
         };
-        let answer = line.and_then(|line| answer_line(&line, registry, options)).unwrap_or_else(|error| {
+        let answer = line.and_then(|line| answer_line(&line, judge)).unwrap_or_else(|error| {
             let error = format!("cannot read the line: {error:#}");
             Answer { outcome: "invalid", note: Some(engine::note(&error)), error: Some(error), ..Answer::default() }
         });
@@ -194,18 +199,19 @@ fn answer_lines(registry: &Registry, options: Options<'_>) -> Result<ExitCode> {
     }
 }
 
-fn answer_line(line: &str, registry: &Registry, options: Options<'_>) -> Result<Answer> {
+fn answer_line(line: &str, judge: Judge<'_>) -> Result<Answer> {
     let case: Case<'_> = serde_json::from_str(line)?;
     let schema_of = |tool: &CaseTool<'_>| tool.schema.map(|schema| schema.get().to_owned());
     let live: Option<LiveTools> =
         case.tools.map(|tools| tools.iter().map(|tool| (tool.name.clone(), schema_of(tool))).collect());
-    let offer = OfferedTools { live: live.as_ref(), complete: live.is_some(), ..OfferedTools::of(registry) };
+    let others = if live.is_some() { OtherTools::None } else { OtherTools::Any };
+    let judge = Judge { tools: OfferedTools { live: live.as_ref(), others, ..judge.tools }, ..judge };
     match (case.call, case.text) {
-        (Some(call), None) => Ok(Answer::new(
-            &call.name,
-            engine::repair_call(&offer, &call.name, &harness::raw_arguments(call.arguments), options),
-        )),
-        (None, Some(text)) => Ok(Answer::of_text(leak::find(&text, &offer, options))),
+        (Some(call), None) => {
+            let arguments = harness::raw_arguments(call.arguments);
+            Ok(Answer::new(&call.name, judge.call(&SentCall::new(&call.name, &arguments), Occasion::First)))
+        }
+        (None, Some(text)) => Ok(Answer::of_text(judge.text(&text))),
         _ => bail!("it needs either `call` or `text`"),
     }
 }

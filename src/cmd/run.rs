@@ -16,7 +16,7 @@ use crate::harness::launch::{Launch, variable};
 use crate::harness::settings::Places;
 use crate::harness::{self, Harness};
 use crate::store::Home;
-use toolsplint_core::wording;
+use toolsplint_core::engine::wording;
 
 #[derive(clap::Args)]
 #[command(

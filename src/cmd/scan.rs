@@ -15,7 +15,7 @@ use crate::harness::{self, settings::Places};
 use crate::history::events::Rows;
 use crate::history::scan::{self, Report, Scanner, Totals};
 use crate::store::{Home, files, shown};
-use toolsplint_core::Json;
+use toolsplint_core::engine::Json;
 
 const MOST_SHOWN: usize = 15;
 

@@ -12,7 +12,7 @@ use super::terminal::{self, BAD, BOLD, count, percent};
 use crate::history::events::stats::{self, CONTEXTS, DAYS};
 use crate::history::events::{Counts, Log, Rows, Stage, word};
 use crate::store::Home;
-use toolsplint_core::wording::{printable, shorten};
+use toolsplint_core::engine::wording::{printable, shorten};
 
 const STAGES: [(Stage, &str); 6] = [
     (Stage::Raw, "a required call was never made"),

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
 use crate::history::events::{Share, Skipped};
-use toolsplint_core::wording::{printable, shorten};
+use toolsplint_core::engine::wording::{printable, shorten};
 
 pub const GOOD: Style = AnsiColor::Green.on_default();
 pub const ODD: Style = AnsiColor::Yellow.on_default();

@@ -11,7 +11,7 @@ use crate::harness::{self, Harness};
 use crate::history::events::word;
 use crate::registry::{Entry, Registry, Source};
 use crate::store::Home;
-use toolsplint_core::{Json, unusable_parts, wording};
+use toolsplint_core::engine::{Json, wording};
 
 #[derive(clap::Args)]
 pub struct Tools {
@@ -46,7 +46,7 @@ impl Tools {
         let mut warnings = indexmap::IndexSet::new();
         for Entry { tool, mistakes, .. } in &entries {
             warnings.extend(mistakes.iter().map(ToString::to_string));
-            warnings.extend(tool.schema.iter().flat_map(|schema| unusable_parts(&tool.name, schema)));
+            warnings.extend(tool.schema.iter().flat_map(|schema| schema.unusable_parts(&tool.name)));
         }
         for warning in warnings {
             terminal::warn(&warning);
@@ -89,7 +89,7 @@ fn show(out: &mut impl Write, entry: &Entry) -> Result<()> {
     let hints = &entry.tool.hints;
     let together = Json::Array(hints.together.iter().cloned().map(Json::from).collect());
     let parts = [
-        ("schema", entry.tool.schema.as_ref().map(Json::to_string).unwrap_or_default()),
+        ("schema", entry.tool.schema.as_ref().map(|schema| schema.document().to_string()).unwrap_or_default()),
         ("paths", serde_json::to_string(&hints.paths)?),
         ("aliases", serde_json::to_string(&hints.aliases)?),
         ("integers", serde_json::to_string(&hints.integers)?),

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use crate::store::format::{self, ParseError, Stored};
 use crate::store::lock::Lock;
 use crate::store::{Home, files, fingerprint, random_id, shown};
-use toolsplint_core::{Json, note, wording};
+use toolsplint_core::engine::{Json, note, wording};
 
 const FILE: &str = "journal.jsonl";
 const LOCK_WAIT: Duration = Duration::from_secs(5);

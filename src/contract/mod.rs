@@ -10,7 +10,7 @@ use std::path::Path;
 pub use program::run_within;
 
 use crate::registry::Contract;
-use toolsplint_core::{Json, note, wording};
+use toolsplint_core::engine::{FieldPath, Json, note, wording};
 
 /// A call that is about to run.
 pub struct Subject<'a> {
@@ -35,7 +35,7 @@ pub fn denied_value(contract: &Contract, input: &Json) -> Option<String> {
             Err(why) => return Some(format!("A rule for it cannot be applied: {why}.")),
         };
         let offends = |text: &str| tests.iter().any(|(regex, denies)| regex.is_match(text) == *denies);
-        let keys: Vec<&str> = rule.field.split('.').map(|key| key.trim_end_matches("[]")).collect();
+        let keys: Vec<&str> = FieldPath::keys_of(&rule.field).collect();
         let is_denied = any_at(input, &keys, &offends) || any_at(input, &[&rule.field], &offends);
         let plain = || format!("This value of {} is not allowed.", wording::name(&rule.field));
         is_denied.then(|| rule.reason.clone().unwrap_or_else(plain))

@@ -1,7 +1,7 @@
 //! What the words of a result prove about a side effect. Words that are not listed here prove nothing.
 
 use super::journal::State;
-use toolsplint_core::{Json, syntax};
+use toolsplint_core::engine::{Json, syntax};
 
 /// What harnesses and servers put before the message itself. `*` is any one word.
 const LABELS: &[&str] = &[
@@ -154,10 +154,10 @@ mod tests {
             "Zeitüberschreitung",
             "500 Internal Server Error",
             "MCP error -32602: Output validation error: `id` is missing",
-            "Sent, but the receipt has invalid arguments",
+            "SentCall, but the receipt has invalid arguments",
             "Permission denied for 2 of 5 recipients",
             "interrupted: Forbidden",
-            r#"{"content":[{"text":"Sent to a."},{"text":"Forbidden"}],"isError":true}"#,
+            r#"{"content":[{"text":"SentCall to a."},{"text":"Forbidden"}],"isError":true}"#,
         ] {
             assert_eq!(of_error(error), State::Unknown, "{error}");
         }

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use super::Subject;
 use crate::registry::CheckProgram;
-use toolsplint_core::{Json, wording};
+use toolsplint_core::engine::{Json, wording};
 
 const MOST_OUTPUT: u64 = 64 << 10;
 

@@ -1,6 +1,6 @@
 //! What DeepSeek's strict mode refuses in a tool's schema.
 
-use toolsplint_core::Json;
+use toolsplint_core::engine::Json;
 
 const UNSUPPORTED: [&str; 4] = ["minLength", "maxLength", "minItems", "maxItems"];
 const FORMATS: [&str; 5] = ["email", "hostname", "ipv4", "ipv6", "uuid"];

@@ -1,27 +1,23 @@
 //! The promises of the engine.
 
-use toolsplint_core::leak::{self, Detector, Leak};
-use toolsplint_core::{self as engine, Json, Options, Outcome, Tool, Toolbox, syntax};
+use std::sync::LazyLock;
+
+use indexmap::IndexMap;
+use toolsplint_core::engine::leak::{self, Detector, Leak};
+use toolsplint_core::engine::{self, Json, NoFiles, Options, Outcome, Tool, ToolSchema, syntax};
 
 const SCHEMA: &str = r##"{"type":"object","required":["path"],"additionalProperties":false,"properties":{
     "path":{"type":"string"},"content":{"type":"string"},"limit":{"type":["integer","null"]},
     "mode":{"enum":["a_b","none"]},"tags":{"type":"array","items":{"type":"string"}},
     "next":{"anyOf":[{"$ref":"#"},{"type":"array","items":{"$ref":"#"}},{"type":"boolean"}]}}}"##;
 
-struct Tools;
-
-impl Toolbox for Tools {
-    fn get(&self, name: &str) -> Option<Tool> {
-        (name == "read").then(|| Tool { schema: syntax::strict(SCHEMA).ok(), ..Tool::named(name) })
-    }
-
-    fn names(&self) -> Vec<String> {
-        vec!["read".to_owned()]
-    }
-}
+static TOOLS: LazyLock<IndexMap<String, Tool>> = LazyLock::new(|| {
+    let read = Tool { schema: syntax::strict(SCHEMA).ok().map(ToolSchema::new), ..Tool::named("read") };
+    IndexMap::from([("read".to_owned(), read)])
+});
 
 fn assert_is_settled(name: &str, input: &Json) {
-    let again = engine::repair_call(&Tools, name, &input.to_string(), Options::default());
+    let again = engine::repair_call(&*TOOLS, name, &input.to_string(), &[], Options::with(&NoFiles));
     assert_eq!(again, Outcome::Valid(input.clone()), "a repaired call needs no more repair");
 }
 
@@ -34,19 +30,19 @@ pub fn reader(text: &str) {
         }
         (Err(why), theirs) => assert!(theirs.is_err(), "{why:?}"),
     }
-    if let Outcome::Repaired(repaired) = engine::repair_call(&Tools, "read", text, Options::default()) {
+    if let Outcome::Repaired(repaired) = engine::repair_call(&*TOOLS, "read", text, &[], Options::with(&NoFiles)) {
         assert_is_settled(&repaired.name, &repaired.input);
     }
 }
 
 /// What is found in a text does not depend on where it is split, and no text is lost.
 pub fn leak(text: &str, step: usize) {
-    let whole = leak::find(text, &Tools, Options::default());
+    let whole = leak::find(text, &*TOOLS, Options::with(&NoFiles));
     let (mut detector, mut released) = (Detector::default(), String::new());
     for piece in text.chars().collect::<Vec<_>>().chunks(step.max(1)) {
-        released += &detector.push(&String::from_iter(piece), &Tools);
+        released += &detector.push(&String::from_iter(piece), &*TOOLS);
     }
-    let (rest, streamed) = detector.finish(&Tools, Options::default());
+    let (rest, streamed) = detector.finish(&*TOOLS, Options::with(&NoFiles));
     assert_eq!(streamed, whole);
     released += &rest;
     match whole {

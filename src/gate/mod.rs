@@ -1,17 +1,23 @@
-//! What every door does with a call: the engine, then the mode and the owner of the schema, then the contracts.
+//! The one way in for every door: a call or a text in, a decision out.
+//!
+//! First the engine, then the mode and the owner of the schema, then the contracts.
 
+mod judge;
 mod record;
 mod side_effects;
+mod text;
 
-use std::path::Path;
+pub use judge::{Judge, Occasion, SentCall, without_schema};
+pub use text::TextDecision;
 
 use crate::contract::{self, Subject};
 use crate::history::events::Door;
 use crate::registry::config::{Mode, OnInvalid};
-use crate::registry::{Entry, Registry};
+use crate::registry::{Entry, OfferedTools, Registry};
+use crate::store::Home;
 use crate::store::conversation::Conversation;
-use crate::store::{Home, fingerprint};
-use toolsplint_core::{self as engine, Json, Options, Outcome, SchemaFree, Tool, syntax};
+use crate::store::folder::Folder;
+use toolsplint_core::engine::{Json, Outcome, SchemaFree, syntax};
 
 /// From this time on, a note says that the same bad call keeps coming.
 const INSISTENT: u32 = 3;
@@ -22,21 +28,7 @@ pub struct Gate<'a> {
     pub conversation: &'a Conversation,
     pub harness: &'a str,
     pub door: Door,
-    pub folder: &'a Path,
-}
-
-/// A call as the model sent it.
-#[derive(Clone, Copy)]
-pub struct Sent<'a> {
-    pub name: &'a str,
-    pub arguments: &'a str,
-}
-
-impl Sent<'_> {
-    /// The same for the same call, however a harness has spaced it.
-    pub fn fingerprint(&self) -> String {
-        fingerprint(&[self.name, &syntax::compact(self.arguments)])
-    }
+    pub folder: &'a Folder,
 }
 
 /// What a door is to do with a call.
@@ -65,37 +57,37 @@ pub struct Decision {
 }
 
 impl Gate<'_> {
-    /// Runs the engine through `repair`, and again without its schema-free guesses if the model has sent the same
-    /// call straight after one.
-    pub fn judge(&self, sent: Sent<'_>, repair: impl Fn(Options<'_>) -> Outcome) -> Outcome {
-        let exists = crate::Folder::new(self.folder);
-        let options = self.registry.settings.options(&exists);
-        let outcome = repair(options);
-        let is_tentative = matches!(&outcome, Outcome::Repaired(repaired) if repaired.tentative);
-        let mark = is_tentative.then(|| sent.fingerprint());
+    pub fn judge<'j>(&'j self, tools: OfferedTools<'j>) -> Judge<'j> {
+        Judge { tools, files: self.folder }
+    }
+
+    /// Judges a call, and again without the schema-free guesses if the model has sent it straight after one of those.
+    pub fn outcome(&self, tools: OfferedTools<'_>, sent: &SentCall<'_>) -> Outcome {
+        let outcome = self.judge(tools).call(sent, Occasion::First);
+        let mark = match &outcome {
+            Outcome::Repaired(repaired) if repaired.tentative => Some(sent.fingerprint()),
+            _ => None,
+        };
         let is_resent = self.conversation.update(|memory| {
             let is_resent = mark.is_some() && memory.tentative == mark;
-            // What the plugin lets through, the hook is about to see too.
-            if !(is_resent && self.door == Door::Plugin) {
-                memory.tentative = mark.clone().filter(|_| !is_resent);
+            if !is_resent {
+                memory.tentative.clone_from(&mark);
+            } else if self.door != Door::Plugin {
+                // What the plugin lets through, the hook is about to see too.
+                memory.tentative = None;
             }
             is_resent
         });
         // With nowhere to remember it, the promise that a second try goes through could not be kept.
-        if is_tentative && is_resent.unwrap_or(true) {
-            repair(Options { meant_as_sent: true, ..options })
+        if mark.is_some() && is_resent.unwrap_or(true) {
+            self.judge(tools).call(sent, Occasion::Resent)
         } else {
             outcome
         }
     }
 
-    /// Runs the engine on a call that the plugin has repaired, leaving the memory alone.
-    pub fn judge_again(&self, repair: impl Fn(Options<'_>) -> Outcome) -> Outcome {
-        repair(Options { judged_before: true, ..self.registry.settings.options(&crate::Folder::new(self.folder)) })
-    }
-
     /// `may_rewrite` is false where the door cannot change this call, and has to ask the model to.
-    pub fn rule(&self, sent: Sent<'_>, entry: Entry, outcome: Outcome, may_rewrite: bool) -> Decision {
+    pub fn decide(&self, sent: &SentCall<'_>, entry: Entry, outcome: Outcome, may_rewrite: bool) -> Decision {
         if let Some(why) = self.registry.unreadable_for(&entry) {
             let action = Action::Deny(contract::unreadable_note(&entry.tool.name, why));
             return Decision { entry, outcome, action, is_policy: true };
@@ -118,7 +110,7 @@ impl Gate<'_> {
         Decision { entry, outcome, action, is_policy }
     }
 
-    fn by_form(&self, sent: Sent<'_>, entry: &Entry, outcome: &Outcome, may_rewrite: bool) -> Action {
+    fn by_form(&self, sent: &SentCall<'_>, entry: &Entry, outcome: &Outcome, may_rewrite: bool) -> Action {
         let mode = self.registry.settings.mode;
         match outcome {
             _ if !mode.acts() => Action::Pass,
@@ -137,7 +129,7 @@ impl Gate<'_> {
     }
 
     /// What to send instead of a faulty call, put more strongly when the same one keeps coming.
-    pub fn retry_note(&self, sent: Sent<'_>, outcome: &Outcome) -> Option<String> {
+    pub fn retry_note(&self, sent: &SentCall<'_>, outcome: &Outcome) -> Option<String> {
         let (note, example) = match outcome {
             Outcome::Repaired(repaired) => (repaired.suggestion(), None),
             Outcome::Invalid(refusal) if !refusal.is_unjudged() => (refusal.note(), refusal.example.as_ref()),
@@ -153,32 +145,30 @@ impl Gate<'_> {
         Some(format!("{note} This is {nth} that you have sent this same call.{example}"))
     }
 
-    fn objection(&self, sent: Sent<'_>, entry: &Entry, outcome: &Outcome, action: &Action) -> Option<String> {
+    fn objection(&self, sent: &SentCall<'_>, entry: &Entry, outcome: &Outcome, action: &Action) -> Option<String> {
         if entry.contract.is_forbidden {
             return Some("It is not among the tools that are allowed here.".to_owned());
         }
-        let meant = outcome.input().filter(|_| entry.contract.binds() && !matches!(action, Action::Deny(_)))?;
+        if !entry.contract.binds() || matches!(action, Action::Deny(_)) {
+            return None;
+        }
+        let meant = outcome.input()?;
         // A repair that is not made leaves two calls to judge: the one that was meant, and the one that will run.
         let is_left = matches!((outcome, action), (Outcome::Repaired(_), Action::Pass | Action::Note(_)));
-        let as_sent = is_left.then(|| syntax::strict(sent.arguments).ok()).flatten();
+        let as_sent = if is_left { syntax::strict(sent.arguments).ok() } else { None };
         let (tool, model) = (&entry.tool.name, self.registry.model.as_deref());
         let objection = [meant].into_iter().chain(&as_sent).find_map(|input| {
             contract::objection(
                 &entry.contract,
-                &Subject { tool, input, harness: self.harness, model, folder: self.folder },
+                &Subject { tool, input, harness: self.harness, model, folder: self.folder.path() },
             )
         });
-        if objection.is_some() || entry.contract.deny.is_empty() {
+        if objection.is_some() || entry.contract.deny.is_empty() || entry.tool.schema.is_some() {
             return objection;
         }
         // Many servers read a list in a string as the list, whether or not we have.
-        let bolder = without_schema(entry, meant, SchemaFree::Eager).filter(|input| input != meant)?;
+        let bolder =
+            without_schema(tool, &meant.to_string(), Some(SchemaFree::Eager)).filter(|input| input != meant)?;
         contract::denied_value(&entry.contract, &bolder)
     }
-}
-
-/// What the schema-free repairs make of `input`, if its tool has no schema.
-fn without_schema(entry: &Entry, input: &Json, schema_free: SchemaFree) -> Option<Json> {
-    let (tool, options) = (Tool::named(&entry.tool.name), Options { schema_free, ..Options::default() });
-    entry.tool.schema.is_none().then(|| engine::repair(&tool, &input.to_string(), options).input().cloned())?
 }

@@ -2,10 +2,10 @@
 
 use indexmap::IndexSet;
 
-use super::{Action, Decision, Gate, Sent};
-use crate::history::events::{self, ActionTaken, Event, Log, Stage, Verdict};
-use toolsplint_core::leak::{self, Leak};
-use toolsplint_core::{self as engine, Cause, Outcome, Repaired, wording};
+use super::{Action, Decision, Gate, SentCall};
+use crate::history::events::{ActionTaken, Event, Log, Stage, Verdict};
+use toolsplint_core::engine::leak::Leak;
+use toolsplint_core::engine::{Cause, FieldPath, Outcome, Repaired, rule, wording};
 
 const MOST_FIELDS: usize = 16;
 const MOST_CAPTURED: usize = 256 << 10;
@@ -16,10 +16,10 @@ impl Gate<'_> {
     }
 
     pub fn captured(&self, raw: &str) -> Option<String> {
-        self.registry.settings.capture.then(|| raw.chars().take(MOST_CAPTURED).collect())
+        if self.registry.settings.capture { Some(raw.chars().take(MOST_CAPTURED).collect()) } else { None }
     }
 
-    pub fn event(&self, sent: Sent<'_>, decision: &Decision) -> Event {
+    pub fn event(&self, sent: &SentCall<'_>, decision: &Decision) -> Event {
         let mut event = self.event_of(sent, &decision.outcome);
         event.action = match decision.action {
             Action::Pass => ActionTaken::Passed,
@@ -37,13 +37,12 @@ impl Gate<'_> {
     }
 
     /// The event of a call that was left as it was sent.
-    pub fn event_of(&self, sent: Sent<'_>, outcome: &Outcome) -> Event {
+    pub fn event_of(&self, sent: &SentCall<'_>, outcome: &Outcome) -> Event {
         let (event, fault, places) = match outcome {
             Outcome::Valid(_) => (self.new_event(sent.name, Verdict::Valid), None, Vec::new()),
             Outcome::Repaired(repaired) => {
-                let rules = repaired.rules();
-                let fault = rules.iter().map(|rule| stage_of(rule)).min();
-                let repairs = rules.into_iter().map(str::to_owned).collect();
+                let fault = repaired.changes.iter().map(|change| failing_stage(change.rule)).min();
+                let repairs = repaired.rules().into_iter().map(str::to_owned).collect();
                 let places = repaired.changes.iter().map(|change| &change.at).collect();
                 (Event { repairs, ..self.new_event(&repaired.name, Verdict::Repaired) }, fault, places)
             }
@@ -61,7 +60,8 @@ impl Gate<'_> {
                 )
             }
         };
-        let fields: IndexSet<String> = places.into_iter().filter(|at| !at.is_root()).map(events::field).collect();
+        let fields: IndexSet<String> =
+            places.into_iter().filter(|at| !at.is_root()).map(FieldPath::without_values).collect();
         let stage = match fault {
             None => Stage::Policy,
             Some(Stage::Schema) => Stage::Json,
@@ -83,7 +83,7 @@ impl Gate<'_> {
         Event {
             action,
             fault: Some(Stage::Parser),
-            cause: Some(leak::RULE.to_owned()),
+            cause: Some(rule::LEAKED_CALL.name.to_owned()),
             captured: self.captured(text),
             ..event
         }
@@ -110,8 +110,10 @@ impl Gate<'_> {
     }
 
     pub fn repair_line(&self, repaired: &Repaired) -> Option<String> {
-        (!self.registry.settings.quiet)
-            .then(|| format!("repaired {}: {}", wording::name(&repaired.name), repaired.summary()))
+        if self.registry.settings.quiet {
+            return None;
+        }
+        Some(format!("repaired {}: {}", wording::name(&repaired.name), repaired.summary()))
     }
 
     /// The line that the user is shown.
@@ -139,10 +141,10 @@ impl Gate<'_> {
 }
 
 /// The stage at which a call that needs this rule would have failed.
-fn stage_of(rule: &str) -> Stage {
-    match rule {
-        _ if rule == leak::RULE || engine::is_name_rule(rule) => Stage::Parser,
-        _ if engine::syntax::Slip::ALL.iter().any(|slip| slip.rule == rule) => Stage::Json,
+fn failing_stage(rule: &rule::Rule) -> Stage {
+    match rule.stage {
+        rule::Stage::Delivery | rule::Stage::Name => Stage::Parser,
+        rule::Stage::Syntax => Stage::Json,
         _ => Stage::Schema,
     }
 }

@@ -5,13 +5,15 @@ use jiff::Timestamp;
 use super::{Action, Decision, Gate, without_schema};
 use crate::contract::journal::{Admission, Identity, Journal, State};
 use crate::registry::Entry;
-use toolsplint_core::{Json, Outcome, note, wording};
+use toolsplint_core::engine::{Json, Outcome, note, wording};
 
 impl Gate<'_> {
     /// What a call shares with its twins, if it has side effects and can run.
     pub fn operation(&self, decision: &Decision) -> Option<Identity> {
-        let input = decision.outcome.input().filter(|_| decision.entry.contract.side_effect)?;
-        Some(self.identity(&decision.entry, input))
+        if !decision.entry.contract.side_effect {
+            return None;
+        }
+        Some(self.identity(&decision.entry, decision.outcome.input()?))
     }
 
     /// A call that is sent again is spared its schema-free repairs, and is a twin all the same.
@@ -20,7 +22,10 @@ impl Gate<'_> {
         if let Some((members, key)) = input.as_object_mut().zip(entry.contract.idempotency_key.as_ref()) {
             members.shift_remove(key);
         }
-        let input = without_schema(entry, &input, self.registry.settings.schema_free).unwrap_or(input);
+        if entry.tool.schema.is_none() {
+            let schema_free = Some(self.registry.settings.schema_free);
+            input = without_schema(&entry.tool.name, &input.to_string(), schema_free).unwrap_or(input);
+        }
         Identity::new(self.conversation.id(), &entry.tool.name, &input)
     }
 
@@ -36,7 +41,11 @@ impl Gate<'_> {
             Journal::open(self.home).and_then(|mut journal| journal.admit(&identity, sent_key, Timestamp::now()));
         let key = match admission.unwrap_or_else(|error| Admission::Stop(unjournaled(tool, &error))) {
             Admission::Go(key) => key,
-            Admission::Stop(note) => return (decision.action, decision.is_policy) = (Action::Deny(note), true),
+            Admission::Stop(note) => {
+                decision.action = Action::Deny(note);
+                decision.is_policy = true;
+                return;
+            }
         };
         let (mut input, note) = match (&decision.action, &decision.outcome) {
             (Action::Rewrite { input, note }, _) => (input.clone(), note.clone()),

@@ -6,7 +6,7 @@ use super::guards::{self, HookSources};
 use super::settings::{self, Places, Server};
 use super::{About, Harness, Payload, Reply, Rewrites, wire};
 use crate::setup::InstallFile;
-use toolsplint_core::Json;
+use toolsplint_core::engine::Json;
 
 pub struct Buddy {
     about: About,

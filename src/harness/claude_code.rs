@@ -10,7 +10,7 @@ use super::settings::{self, Places, Server};
 use super::{About, Harness, Payload, Reply, Rewrites, wire};
 use crate::setup::{self, InstallFile};
 use crate::store::{files, folder_from_env, shown};
-use toolsplint_core::Json;
+use toolsplint_core::engine::Json;
 
 /// The first version that loads plugin modules.
 const MODULES_SINCE: [u32; 3] = [2, 1, 293];

@@ -9,7 +9,7 @@ use super::launch::{self, Launch, text_at, variable};
 use super::settings::{self, Places, Server};
 use super::{About, Harness, Payload, Reply, Rewrites, wire};
 use crate::setup::{self, InstallFile};
-use toolsplint_core::Json;
+use toolsplint_core::engine::Json;
 
 const OVERRIDE: [&str; 2] = ["-c", "--config"];
 const SYSTEM_FILES: [&str; 4] = ["hooks.json", "config.toml", "managed_config.toml", "requirements.toml"];

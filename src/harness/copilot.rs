@@ -7,7 +7,7 @@ use super::launch::{Launch, variable};
 use super::settings::{self, Places, Server};
 use super::{About, Harness, Payload, Reply, Rewrites, wire};
 use crate::setup::InstallFile;
-use toolsplint_core::Json;
+use toolsplint_core::engine::Json;
 
 const BASE_URL: &str = "COPILOT_PROVIDER_BASE_URL";
 const PROJECT_SETTINGS: [&str; 4] = [

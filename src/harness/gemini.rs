@@ -8,7 +8,7 @@ use super::{About, Harness, Payload, Reply, Rewrites, wire};
 use crate::gate::Action;
 use crate::setup::InstallFile;
 use crate::store::folder_from_env;
-use toolsplint_core::Json;
+use toolsplint_core::engine::Json;
 
 const SYSTEM_FOLDERS: [&str; 2] = ["/etc/gemini-cli", "/Library/Application Support/GeminiCli"];
 const SYSTEM_VARIABLES: [&str; 2] = ["GEMINI_CLI_SYSTEM_SETTINGS_PATH", "GEMINI_CLI_SYSTEM_DEFAULTS_PATH"];

@@ -9,7 +9,7 @@ use regex::Regex;
 use super::settings::{self, Places};
 use crate::setup;
 use crate::store::{files, shown};
-use toolsplint_core::Json;
+use toolsplint_core::engine::Json;
 
 /// Where a plugin keeps its hooks, or its manifest, in any of the harnesses.
 const PLUGIN_FILES: [&str; 6] = [

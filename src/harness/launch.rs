@@ -10,7 +10,7 @@ use tempfile::NamedTempFile;
 
 use super::settings::Places;
 use crate::store::shown;
-use toolsplint_core::Json;
+use toolsplint_core::engine::Json;
 
 pub struct Launch {
     pub places: Places,

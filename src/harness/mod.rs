@@ -20,13 +20,13 @@ use anyhow::{Result, bail};
 
 pub use wire::{Payload, qualified_name, raw_arguments, unparsed_arguments};
 
-use crate::gate::{Action, Sent};
+use crate::gate::{Action, SentCall};
 use crate::registry::Builtin;
 use crate::setup::InstallFile;
 use guards::HookSources;
 use launch::Launch;
 use settings::{Places, Server};
-use toolsplint_core::{Json, Repaired};
+use toolsplint_core::engine::{Json, Repaired};
 
 /// In the order in which they are asked to recognise a payload, so the one with the plainest comes last.
 pub const ALL: &[&dyn Harness] = &[
@@ -172,8 +172,8 @@ pub struct Call<'p> {
 }
 
 impl Call<'_> {
-    pub fn sent(&self) -> Sent<'_> {
-        Sent { name: &self.name, arguments: &self.arguments }
+    pub fn sent(&self) -> SentCall<'_> {
+        SentCall::new(&self.name, &self.arguments)
     }
 }
 

@@ -9,7 +9,7 @@ use super::settings::{self, Places, Server};
 use super::{About, Call, Ending, Harness, HookEvent, Payload, Rewrites};
 use crate::setup::{self, InstallFile};
 use crate::store::folder_from_env;
-use toolsplint_core::{Json, syntax};
+use toolsplint_core::engine::{Json, syntax};
 
 /// Configuration that beats every file.
 const INLINE: &str = "OPENCODE_CONFIG_CONTENT";

@@ -9,7 +9,7 @@ use super::settings::{self, Places, Server};
 use super::{About, Harness, Payload, Rewrites};
 use crate::setup::InstallFile;
 use crate::store::files;
-use toolsplint_core::Json;
+use toolsplint_core::engine::Json;
 
 const BASE_URL: &str = "OPENAI_BASE_URL";
 const BASE_URL_FLAG: &str = "--openai-base-url";

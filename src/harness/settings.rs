@@ -10,7 +10,7 @@ use regex::{Captures, Regex};
 use super::Harness;
 use crate::setup;
 use crate::store::{files, shown, user_home};
-use toolsplint_core::Json;
+use toolsplint_core::engine::Json;
 
 /// The user's home, and the folder that they work in.
 pub struct Places {

@@ -11,7 +11,7 @@ use serde_json::value::RawValue;
 use super::{Call, Ending, HookEvent, Reply};
 use crate::gate::Action;
 use crate::store::files::BOM;
-use toolsplint_core::{Json, syntax};
+use toolsplint_core::engine::{Json, syntax};
 
 /// A result is only looked into if it is short enough to be an error.
 const LONGEST_ERROR: usize = 64 << 10;

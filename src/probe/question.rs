@@ -8,7 +8,8 @@ use super::{Cell, Class, Sample};
 use crate::doors::proxy::api::{self, Api};
 use crate::doors::proxy::reply::{Reply, Stop};
 use crate::doors::proxy::{self, Upstream};
-use toolsplint_core::{self as engine, Options, Outcome, Tool, Toolbox, leak, wording};
+use toolsplint_core::engine::wording;
+use toolsplint_core::{ToolSet, Verdict};
 
 const TOOL: &str = "save_note";
 /// Words that common tokenisers keep whole, so that a word is about a token.
@@ -38,20 +39,9 @@ pub struct Refused {
     pub is_final: bool,
 }
 
-struct Tools(u64);
-
-impl Toolbox for Tools {
-    fn get(&self, name: &str) -> Option<Tool> {
-        self.names()
-            .iter()
-            .any(|known| known == name)
-            .then(|| Tool { schema: Some(schema(name).into()), ..Tool::named(name) })
-    }
-
-    /// The one that the task needs stands in the middle.
-    fn names(&self) -> Vec<String> {
-        (0..self.0).map(|at| if at == self.0 / 2 { TOOL.to_owned() } else { format!("look_up_table_{at}") }).collect()
-    }
+/// The names of `count` tools. The one that the task needs stands in the middle.
+fn tool_names(count: u64) -> Vec<String> {
+    (0..count).map(|at| if at == count / 2 { TOOL.to_owned() } else { format!("look_up_table_{at}") }).collect()
 }
 
 /// It has the shapes that models trip over: a path, a list, an optional number.
@@ -104,7 +94,7 @@ impl Question {
                 }
             }
         };
-        let mut body = json!({"model": self.model, "stream": cell.streaming, "tools": Value::from_iter(Tools(cell.tools).names().iter().map(describe))});
+        let mut body = json!({"model": self.model, "stream": cell.streaming, "tools": Value::from_iter(tool_names(cell.tools).iter().map(describe))});
         body[self.api().history_key()] = json!([{"role": "user", "content": task}]);
         body[if self.dialect == Dialect::Responses { "max_output_tokens" } else { "max_tokens" }] =
             json!(MOST_OUTPUT_TOKENS);
@@ -166,20 +156,16 @@ impl Question {
     }
 
     pub async fn ask(&self, cell: Cell, round: u64) -> Result<Sample, Refused> {
-        let (reply, tools) = (self.reply(cell, round).await?, Tools(cell.tools));
-        let of_call = |call: &proxy::reply::Call| match engine::repair_call(
-            &tools,
-            &call.name,
-            &call.arguments,
-            Options::default(),
-        ) {
-            Outcome::Valid(_) if !call.is_irregular => Class::Valid,
-            Outcome::Valid(_) | Outcome::Repaired(_) if reply.stop != Some(Stop::Cut) => Class::Repaired,
+        let reply = self.reply(cell, round).await?;
+        let define = |name: &String| json!({"name": name, "inputSchema": schema(name)});
+        let tools = ToolSet::new(&Value::from_iter(tool_names(cell.tools).iter().map(define)).to_string())
+            .map_err(|error| Refused { message: error.to_string(), is_final: true })?;
+        let of_call = |call: &proxy::reply::Call| match tools.repair(&call.name, &call.arguments).outcome {
+            Verdict::Valid if !call.is_irregular => Class::Valid,
+            Verdict::Valid | Verdict::Repaired if reply.stop != Some(Stop::Cut) => Class::Repaired,
             _ => Class::Invalid,
         };
-        let has_leak = || {
-            [&reply.text, &reply.reasoning].iter().any(|text| leak::find(text, &tools, Options::default()).is_some())
-        };
+        let has_leak = || [&reply.text, &reply.reasoning].iter().any(|text| !tools.find_calls(text).is_empty());
         let worst = reply.calls.iter().filter(|call| !call.is_echo).map(of_call).max();
         let class = worst.unwrap_or_else(|| if has_leak() { Class::Leaked } else { Class::Missing });
         Ok(Sample { cell, class, prompt_tokens: reply.prompt_tokens })

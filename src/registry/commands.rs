@@ -1,6 +1,6 @@
 //! Keeps the user's rules away from the text of shell commands.
 
-use toolsplint_core::{Json, Tool, UserEdit, names};
+use toolsplint_core::engine::{FieldPath, Json, Tool, UserEdit, names};
 
 /// A name that ends in one of these words holds a command, such as `start_command`.
 const COMMANDS: &[&str] =
@@ -25,13 +25,13 @@ pub fn drop_indirect_rules(tool: &mut Tool) {
     if tool.hints.rules.is_empty() {
         return;
     }
-    let declared = tool.schema.as_ref().and_then(|schema| schema.get("properties"));
+    let declared = tool.schema.as_ref().and_then(|schema| schema.document().get("properties"));
     let mut renamed = Vec::new();
     let mut runs_commands =
         declared.is_some_and(has_command) || tool.hints.aliases.keys().any(|field| is_command(field));
     for rule in &tool.hints.rules {
         if let UserEdit::Rename(name) = &rule.edit {
-            renamed.extend(keys(&rule.field).last().map(str::to_owned));
+            renamed.extend(FieldPath::keys_of(&rule.field).next_back().map(str::to_owned));
             runs_commands |= is_command(name) || is_command(&rule.field);
         }
     }
@@ -43,10 +43,10 @@ pub fn drop_indirect_rules(tool: &mut Tool) {
             UserEdit::Disable(_) | UserEdit::Drop => return true,
             UserEdit::Rename(name) if !rule.field.contains('.') => name,
             UserEdit::Rename(_) => &rule.field,
-            _ if keys(&rule.field).any(|key| renamed.iter().any(|old| old == key)) => return false,
+            _ if FieldPath::keys_of(&rule.field).any(|key| renamed.iter().any(|old| old == key)) => return false,
             _ => &rule.field,
         };
-        let outermost = keys(written).next().unwrap_or_default();
+        let outermost = FieldPath::keys_of(written).next().unwrap_or_default();
         is_command(written) || declared.is_some_and(|declared| declared.get(outermost).is_some())
     });
 }
@@ -57,16 +57,12 @@ fn has_command(value: &Json) -> bool {
 
 /// Whether a field, such as `steps[].command`, is a command or a part of one.
 fn is_command(field: &str) -> bool {
-    keys(field).any(|key| ends_in(key, COMMANDS)) || is_arguments(field)
+    FieldPath::keys_of(field).any(|key| ends_in(key, COMMANDS)) || is_arguments(field)
 }
 
 /// Only the last key counts, since `args.path` is a path.
 fn is_arguments(field: &str) -> bool {
-    keys(field).last().is_some_and(|key| ends_in(key, ARGUMENTS))
-}
-
-fn keys(field: &str) -> impl Iterator<Item = &str> {
-    field.split('.').filter_map(|key| key.split('[').next())
+    FieldPath::keys_of(field).next_back().is_some_and(|key| ends_in(key, ARGUMENTS))
 }
 
 fn ends_in(key: &str, list: &[&str]) -> bool {

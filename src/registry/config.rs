@@ -9,8 +9,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::policy::{Deny, RetryLimits, Rule};
-use toolsplint_core::json::Json;
-use toolsplint_core::{self as engine, SchemaFree, wording};
+use toolsplint_core::engine::Json;
+use toolsplint_core::engine::{SchemaFree, rule, wording};
 
 pub const VERSION: u32 = 1;
 
@@ -177,14 +177,18 @@ impl TryFrom<String> for RuleName {
     type Error = String;
 
     fn try_from(name: String) -> Result<Self, String> {
-        if engine::rule_names().any(|known| known == name) {
+        if rule_names().any(|known| known == name) {
             return Ok(Self(name));
         }
-        Err(match wording::nearest(&name, engine::rule_names()) {
+        Err(match wording::nearest(&name, rule_names()) {
             Some(nearest) => format!("unknown repair `{name}`; did you mean `{nearest}`?"),
             None => format!("unknown repair `{name}`; docs/repairs.md lists them"),
         })
     }
+}
+
+fn rule_names() -> impl Iterator<Item = &'static str> {
+    rule::ALL.iter().map(|rule| rule.name)
 }
 
 impl JsonSchema for RuleName {
@@ -193,7 +197,7 @@ impl JsonSchema for RuleName {
     }
 
     fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
-        schemars::json_schema!({ "type": "string", "enum": engine::rule_names().collect::<Vec<_>>() })
+        schemars::json_schema!({ "type": "string", "enum": rule_names().collect::<Vec<_>>() })
     }
 }
 

@@ -8,8 +8,7 @@ use super::config::{OnInvalid, ToolConfig};
 use super::file::Mistake;
 use super::policy::Deny;
 use crate::store::shown;
-use toolsplint_core::json::Json;
-use toolsplint_core::{Check, Tool};
+use toolsplint_core::engine::{Tool, ToolSchema, Validation};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Source {
@@ -101,13 +100,14 @@ impl Entry {
     /// For a call that the harness has validated: only the user's own schema or rules call for another look.
     pub fn already_validated(&mut self) {
         if !self.schema_source().is_some_and(Source::is_users) && self.tool.hints.rules.is_empty() {
-            self.tool.check = Check::Done;
+            self.tool.validation = Validation::Skip;
         }
     }
 
-    pub(super) fn set_schema(&mut self, schema: Json, source: &Source) {
+    pub(super) fn set_schema(&mut self, schema: ToolSchema, source: &Source) {
         self.tool.schema = Some(schema);
-        self.tool.check = if matches!(source, Source::Untrusted(_)) { Check::Untrusted } else { Check::Schema };
+        self.tool.validation =
+            if matches!(source, Source::Untrusted(_)) { Validation::Untrusted } else { Validation::Full };
         self.sources.retain(|(key, _)| *key != "schema");
         self.sources.insert(0, ("schema", source.clone()));
     }
@@ -132,9 +132,11 @@ impl Entry {
 
     /// The key is ours to fill in, so a call without it is not at fault.
     pub(super) fn excuse_idempotency_key(&mut self) {
-        let required = self.tool.schema.as_mut().and_then(|schema| schema.as_object_mut()?.get_mut("required"));
-        if let (Some(Json::Array(required)), Some(key)) = (required, &self.contract.idempotency_key) {
+        let (Some(schema), Some(key)) = (&mut self.tool.schema, &self.contract.idempotency_key) else { return };
+        let mut document = schema.document().clone();
+        if let Some(required) = document.list_mut("required") {
             required.retain(|name| name.as_str() != Some(key));
+            *schema = ToolSchema::new(document);
         }
     }
 

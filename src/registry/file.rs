@@ -7,8 +7,8 @@ use toml::de::{DeTable, DeValue};
 
 use super::config::{Config, ToolConfig};
 use crate::store::{files, shown};
-use toolsplint_core::json::Json;
-use toolsplint_core::{Schema, syntax, unusable_parts, wording};
+use toolsplint_core::engine::Json;
+use toolsplint_core::engine::{ToolSchema, syntax, wording};
 
 pub const PROJECT_FILE: &str = ".toolsplint.toml";
 
@@ -80,7 +80,7 @@ impl ConfigFile {
     }
 
     /// The schema that this file gives under `[tools.KEY]`.
-    pub fn schema(&self, key: &str, tool: &ToolConfig) -> Result<Option<Json>, Mistake> {
+    pub fn schema(&self, key: &str, tool: &ToolConfig) -> Result<Option<ToolSchema>, Mistake> {
         let mistake = |name: &str, message: String| self.mistake(&["tools", key, name], message);
         let (name, schema) = match (&tool.schema, &tool.schema_file) {
             (None, None) => return Ok(None),
@@ -90,9 +90,11 @@ impl ConfigFile {
             (Some(schema), None) => ("schema", schema.clone()),
             (None, Some(file)) => ("schema_file", self.read_schema(key, file)?),
         };
-        let unusable = |why| mistake(name, format!("the schema of `{key}` cannot be used: {why}"));
-        Schema::compile(&schema).map_err(unusable)?;
-        Ok(Some(schema))
+        let schema = ToolSchema::new(schema);
+        match schema.error() {
+            Some(why) => Err(mistake(name, format!("the schema of `{key}` cannot be used: {why}"))),
+            None => Ok(Some(schema)),
+        }
     }
 
     fn read_schema(&self, key: &str, file: &Path) -> Result<Json, Mistake> {
@@ -142,8 +144,10 @@ impl ConfigFile {
         };
         let Some(schema) = schema else { return Vec::new() };
         let place = if tool.schema.is_some() { "schema" } else { "schema_file" };
-        let skipped = unusable_parts(key, &schema).into_iter().map(|line| self.mistake(&["tools", key, place], line));
-        let Some(declared) = schema.get("properties").and_then(Json::as_object) else { return skipped.collect() };
+        let skipped = schema.unusable_parts(key).into_iter().map(|line| self.mistake(&["tools", key, place], line));
+        let Some(declared) = schema.document().get("properties").and_then(Json::as_object) else {
+            return skipped.collect();
+        };
         let named = [
             ("paths", tool.paths.iter().collect::<Vec<_>>()),
             ("integers", tool.integers.iter().collect()),

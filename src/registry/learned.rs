@@ -14,7 +14,7 @@ use super::file::Mistake;
 use crate::store::format::{self, Stored};
 use crate::store::lock::{COMMAND_WAIT, Lock};
 use crate::store::{Home, files};
-use toolsplint_core::{Definition, syntax};
+use toolsplint_core::engine::{Definition, syntax};
 
 /// The shelf of tools that were imported under names that every harness may use.
 pub const IMPORTED: &str = "imported";

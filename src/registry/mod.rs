@@ -25,13 +25,13 @@ use config::{Config, Mode, OnInvalid, ToolConfig};
 pub use entry::{CheckProgram, Contract, Entry, Source};
 pub use file::{ConfigFile, Mistake, PROJECT_FILE, parse_json};
 use learned::SchemaStore;
-pub use offered::{LiveTools, OfferedTools};
+pub use offered::{LiveTools, OfferedTools, OtherTools};
 pub use settings::Settings;
 use trust::Approvals;
 
 use crate::store::{Home, shown};
-use toolsplint_core::json::Json;
-use toolsplint_core::{unusable_parts, wording};
+use toolsplint_core::engine::Json;
+use toolsplint_core::engine::{ToolSchema, wording};
 
 #[derive(Debug)]
 pub struct Registry {
@@ -149,13 +149,15 @@ impl Registry {
         let mut entry = Entry::new(name);
         if let Some((builtin, mut config)) = self.builtin.and_then(|builtin| Some((builtin, builtin.get(name)?))) {
             let source = Source::Builtin(builtin.harness);
-            config.schema.take().into_iter().for_each(|schema| entry.set_schema(schema, &source));
+            if let Some(schema) = config.schema.take() {
+                entry.set_schema(ToolSchema::new(schema), &source);
+            }
             entry.add(&config, &source);
         }
         // A live schema comes without the server's word on whether the tool only reads.
         self.add_learned(&mut entry);
         if let Some(schema) = live {
-            entry.set_schema(schema, &Source::Live);
+            entry.set_schema(ToolSchema::new(schema), &Source::Live);
         }
         for (source, file) in &self.layers {
             if source.is_users() {
@@ -175,7 +177,7 @@ impl Registry {
     fn add_learned(&self, entry: &mut Entry) {
         match self.stores.iter().find_map(|store| store.get(&entry.tool.name).transpose()) {
             Some(Ok((learned, server))) => {
-                entry.set_schema(learned.schema, &Source::Learned(server));
+                entry.set_schema(ToolSchema::new(learned.schema), &Source::Learned(server));
                 entry.tool.read_only = learned.read_only;
             }
             Some(Err(mistake)) => entry.mistakes.push(mistake),
@@ -265,7 +267,7 @@ impl Registry {
         let mut lines = IndexSet::new();
         for store in &self.stores {
             for (tool, _) in store.names().filter_map(|name| store.get(&name).ok()?) {
-                lines.extend(unusable_parts(&tool.name, &tool.schema));
+                lines.extend(ToolSchema::new(tool.schema).unusable_parts(&tool.name));
             }
         }
         lines
@@ -285,9 +287,10 @@ fn matching<'c>(config: &'c Config, name: &str) -> Vec<(&'c String, &'c ToolConf
     tables
 }
 
-fn add_schema(entry: &mut Entry, source: &Source, schema: Result<Option<Json>, Mistake>) {
+fn add_schema(entry: &mut Entry, source: &Source, schema: Result<Option<ToolSchema>, Mistake>) {
     match schema {
-        Ok(schema) => schema.into_iter().for_each(|schema| entry.set_schema(schema, source)),
+        Ok(Some(schema)) => entry.set_schema(schema, source),
+        Ok(None) => {}
         Err(mistake) => entry.mistakes.push(mistake),
     }
 }

@@ -1,9 +1,11 @@
 //! The tools of one conversation or request, as the engine sees them.
 
+use std::borrow::Cow;
+
 use indexmap::IndexMap;
 
-use super::{Entry, Registry};
-use toolsplint_core::{Tool, Toolbox, syntax};
+use super::{Entry, Registry, Source};
+use toolsplint_core::engine::{Tool, Toolbox, syntax};
 
 /// Tools by name, each with the text of its schema if that is known. Only a tool that is called has it parsed.
 pub type LiveTools = IndexMap<String, Option<String>>;
@@ -15,14 +17,24 @@ pub struct OfferedTools<'a> {
     pub live: Option<&'a LiveTools>,
     /// Those of them that take one text, and no JSON.
     pub free_form: &'a [String],
-    /// No other tool can be called, so any other name is a fault. Otherwise the registry's tools count too.
-    pub complete: bool,
+    pub others: OtherTools,
+}
+
+/// Which tools can be called beside the live ones.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum OtherTools {
+    /// Those that the registry knows of, and perhaps more.
+    Any,
+    /// Only those that have been learned or configured, which a harness may keep out of its requests.
+    Declared,
+    /// None, so any other name is a fault.
+    None,
 }
 
 impl<'a> OfferedTools<'a> {
     /// Whatever the registry knows of, and perhaps more.
     pub fn of(registry: &'a Registry) -> Self {
-        Self { registry, live: None, free_form: &[], complete: false }
+        Self { registry, live: None, free_form: &[], others: OtherTools::Any }
     }
 
     pub fn entry(&self, name: &str) -> Entry {
@@ -34,13 +46,16 @@ impl<'a> OfferedTools<'a> {
 }
 
 impl Toolbox for OfferedTools<'_> {
-    fn get(&self, name: &str) -> Option<Tool> {
+    fn get(&self, name: &str) -> Option<Cow<'_, Tool>> {
         let is_live = self.live.is_some_and(|live| live.contains_key(name));
-        (is_live || (!self.complete && self.registry.knows(name))).then(|| self.entry(name).tool)
+        if is_live || (self.others == OtherTools::Any && self.registry.knows(name)) {
+            return Some(Cow::Owned(self.entry(name).tool));
+        }
+        None
     }
 
     fn names(&self) -> Vec<String> {
-        let mut names = if self.complete { Vec::new() } else { self.registry.names() };
+        let mut names = if self.others == OtherTools::Any { self.registry.names() } else { Vec::new() };
         names.extend(self.live.into_iter().flat_map(LiveTools::keys).cloned());
         names.sort();
         names.dedup();
@@ -48,6 +63,15 @@ impl Toolbox for OfferedTools<'_> {
     }
 
     fn unlisted(&self, name: &str) -> Option<Tool> {
-        (!self.complete && !name.trim().is_empty()).then(|| self.entry(name).tool)
+        let entry = self.entry(name);
+        let may_exist = match self.others {
+            OtherTools::Any => !name.trim().is_empty(),
+            OtherTools::Declared => {
+                entry.schema_source().is_some_and(|source| !matches!(source, Source::Builtin(_)))
+                    || self.registry.is_configured(name)
+            }
+            OtherTools::None => false,
+        };
+        if may_exist { Some(entry.tool) } else { None }
     }
 }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::config::RuleName;
 use super::{commands, glob};
-use toolsplint_core::{Json, UserEdit, UserRule};
+use toolsplint_core::engine::{Json, UserEdit, UserRule};
 
 /// Denies a call by the value of a field. A call without the field passes.
 #[derive(Clone, Debug, Deserialize, Serialize, JsonSchema)]

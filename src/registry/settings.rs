@@ -3,7 +3,7 @@
 use super::config::{Config, LeakedCalls, Mode};
 use super::policy::RetryLimits;
 use super::{Source, glob};
-use toolsplint_core::{Files, Options, SchemaFree};
+use toolsplint_core::engine::SchemaFree;
 
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
@@ -44,10 +44,6 @@ impl Settings {
         if !config.require_tool.is_empty() {
             self.required.push((source.clone(), config.require_tool.clone()));
         }
-    }
-
-    pub fn options<'a>(&self, files: &'a dyn Files) -> Options<'a> {
-        Options { schema_free: self.schema_free, files, ..Options::default() }
     }
 
     /// Whether the contracts of a layer are in force.

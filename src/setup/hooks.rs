@@ -7,7 +7,7 @@ use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode};
 
 use crate::store::files::BOM;
-use toolsplint_core::{Json, syntax};
+use toolsplint_core::engine::{Json, syntax};
 
 const BARE_NAME: &str = "toolsplint";
 

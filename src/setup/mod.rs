@@ -10,7 +10,7 @@ use anyhow::{Context, Result, ensure};
 pub use hooks::{is_ours, parse_jsonc};
 
 use crate::store::{files, shown};
-use toolsplint_core::Json;
+use toolsplint_core::engine::Json;
 
 const BACKUP_SUFFIX: &str = ".toolsplint-backup";
 

@@ -1,8 +1,8 @@
 //! The user's own files, as the engine may see them.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use toolsplint_core::Files;
+use toolsplint_core::engine::Files;
 
 /// The folder that a call's relative paths start from. The default is the working folder.
 #[derive(Clone, Debug, Default)]
@@ -12,6 +12,10 @@ impl Folder {
     /// The folder at `path`.
     pub fn new(path: impl Into<PathBuf>) -> Self {
         Self(path.into())
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        &self.0
     }
 }
 

@@ -61,7 +61,7 @@ pub fn fingerprint(parts: &[&str]) -> String {
 
 /// A path as it can be shown in a terminal.
 pub fn shown(path: &Path) -> String {
-    toolsplint_core::wording::printable(&path.to_string_lossy())
+    toolsplint_core::engine::wording::printable(&path.to_string_lossy())
 }
 
 /// Letters and digits that no other call will have.

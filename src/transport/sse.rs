@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::store::files::BOM;
-use toolsplint_core::Json;
-use toolsplint_core::syntax::{self, Unreadable};
+use toolsplint_core::engine::Json;
+use toolsplint_core::engine::syntax::{self, Unreadable};
 
 #[derive(Default)]
 pub struct Splitter {

@@ -1,8 +1,6 @@
 //! Tools as MCP servers, OpenAI and Anthropic define them.
 
-use super::json::Json;
-use super::schema::Schema;
-use super::wording;
+use crate::json::Json;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Definition {
@@ -31,6 +29,15 @@ fn collect(entry: &Json, prefix: &str, found: &mut Vec<Definition>) {
         found.push(Definition { name: format!("{prefix}{name}"), schema: schema.clone(), read_only });
         return;
     }
+    // OpenAI lets a function that takes nothing go without `parameters`.
+    let function = entry.get("function").unwrap_or(entry);
+    if let (Some("function"), Some(name), None) =
+        (entry.text("type"), function.text("name"), function.get("parameters"))
+    {
+        let schema = Json::object([("type", "object".into())]);
+        found.push(Definition { name: format!("{prefix}{name}"), schema, read_only: None });
+        return;
+    }
     let prefix = match entry.text("name") {
         Some(namespace) if namespace.starts_with("mcp__") => format!("{namespace}__"),
         _ => prefix.to_owned(),
@@ -38,19 +45,5 @@ fn collect(entry: &Json, prefix: &str, found: &mut Vec<Definition>) {
     let inner = ["result", "tools", "function"].iter().filter_map(|key| entry.get(key));
     for inner in inner.chain(entry.as_array().unwrap_or_default()) {
         collect(inner, &prefix, found);
-    }
-}
-
-/// What cannot be used of a tool's schema, a line for each part.
-pub fn unusable_parts(tool: &str, schema: &Json) -> Vec<String> {
-    let tool = wording::name(tool);
-    match Schema::compile(schema) {
-        Ok(schema) => {
-            let line = |why: &String| {
-                format!("part of the schema of {tool} cannot be used, and is skipped: {}", wording::shorten(why, 200))
-            };
-            schema.skipped().iter().map(line).collect()
-        }
-        Err(why) => vec![format!("the schema of {tool} cannot be used: {}", wording::shorten(&why, 200))],
     }
 }

@@ -1,6 +1,7 @@
 //! A JSON value that keeps the order of keys and the spelling of numbers.
 
 mod access;
+mod instance;
 
 use std::fmt::{self, Display, Formatter, Write};
 
@@ -116,20 +117,22 @@ impl Json {
         }
     }
 
-    /// A copy for the validator. It may round a number, so it is never sent on.
+    /// A copy for other crates. It may round a number, so it is never sent on.
     pub fn to_value(&self) -> Value {
         match self {
             Self::Null => Value::Null,
             Self::Bool(flag) => Value::Bool(*flag),
-            Self::Number(digits) => match digits.parse() {
-                Ok(number) => Value::Number(number),
-                Err(_) => Value::from(if digits.starts_with('-') { f64::MIN } else { f64::MAX }),
-            },
+            Self::Number(digits) => nearest_number(digits).map_or(Value::Null, Value::Number),
             Self::String(text) => Value::String(text.clone()),
             Self::Array(items) => items.iter().map(Self::to_value).collect(),
             Self::Object(members) => members.iter().map(|(key, value)| (key.clone(), value.to_value())).collect(),
         }
     }
+}
+
+fn nearest_number(digits: &str) -> Option<serde_json::Number> {
+    let largest = if digits.starts_with('-') { f64::MIN } else { f64::MAX };
+    digits.parse().ok().or_else(|| serde_json::Number::from_f64(largest))
 }
 
 impl From<&str> for Json {

@@ -1,139 +1,73 @@
-//! The engine. It is pure: no files, no clock, no environment.
+//! The engine of toolsplint: it repairs malformed LLM tool calls. It is pure, with no files, clock or environment.
 //!
-//! A call passes name, syntax, shape, then paths and paired defaults. It is repaired wholly or not at all.
+//! [`ToolSet`] is for tools whose schemas are known only at run time. [`from_str`] and [`Executor`] are for tools that
+//! are Rust types.
+//!
+//! ```
+//! let tools = toolsplint_core::ToolSet::new(
+//!     r#"[{"name": "read", "inputSchema": {"properties": {"limit": {"type": "integer"}}}}]"#,
+//! )?;
+//! let call = tools.repair("functions.read", r#"{"limit": "5",}"#);
+//! assert_eq!((call.name.as_str(), call.arguments.as_deref()), ("read", Some(r#"{"limit":5}"#)));
+//! # Ok::<(), toolsplint_core::InvalidDefinitions>(())
+//! ```
 
-#![allow(missing_docs)]
+#![allow(missing_docs, reason = "most public items are only for `engine`; the modules of the API ask for docs")]
 
-mod arguments;
-mod custom;
+mod change;
 mod definition;
-mod describe;
-mod fault;
+mod field_path;
+#[warn(missing_docs)]
 mod files;
-mod free_form;
-mod hints;
-pub mod json;
-pub mod leak;
-pub mod location;
-mod mend;
-pub mod names;
+mod json;
+mod leak;
+mod names;
+mod only;
 mod outcome;
-mod polish;
-mod rules;
+mod paths;
+mod pipeline;
+mod rule;
 mod schema;
-mod schema_free;
-mod session;
-mod shape;
-mod strays;
-pub mod syntax;
+mod syntax;
 mod template;
 mod tool;
-mod tool_name;
+#[warn(missing_docs)]
+mod tool_set;
+#[warn(missing_docs)]
 mod typed;
-pub mod wording;
+mod wording;
 
-pub use custom::{UserEdit, UserRule, repair, repair_after};
-pub use definition::{Definition, unusable_parts};
 pub use files::{Files, NoFiles};
-pub use free_form::FIELD as FREE_FORM_FIELD;
-pub use json::Json;
-pub use outcome::{Cause, NOTE_PREFIX, Outcome, Refusal, Repaired, note};
-pub use rules::paths::is_patch;
-pub use schema::Schema;
-pub use session::Change;
-pub use tool::{Check, Options, SchemaFree, Tool};
-pub use tool_name::RULE as NAME_RULE;
+pub use tool_set::{Correction, InvalidDefinitions, Judgement, ToolSet, Verdict};
 pub use typed::{Executor, FilePath, Noted, RetryNote, from_str, from_str_in};
 
-use syntax::Slip;
+/// What the `toolsplint` crate of the same version is built from. It is no part of the API, and may change in any release.
+#[doc(hidden)]
+pub mod engine {
+    pub use crate::change::Change;
+    pub use crate::definition::Definition;
+    pub use crate::field_path::FieldPath;
+    pub use crate::files::{Files, NoFiles};
+    pub use crate::json::{Json, Kind};
+    pub use crate::outcome::{Cause, NOTE_PREFIX, Outcome, Refusal, Repaired, note};
+    pub use crate::paths::is_patch;
+    pub use crate::pipeline::{FREE_FORM_FIELD, MAX_BYTES, repair, repair_call};
+    pub use crate::schema::ToolSchema;
+    pub use crate::tool::{Options, SchemaFree, Tool, Toolbox, UserEdit, UserRule, Validation};
 
-/// The largest arguments that are looked at.
-pub const MAX_BYTES: usize = 32 << 20;
-
-/// The tools that a model may call.
-pub trait Toolbox {
-    /// The tool of exactly this name, if it is on offer.
-    fn get(&self, name: &str) -> Option<Tool>;
-
-    /// The names of all that are known to be on offer.
-    fn names(&self) -> Vec<String>;
-
-    /// What is known of a tool that [`Toolbox::names`] lacks, if the list may be incomplete.
-    fn unlisted(&self, _name: &str) -> Option<Tool> {
-        None
+    pub mod leak {
+        pub use crate::leak::*;
     }
-}
-
-/// Judges a call by name and arguments.
-pub fn repair_call(tools: &dyn Toolbox, name: &str, arguments: &str, options: Options<'_>) -> Outcome {
-    match find_tool(tools, name, arguments) {
-        Ok(found) => {
-            repair_after(&found.tool, found.arguments.as_deref().unwrap_or(arguments), &found.changes, options)
-        }
-        Err(refusal) => Outcome::Invalid(*refusal),
+    pub mod names {
+        pub use crate::names::*;
     }
-}
-
-struct Found {
-    tool: Tool,
-    /// Arguments that were part of the name.
-    arguments: Option<String>,
-    changes: Vec<Change>,
-}
-
-fn find_tool(tools: &dyn Toolbox, name: &str, arguments: &str) -> Result<Found, Box<Refusal>> {
-    let as_named = |tool| Found { tool, arguments: None, changes: Vec::new() };
-    if let Some(tool) = tools.get(name) {
-        return Ok(as_named(tool));
+    pub mod rule {
+        pub use crate::rule::*;
     }
-    let offered = tools.names();
-    let renamed = tool_name::resolve(name, &offered).and_then(|resolved| {
-        let tool = tools.get(resolved.name)?;
-        let rule = if resolved.arguments.is_some() { tool_name::STUCK_ARGUMENTS } else { tool_name::RULE };
-        // Arguments in both places are two calls, unless they agree.
-        let sent = syntax::strict(arguments);
-        let is_blank = arguments.trim().is_empty() || sent.as_ref().is_ok_and(Json::is_empty);
-        let agrees =
-            resolved.arguments.as_ref().is_none_or(|stuck| is_blank || (sent.is_ok() && syntax::strict(stuck) == sent));
-        let said = format!("the name {} was read as {}", wording::quote(name), wording::name(&tool.name));
-        let changes = vec![Change::to_call(rule, said)];
-        (agrees && tool.allows_rule(rule)).then_some(Found { tool, arguments: resolved.arguments, changes })
-    });
-    renamed.or_else(|| tools.unlisted(name).map(as_named)).ok_or_else(|| {
-        let nearest = wording::nearest(name, offered.iter().map(String::as_str)).map(str::to_owned);
-        Box::new(Refusal::new(name, Cause::UnknownTool { nearest }))
-    })
-}
-
-impl Outcome {
-    /// This outcome, for a call that had `earlier` changes made to it before its arguments were looked at.
-    pub fn after(self, tool: &Tool, mut earlier: Vec<Change>) -> Self {
-        match self {
-            Self::Valid(input) if !earlier.is_empty() => {
-                Self::Repaired(Repaired { name: tool.name.clone(), input, changes: earlier, tentative: false })
-            }
-            Self::Repaired(repaired) => {
-                earlier.extend(repaired.changes);
-                Self::Repaired(Repaired { changes: earlier, ..repaired })
-            }
-            other => other,
-        }
+    pub mod syntax {
+        pub use crate::syntax::*;
     }
-}
-
-/// The name of every repair.
-pub fn rule_names() -> impl Iterator<Item = &'static str> {
-    let shape = rules::ABSENCE.iter().chain(rules::TYPED).map(|rule| rule.name);
-    let others = [polish::WHOLE_FLOAT, hints::IGNORED_KEY, hints::PAIRED_DEFAULT, leak::RULE, custom::RULE];
-    let names = [tool_name::RULE, tool_name::STUCK_ARGUMENTS];
-    names.into_iter().chain(Slip::ALL.iter().map(|slip| slip.rule)).chain(shape).chain(others)
-}
-
-/// Whether a rule changes a path, which other guards must then be able to see.
-pub fn is_path_rule(rule: &str) -> bool {
-    rules::paths::CLEANERS.iter().any(|(name, _)| *name == rule)
-}
-
-pub fn is_name_rule(rule: &str) -> bool {
-    [tool_name::RULE, tool_name::STUCK_ARGUMENTS].contains(&rule)
+    pub mod wording {
+        pub use crate::wording::*;
+    }
 }

@@ -202,3 +202,14 @@ pub fn is_identifier(name: &str) -> bool {
 pub fn is_second_thought(word: &str) -> bool {
     among(SECOND_THOUGHTS, word) || word.ends_with("n't")
 }
+
+/// Whether `key` is `real` but for case and separators.
+pub fn is_misspelling(key: &str, real: &str) -> bool {
+    // `-c` and `-C` are different options.
+    if real.starts_with('-') && real.len() == 2 {
+        return key.trim_start_matches('-') == &real[1..];
+    }
+    // A record's `_id` is not its `id`, and `-status` may mean any other status.
+    let is_negated = key.starts_with('-') && !key.starts_with("--") && !real.starts_with('-');
+    !is_negated && key.starts_with('_') == real.starts_with('_') && fold(key) == fold(real)
+}

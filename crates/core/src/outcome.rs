@@ -1,10 +1,10 @@
 //! What the engine makes of a call, and the notes that tell the model.
 
-use super::fault::Fault;
-use super::json::Json;
-use super::session::Change;
-use super::syntax::{MAX_DEPTH, MAX_VALUES, Unreadable};
-use super::wording;
+use crate::change::Change;
+use crate::field_path::FieldPath;
+use crate::json::Json;
+use crate::syntax::{MAX_BYTES, MAX_DEPTH, MAX_VALUES, Unreadable};
+use crate::wording;
 
 pub const NOTE_PREFIX: &str = "Note from toolsplint:";
 
@@ -50,6 +50,14 @@ pub enum Cause {
     TooMuchEffort,
 }
 
+/// What is wrong with one field.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Fault {
+    pub at: FieldPath,
+    /// A clause for the note: what was wanted, and what came.
+    pub message: String,
+}
+
 /// A note that says `text`.
 pub fn note(text: &str) -> String {
     format!("{NOTE_PREFIX} {text}")
@@ -80,19 +88,20 @@ fn your_call(name: &str) -> String {
 impl Repaired {
     /// The names of the rules that were applied, each once.
     pub fn rules(&self) -> Vec<&'static str> {
-        self.changes.iter().map(|change| change.rule).collect::<indexmap::IndexSet<_>>().into_iter().collect()
+        self.changes.iter().map(|change| change.rule.name).collect::<indexmap::IndexSet<_>>().into_iter().collect()
     }
 
     /// What was read as what.
     pub fn summary(&self) -> String {
-        let clauses: indexmap::IndexSet<&str> = self.changes.iter().map(|change| change.said.as_str()).collect();
-        wording::some_of(clauses.into_iter().map(str::to_owned), 4, "; ")
+        let clauses: indexmap::IndexSet<String> = self.changes.iter().map(Change::to_string).collect();
+        wording::some_of(clauses.into_iter(), 4, "; ")
     }
 
     pub fn note(&self) -> String {
-        let advice = match self.tentative {
-            true => "If you meant it as sent, send the same call again and it will go through unchanged.",
-            false => "Send it that way next time.",
+        let advice = if self.tentative {
+            "If you meant it as sent, send the same call again and it will go through unchanged."
+        } else {
+            "Send it that way next time."
         };
         note(&format!("in {}, {}. {advice}", your_call(&self.name), self.summary()))
     }
@@ -123,6 +132,11 @@ impl Repaired {
 }
 
 impl Cause {
+    /// A fault of the arguments as a whole.
+    pub fn of_arguments(message: String) -> Self {
+        Self::Schema(vec![Fault { at: FieldPath::default(), message }])
+    }
+
     /// A stable word for the kind of cause, which holds nothing of the call.
     pub fn name(&self) -> &'static str {
         match self {
@@ -163,11 +177,11 @@ impl Refusal {
             }
             Cause::Syntax(unreadable) => format!("{call} {}", unreadable_because(unreadable)),
             Cause::Schema(faults) => {
-                let faults = wording::some_of(faults.iter().map(|fault| fault.said.clone()), 8, "; ");
+                let faults = wording::some_of(faults.iter().map(|fault| fault.message.clone()), 8, "; ");
                 format!("{call} is not valid: {faults}")
             }
             Cause::Markup { .. } => format!("{call} arrived as text, with markup that cannot be read"),
-            Cause::TooLarge => format!("{call} is over {} MB, too large to check", super::MAX_BYTES >> 20),
+            Cause::TooLarge => format!("{call} is over {} MB, too large to check", MAX_BYTES >> 20),
             Cause::TooMuchEffort => format!("{call} is too involved to check within the effort allowed"),
         }
     }

@@ -1,41 +1,95 @@
 //! A compiled JSON Schema, which can say of any of its parts whether it accepts a value.
 
+pub mod describe;
 mod dialect;
+pub mod faults;
+mod shape;
+pub mod strays;
 mod unusable;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::fmt::{self, Debug, Formatter};
 use std::ptr;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use jsonschema::{Registry, Validator};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::json::Json;
-use super::shape::Shape;
+pub use shape::Shape;
+
+use crate::json::Json;
+use crate::{names, wording};
 
 const BASE: &str = "json-schema:///tool";
 const UNSAFE_IN_FRAGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'~');
 /// Each unusable keyword costs one more compilation.
 const MOST_SKIPPED: usize = 64;
 
+/// A tool's schema as it was given. It is compiled once, when it is first needed, however often it is cloned.
+#[derive(Clone)]
+pub struct ToolSchema(Arc<(Json, OnceLock<Result<Schema, String>>)>);
+
+impl ToolSchema {
+    pub fn new(document: Json) -> Self {
+        Self(Arc::new((document, OnceLock::new())))
+    }
+
+    pub fn document(&self) -> &Json {
+        &self.0.0
+    }
+
+    /// Why none of it can be used, if that is so.
+    pub fn error(&self) -> Option<&str> {
+        self.compiled().as_ref().err().map(String::as_str)
+    }
+
+    /// What cannot be used of the schema of `tool`, a line for each part.
+    pub fn unusable_parts(&self, tool: &str) -> Vec<String> {
+        let (tool, short) = (wording::name(tool), |why: &str| wording::shorten(why, 200));
+        let skipped =
+            |why: &String| format!("part of the schema of {tool} cannot be used, and is skipped: {}", short(why));
+        match self.compiled() {
+            Ok(schema) => schema.skipped.iter().map(skipped).collect(),
+            Err(why) => vec![format!("the schema of {tool} cannot be used: {}", short(why))],
+        }
+    }
+
+    pub(crate) fn usable(&self) -> Option<&Schema> {
+        self.compiled().as_ref().ok()
+    }
+
+    fn compiled(&self) -> &Result<Schema, String> {
+        let (document, compiled) = &*self.0;
+        compiled.get_or_init(|| Schema::compile(document))
+    }
+}
+
+impl Debug for ToolSchema {
+    fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        write!(out, "{}", self.document())
+    }
+}
+
 pub struct Schema {
     /// Boxed, since its parts are known by their addresses.
     document: Box<Json>,
-    whole: Validator,
+    whole: Validator<Json>,
+    /// The parts that could not be used, each with its place and the reason.
     skipped: Vec<String>,
+    plain_keys: HashSet<String>,
     /// A valid call needs none of these, so they are built when a repair first asks.
     registry: OnceLock<Option<Registry<'static>>>,
-    parts: Mutex<HashMap<usize, Option<Arc<Validator>>>>,
-    pub(super) patterns: Patterns,
+    parts: Mutex<HashMap<usize, Option<Arc<Validator<Json>>>>>,
+    patterns: Patterns,
 }
 
 impl Schema {
     /// Compiles all of `document` that can be used, or says why none of it can. Nothing is ever fetched.
-    pub fn compile(document: &Json) -> Result<Self, String> {
+    fn compile(document: &Json) -> Result<Self, String> {
         let (mut document, mut skipped) = (dialect::standardize(document), Vec::new());
         let whole = loop {
-            let error = match jsonschema::options().offline().build(&document.to_value()) {
+            let error = match jsonschema::options_for::<Json>().offline().build(&document.to_value()) {
                 Ok(validator) => break validator,
                 Err(error) => error,
             };
@@ -56,24 +110,38 @@ impl Schema {
             return Err(skipped.swap_remove(0));
         }
         let (registry, parts, patterns) = Default::default();
-        Ok(Self { document: Box::new(document), whole, skipped, registry, parts, patterns })
+        Ok(Self {
+            plain_keys: plain_keys(&document),
+            document: Box::new(document),
+            whole,
+            skipped,
+            registry,
+            parts,
+            patterns,
+        })
     }
 
-    /// The parts that could not be used, each with its place and the reason.
-    pub fn skipped(&self) -> &[String] {
-        &self.skipped
+    pub fn is_valid(&self, value: &Json) -> bool {
+        self.whole.is_valid(value)
+    }
+
+    /// Whether no key in `value` can be a declared one respelled. This spares most valid calls a walk of the schema.
+    pub fn has_only_plain_keys(&self, value: &Json) -> bool {
+        !value.any(&|part| {
+            part.as_object().is_some_and(|members| members.keys().any(|key| !self.plain_keys.contains(key)))
+        })
     }
 
     pub fn shape(&self) -> Shape<'_> {
         Shape::of(self, [&*self.document])
     }
 
-    pub(super) fn is_root(&self, part: &Json) -> bool {
+    fn is_root(&self, part: &Json) -> bool {
         ptr::eq(part, &*self.document)
     }
 
     /// A part that cannot be compiled alone accepts everything, so that nothing is repaired on its word.
-    pub(super) fn accepts(&self, part: &Json, value: &Value) -> bool {
+    fn accepts(&self, part: &Json, value: &Json) -> bool {
         if self.is_root(part) {
             return self.whole.is_valid(value);
         }
@@ -84,9 +152,9 @@ impl Schema {
         validator.is_none_or(|validator| validator.is_valid(value))
     }
 
-    fn compile_part(&self, part: &Json) -> Option<Validator> {
+    fn compile_part(&self, part: &Json) -> Option<Validator<Json>> {
         let draft = self.whole.draft();
-        let options = jsonschema::options().offline().with_draft(draft);
+        let options = jsonschema::options_for::<Json>().offline().with_draft(draft);
         if !part.any(&|node| ["$ref", "$dynamicRef", "$recursiveRef"].iter().any(|key| node.get(key).is_some())) {
             return options.build(&part.to_value()).ok();
         }
@@ -97,9 +165,23 @@ impl Schema {
     }
 
     /// The part of this document that a `$ref` names.
-    pub(super) fn resolve(&self, reference: &str) -> Option<&Json> {
+    fn resolve(&self, reference: &str) -> Option<&Json> {
         resolve(&self.document, reference)
     }
+}
+
+/// The declared keys that are neither an envelope's name, nor declared in another spelling too.
+fn plain_keys(document: &Json) -> HashSet<String> {
+    let mut spellings: HashMap<String, HashSet<&String>> = HashMap::new();
+    let mut pending = vec![document];
+    while let Some(part) = pending.pop() {
+        for key in part.get("properties").and_then(Json::as_object).into_iter().flat_map(|declared| declared.keys()) {
+            spellings.entry(names::fold(key)).or_default().insert(key);
+        }
+        pending.extend(part.children());
+    }
+    let sole_spellings = spellings.into_values().filter(|keys| keys.len() == 1).flatten();
+    sole_spellings.filter(|key| !names::is_envelope(key)).cloned().collect()
 }
 
 fn resolve<'a>(document: &'a Json, reference: &str) -> Option<&'a Json> {
@@ -141,7 +223,7 @@ fn pointer_to(part: &Json, node: &Json) -> Option<String> {
 
 /// The regular expressions of `patternProperties`, compiled when an undeclared key first meets one.
 #[derive(Default)]
-pub(super) struct Patterns(Mutex<HashMap<String, Option<regex::Regex>>>);
+struct Patterns(Mutex<HashMap<String, Option<regex::Regex>>>);
 
 impl Patterns {
     pub fn matches(&self, pattern: &str, key: &str) -> bool {

@@ -13,7 +13,7 @@ pub fn token_at(text: &str) -> Option<usize> {
     let inner = text[1..end].trim_start_matches('/');
     let is_bar = |c| matches!(c, '|' | '｜' | '‖');
     let is_special = inner.starts_with(is_bar) && (inner.ends_with(is_bar) || inner.contains("DSML"));
-    ((is_special && !inner.contains([' ', '<'])) || TAGS.contains(&inner)).then_some(end + 1)
+    if (is_special && !inner.contains([' ', '<'])) || TAGS.contains(&inner) { Some(end + 1) } else { None }
 }
 
 /// Where the first token of `text` starts.
@@ -33,7 +33,8 @@ pub fn strip_start(mut text: &str) -> &str {
 pub fn strip_ends(text: &str) -> Option<&str> {
     let text = strip_start(text);
     match find(text) {
-        Some(at) => strip_start(&text[at..]).is_empty().then(|| text[..at].trim_end()),
+        Some(at) if strip_start(&text[at..]).is_empty() => Some(text[..at].trim_end()),
+        Some(_) => None,
         None => Some(text),
     }
 }
@@ -41,7 +42,6 @@ pub fn strip_ends(text: &str) -> Option<&str> {
 /// What stands between a pair of quotes or backticks around the whole of `text`.
 pub fn unquote(text: &str) -> Option<&str> {
     [('"', '"'), ('\'', '\''), ('`', '`'), ('“', '”')].into_iter().find_map(|(open, close)| {
-        let inner = text.strip_prefix(open)?.strip_suffix(close)?;
-        (!inner.is_empty() && !inner.contains([open, close])).then_some(inner)
+        text.strip_prefix(open)?.strip_suffix(close).filter(|inner| !inner.is_empty() && !inner.contains([open, close]))
     })
 }

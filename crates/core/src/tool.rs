@@ -1,21 +1,48 @@
 //! What the engine is told: of the tool, and of how far it may go.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
+use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::custom::{UserEdit, UserRule};
-use super::files::{Files, NoFiles};
-use super::json::{Json, Object};
-use super::location::Location;
-use super::names;
+use crate::field_path::FieldPath;
+use crate::files::Files;
+use crate::json::{Json, Object};
+use crate::names;
+use crate::rule::{Effect, Rule, Stage};
+use crate::schema::{Schema, ToolSchema};
+
+/// The tools that a model may call.
+pub trait Toolbox {
+    /// The tool of exactly this name, if it is on offer.
+    fn get(&self, name: &str) -> Option<Cow<'_, Tool>>;
+
+    /// The names of all that are known to be on offer.
+    fn names(&self) -> Vec<String>;
+
+    /// What is known of a tool that [`Toolbox::names`] lacks, if it may exist all the same.
+    fn unlisted(&self, _name: &str) -> Option<Tool> {
+        None
+    }
+}
+
+impl Toolbox for IndexMap<String, Tool> {
+    fn get(&self, name: &str) -> Option<Cow<'_, Tool>> {
+        IndexMap::get(self, name).map(Cow::Borrowed)
+    }
+
+    fn names(&self) -> Vec<String> {
+        self.keys().cloned().collect()
+    }
+}
 
 #[derive(Clone, Debug, Default)]
 pub struct Tool {
     pub name: String,
-    pub schema: Option<Json>,
-    pub check: Check,
+    pub schema: Option<ToolSchema>,
+    pub validation: Validation,
     pub hints: Hints,
     /// It takes one text, and no JSON.
     pub is_free_form: bool,
@@ -25,16 +52,16 @@ pub struct Tool {
 
 /// How much validation a call needs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Check {
+pub enum Validation {
     #[default]
-    Schema,
+    Full,
     /// The schema came with a project that the user has not approved, so it may only change the type of a value.
     Untrusted,
     /// The harness has validated the call against its own schema, so only hints and paths are left to look at.
-    Done,
+    Skip,
 }
 
-/// What a schema cannot say. Fields are named as for [`Location::is_named`].
+/// What a schema cannot say. Fields are named as for [`FieldPath::is_named`].
 #[derive(Clone, Debug, Default)]
 pub struct Hints {
     pub paths: Vec<String>,
@@ -44,6 +71,24 @@ pub struct Hints {
     pub together: Vec<Object>,
     pub disable: Vec<String>,
     pub rules: Vec<UserRule>,
+}
+
+/// A repair of the user's own.
+#[derive(Clone, Debug)]
+pub struct UserRule {
+    /// A glob that some path in the call must match, whole or by its last part.
+    pub file: Option<String>,
+    pub field: String,
+    pub edit: UserEdit,
+}
+
+#[derive(Clone, Debug)]
+pub enum UserEdit {
+    Replace { pattern: String, with: String },
+    Rename(String),
+    Default(Json),
+    Drop,
+    Disable(Vec<String>),
 }
 
 impl Hints {
@@ -58,13 +103,13 @@ impl Hints {
                 UserEdit::Drop | UserEdit::Disable(_) => {}
             }
         }
-        fields.into_iter().flat_map(|field| field.split('.')).map(|key| key.trim_end_matches("[]")).collect()
+        fields.into_iter().flat_map(|field| FieldPath::keys_of(field)).collect()
     }
 
     /// Whether some path or integer is at or below `at`.
-    pub fn lead_to(&self, at: &Location) -> bool {
+    pub fn lead_to(&self, at: &FieldPath) -> bool {
         self.paths.iter().chain(&self.integers).any(|field| {
-            let mut keys = field.split('.').map(|key| key.trim_end_matches("[]"));
+            let mut keys = FieldPath::keys_of(field);
             at.keys().all(|key| keys.next() == Some(key))
         })
     }
@@ -95,15 +140,11 @@ pub struct Options<'a> {
     pub files: &'a dyn Files,
 }
 
-impl Default for Options<'_> {
-    fn default() -> Self {
-        Self {
-            schema_free: SchemaFree::default(),
-            meant_as_sent: false,
-            judged_before: false,
-            is_free_text: false,
-            files: &NoFiles,
-        }
+impl<'a> Options<'a> {
+    /// For a call that is judged for the first time, and whose paths refer to `files`.
+    pub fn with(files: &'a dyn Files) -> Self {
+        let schema_free = SchemaFree::default();
+        Self { schema_free, meant_as_sent: false, judged_before: false, is_free_text: false, files }
     }
 }
 
@@ -112,9 +153,20 @@ impl Tool {
         Self { name: name.to_owned(), ..Self::default() }
     }
 
-    pub fn allows_rule(&self, rule: &str) -> bool {
-        let is_within_reach = self.check != Check::Untrusted || !super::rules::NEED_TRUST.contains(&rule);
-        is_within_reach && !self.hints.disable.iter().any(|disabled| disabled == rule)
+    pub fn allows(&self, rule: &Rule) -> bool {
+        let needs_trust = rule.stage == Stage::Shape && rule.effect != Effect::Type;
+        let is_disabled = self.hints.disable.iter().any(|disabled| disabled == rule.name);
+        !(is_disabled || (needs_trust && self.validation == Validation::Untrusted))
+    }
+
+    /// The schema that calls are validated against, if there is one that can be used.
+    pub(crate) fn usable_schema(&self) -> Option<&Schema> {
+        if self.validation == Validation::Skip { None } else { self.schema.as_ref()?.usable() }
+    }
+
+    /// The schema of a field at the top, as it was given.
+    pub fn property(&self, key: &str) -> Option<&Json> {
+        self.schema.as_ref()?.document().get("properties")?.get(key)
     }
 
     /// Whether it is known to change nothing, so that to run it with less than the model said can do no harm.
@@ -123,14 +175,14 @@ impl Tool {
     }
 
     /// Whether the field at `at` may hold a path. This is reason to refuse a repair, never to make one.
-    pub(super) fn may_be_path(&self, at: &Location) -> bool {
+    pub(crate) fn may_be_path(&self, at: &FieldPath) -> bool {
         self.is_path(at, false) || names::may_be_path(at.field())
     }
 
     /// Whether the field at `at` is a path, given whether its schema says so.
-    pub(super) fn is_path(&self, at: &Location, by_schema: bool) -> bool {
-        let listed =
-            (by_schema && self.check != Check::Untrusted) || self.hints.paths.iter().any(|name| at.is_named(name));
+    pub(crate) fn is_path(&self, at: &FieldPath, by_schema: bool) -> bool {
+        let listed = (by_schema && self.validation != Validation::Untrusted)
+            || self.hints.paths.iter().any(|name| at.is_named(name));
         if listed {
             return !names::is_always_content(at.field());
         }
@@ -138,8 +190,8 @@ impl Tool {
     }
 
     /// The same for the reader, which knows a key but not where it will end up.
-    pub(super) fn is_path_key(&self, key: &str) -> bool {
-        let declared = self.schema.as_ref().and_then(|schema| schema.get("properties")?.get(key));
-        self.is_path(&Location::default().key(key), declared.is_some_and(|field| field.text("format") == Some("path")))
+    pub(crate) fn is_path_key(&self, key: &str) -> bool {
+        let declared = self.property(key);
+        self.is_path(&FieldPath::default().key(key), declared.is_some_and(|field| field.text("format") == Some("path")))
     }
 }

@@ -1,6 +1,6 @@
 //! How notes show what a model sent: short, quoted, and with no control characters.
 
-use super::json::Json;
+use crate::json::Json;
 
 const LONGEST: usize = 60;
 

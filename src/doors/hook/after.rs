@@ -3,13 +3,13 @@
 use super::{HookContext, mark_of};
 use crate::contract::journal::State;
 use crate::contract::outcome;
-use crate::gate::Action;
+use crate::gate::{Action, Occasion, SentCall};
 use crate::harness::settings::Places;
 use crate::harness::{Call, Ending, Reply};
 use crate::history::events::{ActionTaken, Event, Stage};
-use crate::registry::{LiveTools, OfferedTools};
+use crate::registry::{LiveTools, OfferedTools, OtherTools};
 use crate::store::conversation::forget;
-use toolsplint_core::{self as engine, NOTE_PREFIX, Options, Outcome, SchemaFree, Toolbox, syntax};
+use toolsplint_core::engine::{NOTE_PREFIX, Outcome, Toolbox, syntax};
 
 /// How harnesses and MCP servers say that it was the name or the arguments that they refused.
 const UNKNOWN_TOOL: [&str; 2] = ["no such tool", "not found in registry"];
@@ -68,15 +68,14 @@ fn says(error: &str, signs: &[&str]) -> bool {
     signs.iter().any(|sign| error.contains(sign))
 }
 
-/// The tool has said that the arguments are wrong, so bolder guesses at why are worth showing.
 fn refused_by_tool(context: &HookContext<'_>, call: &Call<'_>) -> Option<String> {
-    let tool = context.offer(&context.live_tools()).entry(&call.name).tool;
-    let mut outcome =
-        engine::repair(&tool, &call.arguments, Options { schema_free: SchemaFree::Eager, ..Options::default() });
-    if let Outcome::Repaired(repaired) = &mut outcome {
-        repaired.tentative = false;
+    let (gate, live) = (&context.gate, context.live_tools());
+    if !gate.registry.settings.mode.acts() {
+        return None;
     }
-    context.gate.registry.settings.mode.acts().then(|| context.gate.retry_note(call.sent(), &outcome))?
+    let tool = context.offer(&live).entry(&call.name).tool;
+    let sent = SentCall { tool: Some(&tool), ..call.sent() };
+    gate.retry_note(&sent, &gate.judge(context.offer(&live)).call(&sent, Occasion::RefusedByTool))
 }
 
 fn rejected_by_harness(context: &HookContext<'_>, call: &Call<'_>, error: &str, is_counted: bool) -> Option<String> {
@@ -87,22 +86,17 @@ fn rejected_by_harness(context: &HookContext<'_>, call: &Call<'_>, error: &str, 
         let others = context.offer(&live).names().into_iter().filter(|name| *name != call.name);
         live = others.map(|name| (name.clone(), live.get(&name).cloned().flatten())).collect::<LiveTools>();
     }
-    let offer = OfferedTools { complete, ..context.offer(&live) };
-    let outcome = engine::repair_call(
-        &offer,
-        &call.name,
-        &call.arguments,
-        gate.registry.settings.options(&crate::Folder::new(gate.folder)),
-    );
+    let others = if complete { OtherTools::None } else { OtherTools::Any };
+    let outcome = gate.judge(OfferedTools { others, ..context.offer(&live) }).call(&call.sent(), Occasion::First);
     // With any other error, such as a file that is not there, a valid call may have been counted before it ran.
     if matches!(outcome, Outcome::Valid(_)) && !says(error, &BAD_ARGUMENTS) {
         return None;
     }
-    let note = gate.registry.settings.mode.acts().then(|| gate.retry_note(call.sent(), &outcome)).flatten();
+    let note = gate.registry.settings.mode.acts().then(|| gate.retry_note(&call.sent(), &outcome)).flatten();
     if !is_counted {
         context.record(Event {
             action: if note.is_some() { ActionTaken::Noted } else { ActionTaken::Passed },
-            ..gate.event_of(call.sent(), &outcome)
+            ..gate.event_of(&call.sent(), &outcome)
         });
     }
     note
@@ -115,7 +109,7 @@ fn missing_plugin(context: &HookContext<'_>) -> Option<String> {
     if !is_batch || context.gate.conversation.update(|memory| memory.has_plugin).unwrap_or(true) {
         return None;
     }
-    let places = Places::new(context.gate.folder).ok()?;
+    let places = Places::new(context.gate.folder.path()).ok()?;
     let mut files =
         [false, true].into_iter().flat_map(|for_project| context.harness.install_files(&places, for_project).pop());
     files.any(|plugin| plugin.path.exists()).then(|| {

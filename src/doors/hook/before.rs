@@ -6,25 +6,26 @@ use anyhow::Result;
 use indexmap::IndexSet;
 
 use super::{HookContext, mark_of};
-use crate::gate::{Action, Decision};
+use crate::gate::{Action, Decision, Occasion, SentCall};
 use crate::harness::settings::Places;
 use crate::harness::{Call, Reply, Rewrites};
-use crate::history::events::{self, Stage};
-use crate::registry::{Entry, LiveTools};
+use crate::history::events::Stage;
+use crate::registry::{Entry, LiveTools, OfferedTools};
 use crate::store::conversation::{forget, remember};
 use crate::store::folder_from_env;
-use toolsplint_core::{self as engine, Outcome, note, wording};
+use toolsplint_core::engine::{self, Outcome, note, wording};
 
 pub(super) fn answer(context: &HookContext<'_>, call: &Call<'_>) -> Reply {
     let (gate, mark) = (&context.gate, mark_of(call));
     let entry = entry(context, &call.name);
     let from_plugin = gate.conversation.update(|memory| forget(&mut memory.repaired, &mark)).unwrap_or(false);
-    let judge = |options: engine::Options<'_>| engine::repair(&entry.tool, &call.arguments, options);
-    let outcome = if from_plugin { gate.judge_again(judge) } else { gate.judge(call.sent(), judge) };
+    let (tools, sent) = (OfferedTools::of(gate.registry), SentCall { tool: Some(&entry.tool), ..call.sent() });
+    let outcome =
+        if from_plugin { gate.judge(tools).call(&sent, Occasion::RepairedBefore) } else { gate.outcome(tools, &sent) };
     let rewrites = context.harness.about().rewrites;
     let is_repaired = matches!(outcome, Outcome::Repaired(_));
     let may_rewrite = rewrites != Rewrites::Never && !(is_repaired && is_guarded(context, &call.name));
-    let mut decision = gate.rule(call.sent(), entry, outcome, may_rewrite);
+    let mut decision = gate.decide(&call.sent(), entry, outcome, may_rewrite);
     gate.admit(&mut decision, may_rewrite);
     let is_given_key = !is_repaired && matches!(decision.action, Action::Rewrite { .. });
     if is_given_key && is_guarded(context, &call.name) {
@@ -33,7 +34,7 @@ pub(super) fn answer(context: &HookContext<'_>, call: &Call<'_>) -> Reply {
 
     let is_denied = matches!(decision.action, Action::Deny(_));
     if !from_plugin {
-        context.record(gate.event(call.sent(), &decision));
+        context.record(gate.event(&call.sent(), &decision));
     } else if is_denied {
         gate.record_result(&call.name, Stage::Schema);
     }
@@ -84,7 +85,7 @@ fn is_guarded(context: &HookContext<'_>, tool: &str) -> bool {
 
 fn find_guard(context: &HookContext<'_>, tool: &str) -> Result<bool> {
     // A project's hooks stay in force when the model has moved to a folder outside it.
-    let mut projects = IndexSet::from([context.gate.folder.to_owned()]);
+    let mut projects = IndexSet::from([context.gate.folder.path().to_owned()]);
     projects.extend(folder_from_env("CLAUDE_PROJECT_DIR"));
     projects.extend(env::current_dir().ok());
     let names = context.harness.matcher_names(tool);
@@ -104,12 +105,12 @@ fn late_note(decision: &mut Decision) -> Option<String> {
     };
     early.take()?;
     let what = |change: &engine::Change| {
-        let how = if engine::is_path_rule(change.rule) {
+        let how = if change.rule.effect == engine::rule::Effect::Path {
             "had chat formatting in a path, which was removed".to_owned()
         } else {
-            format!("was repaired ({})", change.rule)
+            format!("was repaired ({})", change.rule.name)
         };
-        format!("{} {how}", wording::name(&events::field(&change.at)))
+        format!("{} {how}", wording::name(&change.at.without_values()))
     };
     Some(note(&format!(
         "in your call to {}, {}.",

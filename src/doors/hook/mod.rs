@@ -7,13 +7,14 @@ mod stop;
 
 use std::env;
 
+use crate::Folder;
 use crate::gate::{Action, Gate};
 use crate::harness::{Call, Harness, HookEvent, Payload, Reply, transcript};
 use crate::history::events::{ActionTaken, Door, Event, Log, Verdict};
 use crate::registry::{LiveTools, OfferedTools, Registry};
 use crate::store::conversation::Conversation;
 use crate::store::{Home, fingerprint};
-use toolsplint_core::{note, wording};
+use toolsplint_core::engine::{note, wording};
 
 /// Set by `toolsplint run` to the harness whose calls pass the proxy, or to `*` if that is not known.
 pub const BEHIND_PROXY: &str = "TOOLSPLINT_BEHIND_PROXY";
@@ -41,8 +42,14 @@ pub fn answer(home: &Home, harness: &dyn Harness, payload: &Payload<'_>, event: 
     let conversation = Conversation::new(home, &payload.conversation());
     let door =
         if matches!(event, HookEvent::PluginCall(_) | HookEvent::PluginText(_)) { Door::Plugin } else { Door::Hook };
-    let gate =
-        Gate { home, registry: &registry, conversation: &conversation, harness: harness.name(), door, folder: &folder };
+    let gate = Gate {
+        home,
+        registry: &registry,
+        conversation: &conversation,
+        harness: harness.name(),
+        door,
+        folder: &Folder::new(folder),
+    };
     let context = HookContext { gate, harness, payload };
     let mut reply = match event {
         HookEvent::Before(call) => before::answer(&context, call),

@@ -2,31 +2,25 @@
 
 use super::HookContext;
 use crate::contract;
-use crate::gate::Action;
+use crate::gate::{Action, TextDecision};
 use crate::harness::Reply;
 use crate::history::events::{ActionTaken, Event, Verdict};
-use crate::registry::config::LeakedCalls;
 use crate::store::conversation::Memory;
-use toolsplint_core::leak::{self, Leak};
-use toolsplint_core::wording;
+use toolsplint_core::engine::leak::Leak;
+use toolsplint_core::engine::wording;
 
 /// Codex would go on for ever.
 const LEAK_RETRIES: u8 = 2;
 
 pub(super) fn answer(context: &HookContext<'_>, text: &str) -> Reply {
-    let (gate, settings) = (&context.gate, &context.gate.registry.settings);
-    let is_on = settings.leaked_calls != LeakedCalls::Off;
-    let leak = is_on
-        .then(|| leak::find(text, &context.offer(&context.live_tools()), settings.options(&toolsplint_core::NoFiles)))
-        .flatten();
-    let to_retry = leak
-        .as_ref()
-        .filter(|leak| settings.mode.acts() && !gate.registry.entry(leak.name(), None).contract.is_forbidden);
+    let gate = &context.gate;
+    let decision = gate.decide_text(context.offer(&context.live_tools()), text);
+    let to_retry = if let Some(TextDecision::Retry(leak)) = &decision { Some(leak) } else { None };
     // With nowhere to count the tries, none can be given.
     let (note, messages, is_missing) =
         gate.conversation.update(|memory| decide(context, memory, to_retry)).unwrap_or_default();
     let done = if note.is_some() { ActionTaken::Denied } else { ActionTaken::Passed };
-    if let Some(leak) = &leak {
+    if let Some(TextDecision::Retry(leak) | TextDecision::Leave(leak)) = &decision {
         context.record(gate.leak_event(leak, text, done));
     } else if is_missing {
         context.record(Event { action: done, ..gate.new_event("", Verdict::Missing) });

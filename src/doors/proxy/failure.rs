@@ -4,7 +4,7 @@ use std::error::Error;
 
 use hyper::StatusCode;
 
-use toolsplint_core::Json;
+use toolsplint_core::engine::Json;
 
 #[derive(Debug)]
 pub struct Failure {

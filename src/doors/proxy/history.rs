@@ -10,9 +10,10 @@ use super::request::Entry;
 use super::tools::Tools;
 use crate::contract::journal::State;
 use crate::contract::outcome;
+use crate::gate;
 use crate::harness::transcript;
 use crate::store::fingerprint;
-use toolsplint_core::{self as engine, Json, Options, Tool};
+use toolsplint_core::engine::Json;
 
 /// How harnesses start the result of a call that failed, in APIs that have no flag for it.
 const ERROR_STARTS: [&str; 8] = [
@@ -108,8 +109,7 @@ impl Reading<'_> {
         if !self.mends || !raw.json().starts_with('"') || raw.json() == arguments || is_object() {
             return None;
         }
-        let options = Options { meant_as_sent: true, ..Options::default() };
-        let read = engine::repair(&Tool::default(), arguments, options).input().map(Json::to_string);
+        let read = gate::without_schema("", arguments, None).map(|input| input.to_string());
         Some((raw.range_in(self.body)?, Json::from(read.as_deref().unwrap_or("{}")).to_string()))
     }
 

@@ -40,6 +40,7 @@ pub use failure::Failure;
 pub use upstream::Upstream;
 pub use whole::read_reply;
 
+use crate::Folder;
 use crate::harness::Harness;
 use crate::history::events::Tally;
 use crate::registry::Registry;
@@ -63,7 +64,7 @@ pub struct Setup {
 
 pub struct Proxy {
     home: Home,
-    folder: PathBuf,
+    folder: Folder,
     upstream: Upstream,
     harness: Option<&'static dyn Harness>,
     allows_remote: bool,
@@ -79,6 +80,7 @@ impl Proxy {
     pub fn start(setup: Setup, listener: TcpListener) -> Result<(Arc<Self>, Runtime)> {
         let Setup { home, folder, upstream, harness, allows_remote, tell } = setup;
         ensure!(!upstream.is_at(listener.local_addr()?), "the upstream is the proxy's own address");
+        let folder = Folder::new(folder);
         let (warnings, notes, tally, has_served) = Default::default();
         let proxy =
             Arc::new(Self { home, folder, upstream, harness, allows_remote, tell, warnings, notes, tally, has_served });
@@ -97,7 +99,7 @@ impl Proxy {
 
     /// The configuration is read for each request, so that a change to it needs no restart.
     fn registry(&self, harness: Option<&dyn Harness>) -> Registry {
-        let registry = Registry::load(&self.home, harness.map(Harness::builtin), &self.folder);
+        let registry = Registry::load(&self.home, harness.map(Harness::builtin), self.folder.path());
         registry.notices.iter().for_each(|notice| self.warn(notice));
         registry
     }

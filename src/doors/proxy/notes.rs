@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use crate::store::fingerprint;
-use toolsplint_core::syntax;
+use toolsplint_core::engine::syntax;
 
 /// The most that each kind of memory may take, in bytes.
 const BUDGET: usize = 4 << 20;

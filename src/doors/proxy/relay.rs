@@ -7,8 +7,9 @@ use super::context::RequestContext;
 use super::failure::Failure;
 use super::reply::{Edit, Reply};
 use super::response_reader::{ResponseReader, shorten_by};
+use crate::gate::Occasion;
 use crate::transport::sse::{self, Data};
-use toolsplint_core::{Json, Options, Outcome};
+use toolsplint_core::engine::{Json, Outcome};
 
 struct Frame {
     bytes: Vec<u8>,
@@ -86,19 +87,13 @@ impl Relay {
         let Reply { calls, text, is_garbled, .. } = &self.response.reply;
         let (call, is_clear) = (&calls[slot], self.response.shown() == text.len() && !is_garbled);
         let has_own_id = !call.id.is_empty() && calls[..slot].iter().all(|earlier| earlier.id != call.id);
-        (is_clear
-            && has_own_id
-            && call.envelope.text("status") != Some("incomplete")
-            && !call.is_irregular
-            && !context.registry.may_withhold())
-            && matches!(
-                context.tools.judge(
-                    &context.registry,
-                    call,
-                    Options { schema_free: context.registry.settings.schema_free, ..Options::default() }
-                ),
-                Outcome::Valid(_)
-            )
+        let is_complete = call.envelope.text("status") != Some("incomplete");
+        if !is_clear || !has_own_id || !is_complete || call.is_irregular || context.registry.may_withhold() {
+            return false;
+        }
+        let name = context.flat(call);
+        let outcome = context.gate().judge(context.offered()).call(&context.tools.sent(call, &name), Occasion::First);
+        matches!(outcome, Outcome::Valid(_))
     }
 
     /// Whether a call has reached the client, after which the model is not asked again.

@@ -4,8 +4,8 @@ use indexmap::IndexSet;
 
 use crate::harness::transcript::Usage;
 use crate::store::random_id;
-use toolsplint_core::syntax::{self, Unreadable};
-use toolsplint_core::{Json, json::Kind, names};
+use toolsplint_core::engine::syntax::{self, Unreadable};
+use toolsplint_core::engine::{Json, Kind, names};
 
 /// The only length of id that every provider takes back.
 const ID_LENGTH: usize = 9;

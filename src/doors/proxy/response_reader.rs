@@ -4,8 +4,8 @@ use super::api::{Api, Kind, Reader};
 use super::context::RequestContext;
 use super::reply::Reply;
 use crate::transport::sse::Data;
-use toolsplint_core::Json;
-use toolsplint_core::leak::{Detector, Leak};
+use toolsplint_core::engine::Json;
+use toolsplint_core::engine::leak::{Detector, Leak};
 
 pub struct ResponseReader {
     reader: Box<dyn Reader>,
@@ -34,7 +34,7 @@ impl ResponseReader {
         let (known, size) = (self.reply.text.len(), self.reply.size_of_calls());
         let kind = self.reader.read(event, &mut self.reply);
         if let Some(detector) = self.detector.as_mut().filter(|_| self.reply.text.len() > known) {
-            detector.push(&self.reply.text[known..], &context.tools.offer(&context.registry));
+            detector.push(&self.reply.text[known..], &context.offered());
         }
         if kind == Kind::Error {
             self.error_class = super::failure::class_of_event(event);
@@ -58,10 +58,9 @@ impl ResponseReader {
         // llama.cpp reports a response as completed that has met its limit.
         let mut limits = context.about.sampling.iter().filter(|(key, _)| key.starts_with("max_"));
         self.reply.looks_cut |= self.reply.output_tokens.is_some_and(|used| limits.any(|(_, limit)| *limit == used));
-        let (detector, exists) = (self.detector.take()?, crate::Folder::new(&context.proxy.folder));
+        let detector = self.detector.take()?;
         let held = detector.held();
-        let (text, leak) =
-            detector.finish(&context.tools.offer(&context.registry), context.registry.settings.options(&exists));
+        let (text, leak) = context.gate().judge(context.offered()).streamed_text(detector);
         leak.map(|leak| (leak, held - text.len()))
     }
 }

@@ -4,7 +4,7 @@ use hyper::body::Bytes;
 
 use super::api::Api;
 use super::raw::{self, Members, Splice};
-use toolsplint_core::Json;
+use toolsplint_core::engine::Json;
 
 /// How often the model has been asked again within one request, by cause.
 #[derive(Default)]

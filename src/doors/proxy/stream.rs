@@ -16,7 +16,7 @@ use super::retry::{Retry, Tries, spend};
 use super::upstream::Opened;
 use super::{MOST_BYTES, whole};
 use crate::transport::sse::{self, Data, Splitter};
-use toolsplint_core::Json;
+use toolsplint_core::engine::Json;
 
 const KEEP_ALIVE: Duration = Duration::from_secs(5);
 

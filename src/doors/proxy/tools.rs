@@ -4,10 +4,12 @@ use std::collections::{HashMap, HashSet};
 
 use super::raw::{Item, Raw};
 use super::reply::{Call, Form};
+use crate::gate::SentCall;
 use crate::harness::qualified_name;
-use crate::registry::{LiveTools, OfferedTools, Registry, Source};
+use crate::registry::{LiveTools, OfferedTools, OtherTools, Registry};
 use crate::store::fingerprint;
-use toolsplint_core::{self as engine, Cause, Change, Options, Outcome, Refusal, names, wording};
+use toolsplint_core::engine::rule::TOOL_NAME;
+use toolsplint_core::engine::{self, Change, names};
 
 #[derive(Default)]
 pub struct Tools {
@@ -83,7 +85,7 @@ impl Tools {
             registry,
             live: Some(&self.live),
             free_form: &self.free_form,
-            complete: !self.defers && !self.live.is_empty(),
+            others: if self.defers || self.live.is_empty() { OtherTools::Any } else { OtherTools::Declared },
         }
     }
 
@@ -105,35 +107,26 @@ impl Tools {
         }
     }
 
-    /// Runs the engine on a call.
-    pub fn judge(&self, registry: &Registry, call: &Call, options: Options<'_>) -> Outcome {
-        let (name, offer) = (self.flat(call.namespace.as_deref(), &call.name), self.offer(registry));
-        let options = Options { is_free_text: call.form == Form::Text, ..options };
-        let mut outcome = engine::repair_call(&offer, &name, &call.arguments, options);
-        if matches!(outcome, Outcome::Invalid(Refusal { cause: Cause::UnknownTool { .. }, .. })) {
-            let entry = offer.entry(&name);
-            let is_known = entry.schema_source().is_some_and(|source| !matches!(source, Source::Builtin(_)));
-            if is_known || registry.is_configured(&name) {
-                outcome = engine::repair(&entry.tool, &call.arguments, options);
+    /// `call` as the gate takes it, under its `flat` name.
+    pub fn sent<'c>(&self, call: &'c Call, flat: &'c str) -> SentCall<'c> {
+        let mut readdressed = None;
+        if let Some(to) = self.addresses.get(flat) {
+            let change = Change::of_name(TOOL_NAME, &call.name, &to.name);
+            if to.form != call.form {
+                readdressed = Some(change.worded(match to.form {
+                    Form::Function => "the call was read as one to the function {name}",
+                    Form::Text => "the call was read as one to the free-form tool {name}",
+                    Form::Search => "the call was read as one to the built-in tool {name}",
+                }));
+            } else if (&to.namespace, &to.name) != (&call.namespace, &call.name) {
+                readdressed = Some(match &to.namespace {
+                    Some(namespace) => Change::of_name(TOOL_NAME, &call.name, &format!("{namespace}.{}", to.name))
+                        .worded("the name {before} was read as {name}, which is a namespace and a name in it"),
+                    None => change.worded("the name {before} was read as {name} in no namespace"),
+                });
             }
         }
-        let meant = outcome.name(&name).to_owned();
-        let said = match self.addresses.get(&meant) {
-            Some(to) if to.form != call.form => {
-                format!("the call was read as one to the {} {}", kind(to.form), wording::name(&to.name))
-            }
-            Some(to) if meant == name && (&to.namespace, &to.name) != (&call.namespace, &call.name) => {
-                let place = to.namespace.as_deref().map_or("no namespace".to_owned(), wording::name);
-                format!("the name {} was read as {} in {place}", wording::quote(&call.name), wording::name(&to.name))
-            }
-            _ => return outcome,
-        };
-        let tool = offer.entry(&meant).tool;
-        if tool.allows_rule(engine::NAME_RULE) {
-            outcome.after(&tool, vec![Change::to_call(engine::NAME_RULE, said)])
-        } else {
-            Outcome::Invalid(Refusal::new(&call.name, Cause::UnknownTool { nearest: Some(meant) }))
-        }
+        SentCall { is_free_text: call.form == Form::Text, readdressed, ..SentCall::new(flat, &call.arguments) }
     }
 
     /// `call` as a call to the tool `flat`, with this input.
@@ -144,16 +137,10 @@ impl Tools {
             None if qualified_name(call.namespace.as_deref(), &call.name) == flat => {}
             None => (call.namespace, call.name) = (None, flat.to_owned()),
         }
-        let text = input.text(engine::FREE_FORM_FIELD).filter(|_| call.form == Form::Text);
-        call.arguments = text.map_or_else(|| input.to_string(), str::to_owned);
+        call.arguments = match input.text(engine::FREE_FORM_FIELD) {
+            Some(text) if call.form == Form::Text => text.to_owned(),
+            _ => input.to_string(),
+        };
         call
-    }
-}
-
-fn kind(form: Form) -> &'static str {
-    match form {
-        Form::Function => "function",
-        Form::Text => "free-form tool",
-        Form::Search => "built-in tool",
     }
 }

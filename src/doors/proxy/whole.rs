@@ -11,8 +11,8 @@ use super::reply::{Reply, Stop};
 use super::response_reader::{ResponseReader, shorten_by};
 use super::retry::Tries;
 use crate::transport::sse::{Data, Splitter};
-use toolsplint_core::Json;
-use toolsplint_core::leak::Leak;
+use toolsplint_core::engine::Json;
+use toolsplint_core::engine::leak::Leak;
 
 /// The response in a body, and whether it had to be taken out of a wrapper.
 pub fn parse(api: &dyn Api, body: &[u8]) -> Option<(Json, bool)> {

@@ -13,9 +13,6 @@ pub use chance::Share;
 pub use file::{Log, Skipped};
 pub use tally::{Counts, Rows, Tally};
 
-use toolsplint_core::location::{Location, Step};
-use toolsplint_core::names;
-
 const VERSION: u32 = 1;
 
 /// One line of the log. It holds no argument values, unless in `captured`.
@@ -146,16 +143,6 @@ impl Event {
 /// The name of a tool without what may be stuck to it, such as its arguments.
 pub fn bare_name(name: &str) -> String {
     name.trim_start().chars().take_while(|c| c.is_alphanumeric() || "_-.:/@".contains(*c)).take(128).collect()
-}
-
-/// A field's location without list positions, and without any key that may be a value.
-pub fn field(at: &Location) -> String {
-    let step = |step: &Step| match step {
-        Step::Key(key) if names::is_identifier(key) => format!(".{key}"),
-        Step::Key(_) => ".*".to_owned(),
-        Step::Index(_) => "[]".to_owned(),
-    };
-    at.steps().iter().map(step).collect::<String>().trim_start_matches('.').to_owned()
 }
 
 /// The word that stands for a unit variant in the log and in the configuration.

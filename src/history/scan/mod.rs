@@ -10,12 +10,13 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde::Serialize;
 
+use crate::gate::{Judge, Occasion, SentCall};
 use crate::harness;
 use crate::history::events::{self, Rows};
 use crate::registry::{LiveTools, OfferedTools, Registry};
 use crate::store::{Home, fingerprint, shown};
-use toolsplint_core::leak::{self, Leak};
-use toolsplint_core::{self as engine, Cause, Json, MAX_BYTES, Options, Outcome, Toolbox};
+use toolsplint_core::engine::leak::Leak;
+use toolsplint_core::engine::{self, Cause, Json, MAX_BYTES, NoFiles, Outcome, Toolbox};
 use transcripts::{Call, Ending, Fact};
 
 /// The fault of a failed call that nothing is known to be wrong with.
@@ -133,7 +134,7 @@ impl<'a> Scanner<'a> {
             Fact::Text(text) => {
                 let free_form = free_form(setting.harness);
                 let (model, offer) = setting.offer(self.home, &free_form);
-                if let Some(leak) = leak::find(&text, &offer, Options::default()) {
+                if let Some(leak) = (Judge { tools: offer, files: &NoFiles }).text(&text) {
                     self.count(model, leak.name(), Totals { leaked: 1, ..Totals::default() });
                     let names = match &leak {
                         Leak::Calls(calls) => calls.iter().map(|call| call.name.as_str()).collect(),
@@ -150,9 +151,8 @@ impl<'a> Scanner<'a> {
         let (harness, free_form) = (setting.harness, free_form(setting.harness));
         let (model, offer) = setting.offer(self.home, &free_form);
         // The files of that day are gone, and any of a decorated name was made by the very fault.
-        let options =
-            Options { is_free_text: call.is_free_text, ..offer.registry.settings.options(&toolsplint_core::NoFiles) };
-        let outcome = engine::repair_call(&offer, &call.name, &call.arguments, options);
+        let sent = SentCall { is_free_text: call.is_free_text, ..SentCall::new(&call.name, &call.arguments) };
+        let outcome = Judge { tools: offer, files: &NoFiles }.call(&sent, Occasion::First);
         let (tool, has_failed) = (outcome.name(&call.name), ending.is_some_and(|ending| ending != Ending::Succeeded));
         let mut counts = Totals { calls: 1, failed: has_failed.into(), ..Totals::default() };
         let mut tally = |rows: fn(&mut Report) -> &mut Rows<BTreeMap<String, u64>>, what: String| {
@@ -218,7 +218,7 @@ fn free_form(harness: &str) -> Vec<String> {
 fn fault(cause: &Cause) -> String {
     match cause {
         Cause::Schema(faults) => {
-            match faults.iter().map(|fault| events::field(&fault.at)).find(|field| !field.is_empty()) {
+            match faults.iter().map(|fault| fault.at.without_values()).find(|field| !field.is_empty()) {
                 Some(field) => format!("schema: {field}"),
                 None => cause.name().to_owned(),
             }
@@ -229,7 +229,7 @@ fn fault(cause: &Cause) -> String {
 
 fn case(offer: &OfferedTools<'_>, names: &[&str], sent: (&str, Json)) -> Json {
     let describe = |name: &&str| {
-        let schema = offer.get(name).and_then(|tool| tool.schema).map(|schema| ("schema", schema));
+        let schema = offer.get(name).and_then(|tool| Some(("schema", tool.schema.as_ref()?.document().clone())));
         Json::object([("name", Json::from(*name))].into_iter().chain(schema))
     };
     let tools = Json::Array(names.iter().map(describe).collect());

@@ -7,7 +7,7 @@ use serde_json::value::RawValue;
 
 use crate::harness;
 use crate::harness::transcript::{Shape, after_timing};
-use toolsplint_core::Json;
+use toolsplint_core::engine::Json;
 
 /// How Codex starts the result of a call that it would not run.
 const CODEX_REJECTS: [&str; 7] = [

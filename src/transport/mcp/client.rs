@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::stdio::Process;
 use crate::harness::settings::Transport;
-use toolsplint_core::{Definition, Json, wording};
+use toolsplint_core::engine::{Definition, Json, wording};
 
 /// The latest version of the protocol that has a handshake, and the first that has none.
 const WITH_HANDSHAKE: &str = "2025-11-25";

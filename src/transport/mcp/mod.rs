@@ -10,7 +10,7 @@ use anyhow::{Context, Result, ensure};
 pub use client::list_tools;
 
 use crate::registry::parse_json;
-use toolsplint_core::Definition;
+use toolsplint_core::engine::Definition;
 
 /// The name and schema of each tool in an MCP, Anthropic or OpenAI list: as JSON Lines, as an array, or under `tools`.
 pub fn import(text: &str) -> Result<Vec<Definition>> {

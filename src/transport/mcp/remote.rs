@@ -12,7 +12,7 @@ use super::client::Channel;
 use crate::doors::proxy::Failure;
 use crate::transport::http;
 use crate::transport::sse::{Data, Splitter};
-use toolsplint_core::{Json, MAX_BYTES};
+use toolsplint_core::engine::{Json, MAX_BYTES};
 
 const SESSION: &str = "mcp-session-id";
 

@@ -10,7 +10,7 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{Child, ChildStdout, Command};
 
 use super::client::Channel;
-use toolsplint_core::{Json, MAX_BYTES, syntax};
+use toolsplint_core::engine::{Json, MAX_BYTES, syntax};
 
 const ENDED: &str = "it ended before it had answered";
 

@@ -3,7 +3,9 @@
 use super::cursor::Cursor;
 use super::prose::Prose;
 use super::{Call, GRAMMARS, Grammar, Leak, WEAK_OPENERS, hermes, typing};
-use crate::{Cause, MAX_BYTES, Options, Refusal, Toolbox, tool_name};
+use crate::outcome::{Cause, Refusal};
+use crate::pipeline::{MAX_BYTES, find_tool};
+use crate::tool::{Options, Toolbox};
 
 /// Held text up to this length is read again at every piece. Beyond it, only each time it has doubled.
 const READ_EAGERLY: usize = 512;
@@ -128,8 +130,11 @@ impl Detector {
             return Attempt::Text;
         }
         let is_weak = WEAK_OPENERS.iter().any(|opener| text.starts_with(opener));
-        let counts =
-            |name: &str| !is_weak || tools.get(name).is_some() || tool_name::resolve(name, &tools.names()).is_some();
+        let counts = |name: &str| {
+            !is_weak
+                || tools.get(name).is_some()
+                || find_tool(tools, name, "").is_ok_and(|found| found.change.is_some())
+        };
         let attempts = grammars().filter(opens).map(|grammar| match read(grammar, text, tools) {
             Attempt::Calls(calls) if !calls.iter().all(|call| counts(&call.name)) => Attempt::Unfinished(None),
             Attempt::Unfinished(name) => Attempt::Unfinished(name.filter(|name| counts(name))),

@@ -2,7 +2,7 @@
 
 use super::cursor::Cursor;
 use super::{Call, Grammar};
-use crate::Toolbox;
+use crate::tool::Toolbox;
 
 pub const GRAMMAR: Grammar = Grammar { openers: &["<|tool_call>"], wrappers: &["<|tool_response>"], read };
 

@@ -1,9 +1,9 @@
 //! `<tool_call>NAME<arg_key>KEY</arg_key><arg_value>VALUE</arg_value></tool_call>`: GLM.
 
 use super::cursor::Cursor;
-use super::{Call, Field, Grammar, typing};
-use crate::Toolbox;
-use crate::rules::only;
+use super::{Call, Field, Grammar};
+use crate::only::only;
+use crate::tool::Toolbox;
 
 pub const GRAMMAR: Grammar = Grammar { openers: &["<tool_call>"], wrappers: &[], read };
 
@@ -44,7 +44,7 @@ fn bracketed(cursor: &mut Cursor<'_>) -> Option<String> {
 fn split<'a>(word: &'a str, tools: &dyn Toolbox) -> Option<(&'a str, &'a str)> {
     let splits = tools.names().into_iter().filter_map(|name| {
         let key = word.strip_prefix(&name)?;
-        tools.get(&name)?.schema?.get("properties")?.get(key).map(|_| word.split_at(name.len()))
+        tools.get(&name)?.property(key).map(|_| word.split_at(name.len()))
     });
     only(splits)
 }
@@ -60,13 +60,4 @@ fn pairs<'a>(cursor: &mut Cursor<'a>, mut opened: Option<&'a str>) -> Option<Vec
         fields.push((key.to_owned(), Field::Untyped(text.to_owned())));
     }
     Some(fields)
-}
-
-/// The JSON arguments that a run of key and value tags spells, each value as text for the engine to type.
-pub fn arguments(text: &str) -> Option<String> {
-    let mut cursor = Cursor::new(text);
-    let as_text = |(key, field)| (key, if let Field::Untyped(text) = field { Field::Text(text) } else { field });
-    let fields: Vec<_> = pairs(&mut cursor, None)?.into_iter().map(as_text).collect();
-    cursor.eat("</tool_call>");
-    cursor.rest.trim().is_empty().then(|| typing::object(&fields, None))?
 }

@@ -2,7 +2,8 @@
 
 use super::cursor::Cursor;
 use super::{Arguments, Call, Grammar};
-use crate::{Toolbox, syntax};
+use crate::syntax;
+use crate::tool::Toolbox;
 
 pub const GRAMMAR: Grammar = Grammar {
     openers: &["<tool_call>", "<|python_tag|>"],

@@ -2,7 +2,7 @@
 
 use super::cursor::Cursor;
 use super::{Call, Field, Grammar};
-use crate::Toolbox;
+use crate::tool::Toolbox;
 
 pub const K2: Grammar = Grammar {
     openers: &["<|tool_calls_section_begin|>", "<|tool_call_begin|>"],

@@ -2,8 +2,8 @@
 
 use super::cursor::Cursor;
 use super::{Call, Field, Grammar};
-use crate::Toolbox;
 use crate::syntax::MAX_DEPTH;
+use crate::tool::Toolbox;
 
 const TOKEN: &str = "]<]minimax[>[";
 

@@ -2,7 +2,7 @@
 
 use super::cursor::Cursor;
 use super::{Call, Grammar, hermes};
-use crate::Toolbox;
+use crate::tool::Toolbox;
 
 pub const GRAMMAR: Grammar = Grammar { openers: &["[TOOL_CALLS]"], wrappers: &["[/TOOL_CALLS]", "</s>"], read };
 

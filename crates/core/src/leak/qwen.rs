@@ -2,7 +2,7 @@
 
 use super::cursor::Cursor;
 use super::{Call, Field, Grammar};
-use crate::Toolbox;
+use crate::tool::Toolbox;
 
 pub const GRAMMAR: Grammar =
     Grammar { openers: &["<tool_call>", "<function="], wrappers: &["<tool_call>", "</tool_call>", "<|im_end|>"], read };

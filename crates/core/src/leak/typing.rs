@@ -2,13 +2,16 @@
 
 use std::collections::HashSet;
 
-use super::{Arguments, Call, Field, Leak, RULE};
+use super::{Arguments, Call, Field, Leak};
+use crate::change::Change;
 use crate::json::{Json, Kind};
-use crate::rules::{keys, only};
-use crate::shape::Shape;
-use crate::{
-    Cause, Change, Options, Outcome, Refusal, Repaired, Schema, Tool, Toolbox, find_tool, names, repair_after, syntax,
-};
+use crate::only::only;
+use crate::outcome::{Cause, Outcome, Refusal, Repaired};
+use crate::pipeline::{find_tool, repair};
+use crate::rule::LEAKED_CALL;
+use crate::schema::{Schema, Shape};
+use crate::tool::{Options, Tool, Toolbox};
+use crate::{names, syntax};
 
 pub fn judge(calls: Vec<Call>, tools: &dyn Toolbox, options: Options<'_>) -> Leak {
     let judged = calls.into_iter().map(|call| judge_one(call, tools, options)).collect::<Result<_, _>>();
@@ -17,16 +20,15 @@ pub fn judge(calls: Vec<Call>, tools: &dyn Toolbox, options: Options<'_>) -> Lea
 
 fn judge_one(call: Call, tools: &dyn Toolbox, options: Options<'_>) -> Result<Repaired, Box<Refusal>> {
     let broken = || Box::new(Refusal::new(&call.name, Cause::Markup { cut_off: false }));
-    let tool = Some(find_tool(tools, &call.name, "")?.tool).filter(|tool| tool.allows_rule(RULE)).ok_or_else(broken)?;
+    let tool =
+        Some(find_tool(tools, &call.name, "")?.tool).filter(|tool| tool.allows(LEAKED_CALL)).ok_or_else(broken)?;
     let arguments = match &call.arguments {
         Arguments::Json(text) => text.clone(),
         Arguments::Fields(fields) => {
-            let schema = tool.schema.as_ref().and_then(|document| Schema::compile(document).ok());
-            object(fields, schema.as_ref().map(Schema::shape).as_ref()).ok_or_else(broken)?
+            object(fields, tool.usable_schema().map(Schema::shape).as_ref()).ok_or_else(broken)?
         }
     };
-    let said = "the call arrived as text and was run as a tool call".to_owned();
-    match repair_after(&tool, &arguments, &[Change::to_call(RULE, said)], options) {
+    match repair(&tool, &arguments, &[Change::to_call(LEAKED_CALL)], options) {
         Outcome::Repaired(repaired) if !has_framed_path(&tool, &repaired.input) => Ok(repaired),
         Outcome::Invalid(refusal) => Err(Box::new(refusal)),
         _ => Err(broken()),
@@ -69,7 +71,7 @@ impl<'s> Guide<'s> {
             if shape.declares(key) || declared.is_empty() {
                 return Self::Schema(shape.property(key));
             }
-            let meant = only(declared.iter().filter(|real| keys::is_misspelling(key, real)));
+            let meant = only(declared.iter().filter(|real| names::is_misspelling(key, real)));
             meant.map_or(Self::Later, |real| Self::Schema(shape.property(real)))
         })
     }

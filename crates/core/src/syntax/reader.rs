@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 
 use super::strings::{self, Habits, Quote};
-use super::{IsPath, MAX_DEPTH, MAX_VALUES, Reading, Slip, Unreadable};
+use super::{IsPath, MAX_DEPTH, MAX_VALUES, Reading, Unreadable};
 use crate::json::{Json, Object};
+use crate::rule::{self, Rule};
 use crate::{names, wording};
 
 type Result<T> = std::result::Result<T, Unreadable>;
@@ -28,13 +29,13 @@ pub struct Reader<'a> {
     keywords: bool,
     in_content: bool,
     habits: Habits,
-    slips: Vec<Slip>,
+    fixes: Vec<&'static Rule>,
     spellings: HashMap<String, String>,
 }
 
 impl<'a> Reader<'a> {
     pub fn strict(text: &'a str) -> Self {
-        let (habits, slips, spellings) = Default::default();
+        let (habits, fixes, spellings) = Default::default();
         Self {
             rest: text,
             depth: 0,
@@ -43,7 +44,7 @@ impl<'a> Reader<'a> {
             keywords: false,
             in_content: false,
             habits,
-            slips,
+            fixes,
             spellings,
         }
     }
@@ -57,12 +58,12 @@ impl<'a> Reader<'a> {
     }
 
     pub fn finish(self, value: Json) -> Reading {
-        Reading { value, slips: self.slips, spellings: self.spellings }
+        Reading { value, fixes: self.fixes, spellings: self.spellings }
     }
 
-    pub(super) fn slip(&mut self, slip: Slip) {
-        if !self.slips.contains(&slip) {
-            self.slips.push(slip);
+    pub(super) fn record(&mut self, fix: &'static Rule) {
+        if !self.fixes.contains(&fix) {
+            self.fixes.push(fix);
         }
     }
 
@@ -73,10 +74,12 @@ impl<'a> Reader<'a> {
         Unreadable::Unexpected(expected, wording::shorten(self.rest.trim_start(), 30))
     }
 
-    /// Notes a slip, or refuses it in a strict reader.
-    fn forgive(&mut self, slip: Slip) -> Result<()> {
-        self.is_path.ok_or_else(|| self.unexpected("strict JSON"))?;
-        self.slip(slip);
+    /// Records a fix, or refuses it in a strict reader.
+    fn forgive(&mut self, fix: &'static Rule) -> Result<()> {
+        if self.is_path.is_none() {
+            return Err(self.unexpected("strict JSON"));
+        }
+        self.record(fix);
         Ok(())
     }
 
@@ -84,7 +87,7 @@ impl<'a> Reader<'a> {
         loop {
             self.rest = self.rest.trim_start_matches([' ', '\n', '\r', '\t']);
             match self.rest.as_bytes() {
-                [b'\\', b'n' | b'r' | b't', ..] if self.is_path.is_some() => self.slip(Slip::ESCAPED_SPACE),
+                [b'\\', b'n' | b'r' | b't', ..] if self.is_path.is_some() => self.record(rule::ESCAPED_WHITESPACE),
                 _ => return,
             }
             self.rest = &self.rest[2..];
@@ -93,14 +96,20 @@ impl<'a> Reader<'a> {
 
     fn eat(&mut self, token: char) -> bool {
         self.skip_space();
-        self.rest.strip_prefix(token).map(|rest| self.rest = rest).is_some()
+        let Some(rest) = self.rest.strip_prefix(token) else { return false };
+        self.rest = rest;
+        true
     }
 
     /// Moves to an object that follows the one just read, with or without a comma between them.
     pub(super) fn next_object(&mut self) -> bool {
         let rest = self.rest.trim_start();
         let rest = rest.strip_prefix(',').unwrap_or(rest).trim_start();
-        rest.starts_with('{').then(|| self.rest = rest).is_some()
+        let is_next = rest.starts_with('{');
+        if is_next {
+            self.rest = rest;
+        }
+        is_next
     }
 
     /// Reads the value of the field named `field`.
@@ -149,7 +158,7 @@ impl<'a> Reader<'a> {
             let comma = self.eat(',') || (is_delimited && self.rest.starts_with(char::is_alphabetic));
             closed = self.eat(closer);
             match (comma, closed) {
-                (true, true) => self.forgive(Slip::TRAILING_COMMA)?,
+                (true, true) => self.forgive(rule::TRAILING_COMMA)?,
                 (false, false) => return Err(self.unexpected("a comma or a closing bracket")),
                 _ => {}
             }
@@ -194,7 +203,7 @@ impl<'a> Reader<'a> {
         if value.as_object().is_none() || !self.rest.trim_start().starts_with(',') || !self.next_object() {
             return Ok(value);
         }
-        self.forgive(Slip::MISSING_BRACKETS)?;
+        self.forgive(rule::MISSING_BRACKETS)?;
         let mut items = vec![value, self.value(key)?];
         while self.next_object() {
             items.push(self.value(key)?);
@@ -213,7 +222,7 @@ impl<'a> Reader<'a> {
         if key.is_empty() {
             return Err(self.unexpected("a key"));
         }
-        self.forgive(Slip::BARE_KEY)?;
+        self.forgive(rule::BARE_KEY)?;
         self.rest = rest;
         Ok(key.trim_end().to_owned())
     }
@@ -225,7 +234,7 @@ impl<'a> Reader<'a> {
     }
 
     fn tuple(&mut self, field: &str) -> Result<Json> {
-        self.forgive(Slip::PYTHON)?;
+        self.forgive(rule::PYTHON_LITERAL)?;
         let start = self.rest;
         let tuple = self.array(')', field)?;
         let ends_in_comma = start[..start.len() - self.rest.len() - 1].trim_end().ends_with(',');
@@ -240,20 +249,25 @@ impl<'a> Reader<'a> {
     fn string(&mut self, quote: Quote, field: &str) -> Result<String> {
         match quote {
             Quote::Double => {}
-            Quote::Single => self.forgive(Slip::SINGLE_QUOTES)?,
-            Quote::Token => self.forgive(Slip::TOKENS)?,
+            Quote::Single => self.forgive(rule::SINGLE_QUOTES)?,
+            Quote::Token => self.forgive(rule::TEMPLATE_TOKEN)?,
         }
         let (body, rest) = quote.split(self.rest)?;
-        if body.bytes().any(|byte| byte < b' ') && quote != Quote::Token {
-            self.forgive(Slip::RAW_CONTROL)?;
+        // Unlike `any`, `min` does not stop early, and so is compiled to vector instructions.
+        if body.bytes().min().is_some_and(|lowest| lowest < b' ') && quote != Quote::Token {
+            self.forgive(rule::RAW_NEWLINE)?;
         }
         let text = match strings::unescape(body, quote)? {
-            Some(text) if self.is_path.is_none() || text.len() == body.len() => Some(text),
-            Some(text) => self.has_clear_escapes(body, quote, field).then_some(text),
-            None => self.forgive(Slip::BACKSLASH).map(|()| self.with_strays(body, quote, field))?,
+            Some(text) if self.is_path.is_none() || text.len() == body.len() => text,
+            Some(text) if self.has_clear_escapes(body, quote, field) => text,
+            Some(_) => return Err(Unreadable::AmbiguousEscapes),
+            None => {
+                self.forgive(rule::UNESCAPED_BACKSLASH)?;
+                self.with_strays(body, quote, field).ok_or(Unreadable::AmbiguousEscapes)?
+            }
         };
         self.rest = rest;
-        text.filter(|_| !self.habits.is_ambiguous()).ok_or(Unreadable::AmbiguousEscapes)
+        if self.habits.is_ambiguous() { Err(Unreadable::AmbiguousEscapes) } else { Ok(text) }
     }
 
     fn is_in_path(&self, field: &str) -> bool {
@@ -269,7 +283,7 @@ impl<'a> Reader<'a> {
     }
 
     fn with_strays(&mut self, body: &str, quote: Quote, field: &str) -> Option<String> {
-        let (is_path, is_python) = (self.is_in_path(field), self.slips.contains(&Slip::SINGLE_QUOTES));
+        let (is_path, is_python) = (self.is_in_path(field), self.fixes.contains(&rule::SINGLE_QUOTES));
         self.habits.saw_stray(is_path);
         if is_path { strings::as_path(body) } else { strings::as_text(body, quote, field, is_python) }
     }
@@ -288,7 +302,7 @@ impl<'a> Reader<'a> {
         for (word, value, python) in WORDS {
             if let Some(rest) = self.rest.strip_prefix(word) {
                 if python {
-                    self.forgive(Slip::PYTHON)?;
+                    self.forgive(rule::PYTHON_LITERAL)?;
                 }
                 self.rest = rest;
                 return Ok(value);

@@ -18,7 +18,8 @@ impl Quote {
         match text.as_bytes().first()? {
             b'"' => Some(Self::Double),
             b'\'' => Some(Self::Single),
-            _ => text.starts_with(GEMMA_QUOTE).then_some(Self::Token),
+            _ if text.starts_with(GEMMA_QUOTE) => Some(Self::Token),
+            _ => None,
         }
     }
 
@@ -89,7 +90,7 @@ pub fn prefers_raw_breaks(body: &str) -> bool {
 /// The number that `digits` hexadecimal digits spell after `letter`.
 fn hexadecimal(escape: &str, letter: char, digits: usize) -> Option<u32> {
     let hex = escape.strip_prefix(letter)?.get(..digits)?;
-    hex.bytes().all(|byte| byte.is_ascii_hexdigit()).then(|| u32::from_str_radix(hex, 16).ok())?
+    hex.chars().try_fold(0, |number, digit| Some(number * 16 + digit.to_digit(16)?))
 }
 
 /// The value of `uXXXX`.
@@ -118,7 +119,7 @@ pub fn as_path(body: &str) -> Option<String> {
     // A share's two leading backslashes are both real, and a doubled one elsewhere is one separator.
     let (share, rest) = body.split_at(if body.starts_with("\\\\") { 2 } else { 0 });
     let rest = if share.is_empty() { rest } else { rest.trim_start_matches('\\') }.replace("\\\\", "\\");
-    (!rest.split('\\').skip(1).any(is_escape)).then(|| format!("{share}{rest}"))
+    if rest.split('\\').skip(1).any(is_escape) { None } else { Some(format!("{share}{rest}")) }
 }
 
 /// Other text keeps its stray backslashes only if it has no escape that could as well be one of them.
@@ -152,7 +153,8 @@ pub struct Habits {
 
 impl Habits {
     pub fn saw_stray(&mut self, in_path: bool) {
-        *if in_path { &mut self.stray_in_path } else { &mut self.stray_in_text } = true;
+        self.stray_in_path |= in_path;
+        self.stray_in_text |= !in_path;
     }
 
     pub fn saw_escapes(&mut self, body: &str, field: &str) {

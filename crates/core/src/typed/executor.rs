@@ -8,7 +8,10 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::{Noted, RetryNote, deserialize, noted, tool_for};
-use crate::{Files, Json, NoFiles, Options, Tool, Toolbox};
+use crate::files::{Files, NoFiles};
+use crate::json::Json;
+use crate::pipeline::repair_call;
+use crate::tool::{Options, Tool};
 
 type Handler<'a, R> = Box<dyn Fn(&Json) -> Result<R, RetryNote> + Send + Sync + 'a>;
 
@@ -35,14 +38,15 @@ type Handler<'a, R> = Box<dyn Fn(&Json) -> Result<R, RetryNote> + Send + Sync + 
 /// # Ok::<(), toolsplint_core::RetryNote>(())
 /// ```
 pub struct Executor<'a, R, F = NoFiles> {
-    tools: IndexMap<String, (Tool, Handler<'a, R>)>,
+    tools: IndexMap<String, Tool>,
+    handlers: IndexMap<String, Handler<'a, R>>,
     files: F,
 }
 
 impl<R, F: Default> Executor<'_, R, F> {
     /// An executor with no tools.
     pub fn new() -> Self {
-        Self { tools: IndexMap::new(), files: F::default() }
+        Self { tools: IndexMap::new(), handlers: IndexMap::new(), files: F::default() }
     }
 }
 
@@ -78,15 +82,16 @@ impl<'a, R, F: Files> Executor<'a, R, F> {
         tool.hints
             .together
             .push(together.into_iter().map(|(key, value)| (key.to_owned(), value.into().into())).collect());
-        self.tools.insert(name.to_owned(), (tool, Box::new(move |arguments| deserialize(arguments).map(&handler))));
+        self.tools.insert(name.to_owned(), tool);
+        self.handlers.insert(name.to_owned(), Box::new(move |arguments| deserialize(arguments).map(&handler)));
         self
     }
 
     /// The name and JSON Schema of each tool, to offer to the model.
     pub fn schemas(&self) -> impl Iterator<Item = (&str, Value)> {
-        self.tools
-            .iter()
-            .map(|(name, (tool, _))| (name.as_str(), tool.schema.as_ref().map(Json::to_value).unwrap_or_default()))
+        self.tools.iter().map(|(name, tool)| {
+            (name.as_str(), tool.schema.as_ref().map(|schema| schema.document().to_value()).unwrap_or_default())
+        })
     }
 
     /// Runs the handler of a call.
@@ -95,12 +100,10 @@ impl<'a, R, F: Files> Executor<'a, R, F> {
     ///
     /// A [`RetryNote`], if no one tool fits the name or the arguments cannot be repaired. No handler has run.
     pub fn dispatch(&self, name: &str, arguments: &str) -> Result<Noted<R>, RetryNote> {
-        let options = Options { files: &self.files, ..Options::default() };
-        let outcome = crate::repair_call(&Tools(&self.tools), name, arguments, options);
+        let outcome = repair_call(&self.tools, name, arguments, &[], Options::with(&self.files));
         let name = outcome.name(name).to_owned();
         let Noted { value, note } = noted(outcome)?;
-        let (_, handler) = &self.tools[&name];
-        Ok(Noted { value: handler(&value)?, note })
+        Ok(Noted { value: self.handlers[&name](&value)?, note })
     }
 }
 
@@ -113,17 +116,5 @@ impl<R, F: Default> Default for Executor<'_, R, F> {
 impl<R, F> Debug for Executor<'_, R, F> {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
         out.debug_struct("Executor").field("tools", &self.tools.keys()).finish()
-    }
-}
-
-struct Tools<'e, 'a, R>(&'e IndexMap<String, (Tool, Handler<'a, R>)>);
-
-impl<R> Toolbox for Tools<'_, '_, R> {
-    fn get(&self, name: &str) -> Option<Tool> {
-        self.0.get(name).map(|(tool, _)| tool.clone())
-    }
-
-    fn names(&self) -> Vec<String> {
-        self.0.keys().cloned().collect()
     }
 }

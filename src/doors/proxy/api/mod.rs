@@ -11,7 +11,7 @@ pub use responses::Responses;
 use super::failure::Failure;
 use super::reply::{Call, Edit, Reply, Stop};
 use super::request::Request;
-use toolsplint_core::Json;
+use toolsplint_core::engine::Json;
 
 pub const ALL: [&dyn Api; 3] = [&Chat, &Messages, &Responses];
 

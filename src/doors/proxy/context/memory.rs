@@ -9,7 +9,7 @@ use crate::doors::proxy::reply::Reply;
 use crate::gate::Decision;
 use crate::history::events::Stage;
 use crate::store::fingerprint;
-use toolsplint_core::{FREE_FORM_FIELD, syntax};
+use toolsplint_core::engine::{FREE_FORM_FIELD, syntax};
 
 /// A client that has hung up or been sent an error has run no call, and its model has seen no note.
 impl Drop for RequestContext {

@@ -19,11 +19,10 @@ use crate::doors::proxy::{Proxy, caught};
 use crate::gate::{Decision, Gate};
 use crate::harness::{self, Harness};
 use crate::history::events::{self, Door, Event};
-use crate::registry::Registry;
-use crate::registry::config::LeakedCalls;
+use crate::registry::{OfferedTools, Registry};
 use crate::store::conversation::Conversation;
 use crate::store::fingerprint;
-use toolsplint_core::Json;
+use toolsplint_core::engine::Json;
 
 const SESSION_HEADERS: [&str; 5] =
     ["x-claude-code-session-id", "session_id", "session-id", "x-session-id", "x-session-affinity"];
@@ -169,6 +168,10 @@ impl RequestContext {
         Gate { home: &proxy.home, registry, conversation, harness, door: Door::Proxy, folder: &proxy.folder }
     }
 
+    pub fn offered(&self) -> OfferedTools<'_> {
+        self.tools.offer(&self.registry)
+    }
+
     /// Runs `work`, and gives `None` if it panics.
     pub fn shielded<T>(&self, work: impl FnOnce() -> T) -> Option<T> {
         self.aside(|| caught(work))
@@ -187,9 +190,7 @@ impl RequestContext {
     }
 
     pub fn looks_for_leaks(&self) -> bool {
-        self.registry.settings.leaked_calls != LeakedCalls::Off
-            && self.choice != Choice::NoCall
-            && self.tools.names().len() > 0
+        self.gate().looks_for_leaks() && self.choice != Choice::NoCall && self.tools.names().len() > 0
     }
 
     pub fn flat(&self, call: &Call) -> String {

@@ -5,13 +5,11 @@ use crate::contract;
 use crate::doors::proxy::context::Choice;
 use crate::doors::proxy::notes::Past;
 use crate::doors::proxy::reply::{Edit, Stop};
-use crate::gate::Action;
+use crate::gate::{Action, TextDecision};
 use crate::history::events::{ActionTaken, Event, Stage, Verdict};
-use toolsplint_core::syntax::Unreadable;
-use toolsplint_core::{Cause, Outcome, Refusal, wording};
-
-/// What the log calls the repair of a call that only the server had spoiled.
-const WIRE_FORMAT: &str = "wire_format";
+use toolsplint_core::engine::rule::WIRE_FORMAT;
+use toolsplint_core::engine::syntax::Unreadable;
+use toolsplint_core::engine::{Cause, Outcome, Refusal, wording};
 
 impl ResponseDecision<'_> {
     /// Records the calls, and tells the user. `is_withheld` says that none of them reaches the client.
@@ -20,9 +18,9 @@ impl ResponseDecision<'_> {
         let record =
             |event: Event| context.record(Event { model: self.fallback.clone().or(event.model), ..event }, self.reply);
         for judged in &self.calls {
-            let mut event = gate.event(judged.sent(), &judged.decision);
+            let mut event = gate.event(&judged.sent(), &judged.decision);
             if judged.call.is_irregular && !self.is_recovered && event.outcome <= Verdict::Repaired {
-                event.repairs.insert(0, WIRE_FORMAT.to_owned());
+                event.repairs.insert(0, WIRE_FORMAT.name.to_owned());
                 (event.outcome, event.fault) = (Verdict::Repaired, Some(Stage::Parser));
                 event.action = if event.action == ActionTaken::Passed && self.mends_wire() {
                     ActionTaken::Rewritten
@@ -38,7 +36,7 @@ impl ResponseDecision<'_> {
             judged.decision.entry.mistakes.iter().for_each(|mistake| context.proxy.warn(&mistake.to_string()));
         }
         let action = if is_withheld { ActionTaken::Denied } else { ActionTaken::Passed };
-        if let Some(leak) = &self.leak {
+        if let Some(TextDecision::Retry(leak) | TextDecision::Leave(leak)) = &self.leak {
             let raw = if self.markup == 0 { &self.reply.reasoning } else { &self.reply.text };
             record(gate.leak_event(leak, raw, action));
             let then = if is_withheld { ", so the model was asked again" } else { "" };
@@ -59,7 +57,9 @@ impl ResponseDecision<'_> {
 
     /// Under a contract, the client has to be sent the very calls that were judged.
     fn mends_wire(&self) -> bool {
-        self.context.registry.has_contracts() || (self.context.registry.settings.mode.acts() && !self.reply.is_cut())
+        let registry = &self.context.registry;
+        let is_allowed = self.calls.iter().all(|judged| judged.decision.entry.tool.allows(WIRE_FORMAT));
+        registry.has_contracts() || (registry.settings.mode.acts() && is_allowed && !self.reply.is_cut())
     }
 
     /// Makes the response final. Returns how the reply is to be changed, if at all. `id` is the client's for it.

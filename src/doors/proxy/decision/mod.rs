@@ -7,11 +7,10 @@ use crate::doors::proxy::context::{Choice, RequestContext};
 use crate::doors::proxy::json::object;
 use crate::doors::proxy::reply::{Call, Reply, Stop};
 use crate::doors::proxy::retry::{Retry, Tries, spend};
-use crate::gate::{Action, Decision, Sent};
-use crate::registry::config::{LeakedCalls, Mode};
-use toolsplint_core::leak::{self, Leak};
-use toolsplint_core::syntax::Unreadable;
-use toolsplint_core::{Cause, Outcome, Refusal, note};
+use crate::gate::{Action, Decision, SentCall, TextDecision};
+use toolsplint_core::engine::leak::Leak;
+use toolsplint_core::engine::syntax::Unreadable;
+use toolsplint_core::engine::{Cause, Outcome, Refusal, note};
 
 const MOST_REFUSALS: u8 = 2;
 
@@ -24,8 +23,8 @@ struct Judged {
 }
 
 impl Judged {
-    fn sent(&self) -> Sent<'_> {
-        Sent { name: &self.name, arguments: &self.call.arguments }
+    fn sent(&self) -> SentCall<'_> {
+        SentCall::new(&self.name, &self.call.arguments)
     }
 
     fn denial(&self) -> Option<&String> {
@@ -38,7 +37,7 @@ pub struct ResponseDecision<'a> {
     reply: &'a Reply,
     calls: Vec<Judged>,
     /// A call that is only text, and stays so.
-    leak: Option<Leak>,
+    leak: Option<TextDecision>,
     /// The length of the markup at the end of the text, and whether its calls have been made real.
     markup: usize,
     is_recovered: bool,
@@ -52,16 +51,15 @@ pub struct ResponseDecision<'a> {
 impl<'a> ResponseDecision<'a> {
     /// `leak` is what the text ends with, and the length of its markup.
     pub fn of(context: &'a RequestContext, reply: &'a Reply, leak: Option<(Leak, usize)>) -> Self {
-        let (gate, settings) = (context.gate(), &context.registry.settings);
+        let gate = context.gate();
         let is_finished = !reply.is_cut() && reply.foreign_calls.is_empty();
         let sent: Vec<_> = reply.calls.iter().enumerate().filter(|(_, call)| !call.is_echo).collect();
         let in_reasoning = || {
-            let is_silent = sent.is_empty() && reply.text.trim().is_empty() && context.looks_for_leaks();
-            let exists = crate::Folder::new(gate.folder);
-            let found = is_silent.then(|| {
-                leak::find(&reply.reasoning, &context.tools.offer(&context.registry), settings.options(&exists))
-            });
-            found.flatten().filter(|leak| matches!(leak, Leak::Calls(_))).map(|leak| (leak, 0))
+            if !sent.is_empty() || !reply.text.trim().is_empty() || !context.looks_for_leaks() {
+                return None;
+            }
+            let leak = gate.judge(context.offered()).text(&reply.reasoning)?;
+            if matches!(leak, Leak::Calls(_)) { Some((leak, 0)) } else { None }
         };
         // Beside real calls, markup counts only as the arguments that those have lost.
         let stands_for_calls = |leak: &Leak| match leak {
@@ -76,7 +74,7 @@ impl<'a> ResponseDecision<'a> {
         let mut response = Self {
             context,
             reply,
-            leak,
+            leak: leak.map(|leak| gate.decide_leak(leak)),
             calls: Vec::new(),
             markup: markup.unwrap_or(0),
             is_recovered: false,
@@ -84,8 +82,9 @@ impl<'a> ResponseDecision<'a> {
             is_admitted: false,
             fallback: None,
         };
-        let recovers = settings.leaked_calls == LeakedCalls::Recover && settings.mode == Mode::Repair;
-        if let Some(Leak::Calls(leaked)) = response.leak.take_if(|leak| recovers && matches!(leak, Leak::Calls(_))) {
+        if let Some(TextDecision::Recover(leaked)) =
+            response.leak.take_if(|leak| matches!(leak, TextDecision::Recover(_)))
+        {
             response.is_recovered = true;
             for (position, repaired) in leaked.into_iter().enumerate() {
                 let fresh = || (reply.calls.len() + position, Call::new(&repaired.name, String::new()));
@@ -102,8 +101,7 @@ impl<'a> ResponseDecision<'a> {
 
     fn outcome(&self, slot: usize, call: &Call) -> Outcome {
         let (context, name) = (self.context, self.context.flat(call));
-        let sent = Sent { name: &name, arguments: &call.arguments };
-        let outcome = context.gate().judge(sent, |options| context.tools.judge(&context.registry, call, options));
+        let outcome = context.gate().outcome(context.offered(), &context.tools.sent(call, &name));
         let (is_cut, is_last) = (self.reply.is_cut(), slot + 1 == self.reply.calls.len());
         let is_cut_off = match &outcome {
             _ if is_last && call.arguments.trim().is_empty() && self.reply.stop == Some(Stop::Other) => true,
@@ -121,7 +119,7 @@ impl<'a> ResponseDecision<'a> {
     }
 
     fn add(&mut self, slot: usize, call: Call, mut outcome: Outcome) {
-        let (name, offer) = (self.context.flat(&call), self.context.tools.offer(&self.context.registry));
+        let (name, offer) = (self.context.flat(&call), self.context.offered());
         let mut entry = offer.entry(outcome.name(&name));
         // A client that knows of no namespaces would run the tool of the bare name.
         let is_astray = call.namespace.is_some()
@@ -131,7 +129,7 @@ impl<'a> ResponseDecision<'a> {
             (entry, outcome) =
                 (bare, Outcome::Invalid(Refusal::new(&name, Cause::UnknownTool { nearest: Some(call.name.clone()) })));
         }
-        let decision = self.context.gate().rule(Sent { name: &name, arguments: &call.arguments }, entry, outcome, true);
+        let decision = self.context.gate().decide(&SentCall::new(&name, &call.arguments), entry, outcome, true);
         self.calls.push(Judged { slot, call, name, decision });
     }
 
@@ -148,15 +146,15 @@ impl<'a> ResponseDecision<'a> {
 
     /// What to ask the model, if it is to be asked again.
     pub fn again(&mut self, tries: &mut Tries) -> Option<Retry> {
-        let (context, settings) = (self.context, &self.context.registry.settings);
+        let settings = &self.context.registry.settings;
         self.fallback = settings.retry.fallback_model.clone().filter(|_| tries.fallback > 0);
         let is_invalid = |call: &Judged| {
             matches!((&call.decision.outcome, &call.decision.action), (Outcome::Invalid(_), Action::Note(_)))
         };
-        let may_leak_again =
-            |leak: &&Leak| settings.mode.acts() && !context.registry.entry(leak.name(), None).contract.is_forbidden;
         let with_note = |note: String, model| Some(self.asking(Some(note), model));
-        if let Some(leak) = self.leak.as_ref().filter(may_leak_again).filter(|_| spend(&mut tries.leak, 1)) {
+        if let Some(TextDecision::Retry(leak)) = &self.leak
+            && spend(&mut tries.leak, 1)
+        {
             return with_note(leak.retry_note(), None);
         }
         if let Some(tools) = self.missing.as_ref().filter(|_| !tries.met_policy) {

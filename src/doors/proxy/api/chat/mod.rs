@@ -9,7 +9,7 @@ use crate::doors::proxy::json::object;
 use crate::doors::proxy::raw::Item;
 use crate::doors::proxy::reply::{Call, Edit, Form, Reply, Stop};
 use crate::doors::proxy::request::{Content, Entry, Request};
-use toolsplint_core::Json;
+use toolsplint_core::engine::Json;
 
 pub struct Chat;
 

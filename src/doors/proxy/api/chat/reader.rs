@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use crate::doors::proxy::api::{Kind, Reader};
 use crate::doors::proxy::json::object;
 use crate::doors::proxy::reply::{Call, Form, Reply, Stop};
-use toolsplint_core::Json;
+use toolsplint_core::engine::Json;
 
 #[derive(Default)]
 pub struct Chunks {

@@ -11,7 +11,7 @@ use crate::doors::proxy::json::object;
 use crate::doors::proxy::raw::{Item, Raw};
 use crate::doors::proxy::reply::{Call, Edit, Reply, Stop};
 use crate::doors::proxy::request::{Content, Entry, Request};
-use toolsplint_core::{Json, syntax};
+use toolsplint_core::engine::{Json, syntax};
 
 pub struct Messages;
 

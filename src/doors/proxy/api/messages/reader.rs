@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use crate::doors::proxy::api::{Kind, Reader};
 use crate::doors::proxy::reply::{Call, Reply, Stop};
-use toolsplint_core::Json;
+use toolsplint_core::engine::Json;
 
 #[derive(Default)]
 pub struct Blocks {

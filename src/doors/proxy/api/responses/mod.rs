@@ -10,7 +10,7 @@ use crate::doors::proxy::raw::Item;
 use crate::doors::proxy::reply::{Call, Edit, Form, Reply};
 use crate::doors::proxy::request::{Content, Entry, Request};
 use crate::store::random_id;
-use toolsplint_core::{Json, syntax};
+use toolsplint_core::engine::{Json, syntax};
 
 pub struct Responses;
 

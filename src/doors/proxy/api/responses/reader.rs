@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::{arguments_key, form};
 use crate::doors::proxy::api::{Kind, Reader};
 use crate::doors::proxy::reply::{Call, Reply, Stop};
-use toolsplint_core::Json;
+use toolsplint_core::engine::Json;
 
 #[derive(Default)]
 pub struct Items {

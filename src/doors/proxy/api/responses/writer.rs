@@ -7,7 +7,7 @@ use crate::doors::proxy::api::{OURS, Writer};
 use crate::doors::proxy::failure::Failure;
 use crate::doors::proxy::json::object;
 use crate::doors::proxy::reply::{Call, Reply, Stop};
-use toolsplint_core::Json;
+use toolsplint_core::engine::Json;
 
 #[derive(Default)]
 pub struct Items {

@@ -1,37 +1,42 @@
 //! Lists and objects that came as text, with a wrapper too many, or with one too few.
 
-use super::{Fix, Site, only, paths, values};
+use super::{Fix, RuleContext, values};
+use crate::files::NoFiles;
 use crate::json::{Json, Kind, Object};
-use crate::shape::Shape;
-use crate::{names, syntax, template, wording};
+use crate::only::only;
+use crate::schema::Shape;
+use crate::{names, paths, syntax, template};
 
-/// The container that `value` spells, where a string is not an option.
-fn decoded(site: &Site<'_>, value: &Json) -> Option<Json> {
-    let text = value.as_str().filter(|_| !site.shape.allows(Kind::String))?;
-    site.session.decode(text, site.place.at)
+/// The container of this kind that `value` spells, where a string is not an option.
+fn decoded(context: &RuleContext<'_>, value: &Json, kind: Kind) -> Option<Fix> {
+    if context.shape.allows(Kind::String) {
+        return None;
+    }
+    context.session.decode(value.as_str()?, context.slot.at).filter(|decoded| decoded.kind() == kind).map(Fix::Replace)
 }
 
-pub fn json_array_parse(site: &Site<'_>, value: &Json) -> Option<Fix> {
-    let list =
-        site.shape.allows(Kind::Array).then(|| decoded(site, value))?.filter(|json| json.kind() == Kind::Array)?;
-    site.fix(Some(list), "was a string of JSON and was read as a list")
+pub(super) fn json_array_parse(context: &RuleContext<'_>, value: &Json) -> Option<Fix> {
+    if context.shape.allows(Kind::Array) { decoded(context, value, Kind::Array) } else { None }
 }
 
-pub fn json_object_parse(site: &Site<'_>, value: &Json) -> Option<Fix> {
-    let has_use = site.shape.allows(Kind::Object) || site.shape.allows(Kind::Array);
-    let object = has_use.then(|| decoded(site, value))?.filter(|json| json.kind() == Kind::Object)?;
-    site.fix(Some(object), "was a string of JSON and was read as an object")
+pub(super) fn json_object_parse(context: &RuleContext<'_>, value: &Json) -> Option<Fix> {
+    let has_use = context.shape.allows(Kind::Object) || context.shape.allows(Kind::Array);
+    if has_use { decoded(context, value, Kind::Object) } else { None }
 }
 
-pub fn object_unwrap(site: &Site<'_>, value: &Json) -> Option<Fix> {
-    let (key, inner) = only(value.as_object()?).filter(|(key, _)| is_neutral(site, key))?;
-    let is_real_field = if site.shape.allows(Kind::Object) {
+pub(super) fn object_unwrap(context: &RuleContext<'_>, value: &Json) -> Option<Fix> {
+    let (key, inner) = only(value.as_object()?).filter(|(key, _)| is_neutral(context, key))?;
+    let is_real_field = if context.shape.allows(Kind::Object) {
         // A free-form object may have any key, so only one that lacks what it needs can be a wrapper.
-        site.place.at.is_root() || site.shape.declares(key) || site.shape.declared().is_empty() || !inner.is_container()
+        context.slot.at.is_root()
+            || context.shape.declares(key)
+            || context.shape.declared().is_empty()
+            || !inner.is_container()
     } else {
-        site.shape.wants(Kind::Array) && site.shape.item(0).alternatives().iter().any(|item| may_hold(item, key, inner))
+        context.shape.wants(Kind::Array)
+            && context.shape.item(0).alternatives().iter().any(|item| may_hold(item, key, inner))
     };
-    (!is_real_field).then(|| site.fix(Some(inner.clone()), &format!("was taken out of {}", wording::name(key))))?
+    if is_real_field { None } else { Some(context.unwrap(key, inner.clone())) }
 }
 
 /// Whether `{key: inner}` could itself be an item of this shape.
@@ -44,13 +49,13 @@ fn may_hold(item: &Shape<'_>, key: &str, inner: &Json) -> bool {
 }
 
 /// Whether `key` says nothing that the field's own name does not.
-fn is_neutral(site: &Site<'_>, key: &str) -> bool {
-    let own_names = names::singulars(site.field()).into_iter().chain([names::fold(site.field())]);
-    let hinted = site.session.tool.hints.aliases.iter().filter(|(real, _)| site.place.at.is_named(real));
+fn is_neutral(context: &RuleContext<'_>, key: &str) -> bool {
+    let own_names = names::singulars(context.field()).into_iter().chain([names::fold(context.field())]);
+    let hinted = context.session.tool.hints.aliases.iter().filter(|(real, _)| context.slot.at.is_named(real));
     // A text may itself be JSON: a request's body may well be `{"query": …}`.
-    let field = site.field();
-    let is_no_payload = !site.shape.allows(Kind::String)
-        || site.is_path()
+    let field = context.field();
+    let is_no_payload = !context.shape.allows(Kind::String)
+        || context.is_path()
         || names::is_prose(field)
         || names::is_attribute(field)
         || names::is_argv(field);
@@ -59,14 +64,20 @@ fn is_neutral(site: &Site<'_>, key: &str) -> bool {
         || hinted.flat_map(|(_, aliases)| aliases).any(|alias| alias == key)
 }
 
-pub fn indexed_object(site: &Site<'_>, value: &Json) -> Option<Fix> {
-    let members = value.as_object().filter(|members| !members.is_empty() && site.wants_instead(Kind::Array, value))?;
+pub(super) fn indexed_object(context: &RuleContext<'_>, value: &Json) -> Option<Fix> {
+    let members = value.as_object()?;
+    if members.is_empty() || !context.wants_instead(Kind::Array, value) {
+        return None;
+    }
     let items = (0..members.len()).map(|index| members.get(&index.to_string()).cloned()).collect::<Option<_>>()?;
-    site.fix(Some(Json::Array(items)), "had the keys 0, 1, … and was read as a list")
+    Some(Fix::Replace(Json::Array(items)))
 }
 
-pub fn delimited_list(site: &Site<'_>, value: &Json) -> Option<Fix> {
-    let text = value.as_str().filter(|_| site.wants_instead(Kind::Array, value) && !names::is_argv(site.field()))?;
+pub(super) fn delimited_list(context: &RuleContext<'_>, value: &Json) -> Option<Fix> {
+    let text = value.as_str()?;
+    if !context.wants_instead(Kind::Array, value) || names::is_argv(context.field()) {
+        return None;
+    }
     let delimiter = only([',', ';', '|', '\n'].into_iter().filter(|delimiter| text.trim().contains(*delimiter)))?;
     let pieces: Vec<&str> = text.trim().split(delimiter).map(str::trim).collect();
     let is_group = |piece: &&str| piece.split('.').next().is_some_and(|digits| digits.len() == 3);
@@ -74,38 +85,39 @@ pub fn delimited_list(site: &Site<'_>, value: &Json) -> Option<Fix> {
         delimiter == ',' && !text.contains(' ') && !pieces[0].contains('.') && pieces[1..].iter().all(is_group);
     // `0,75` is one number in much of the world.
     let decimal = text.trim().replace(',', ".");
-    if syntax::is_number(&decimal) && site.shape.accepts(&Json::Array(vec![Json::Number(decimal)])) {
+    if syntax::is_number(&decimal) && context.shape.accepts(&Json::Array(vec![Json::Number(decimal)])) {
         return None;
     }
     // Free text can hold the delimiter itself, so each piece must be a number or a member of an enum.
     let is_item = |(index, piece): (usize, &&str)| {
-        let item = site.shape.item(index);
+        let item = context.shape.item(index);
         let is_number = syntax::is_number(piece) && item.wants(Kind::Number) && !item.allows(Kind::String);
         let is_pattern = item.keyword("pattern").next().is_some()
             && !piece.contains(['[', ']', '(', ')', '"', '\''])
             && item.accepts(&Json::from(*piece));
         (is_number && !is_thousands) || is_pattern || values::member_spelled(&item, piece).is_some()
     };
-    (!site.shape.item(0).accepts(value) && pieces.iter().enumerate().all(is_item))
-        .then(|| site.fix(Some(Json::Array(pieces.into_iter().map(Json::from).collect())), "was split into a list"))?
-}
-
-pub fn bare_value_wrap(site: &Site<'_>, value: &Json) -> Option<Fix> {
-    // For a list of lists, `[1, 2]` could be `[[1, 2]]` as well as `[[1], [2]]`.
-    if !site.wants_instead(Kind::Array, value) || site.place.at.is_item() {
+    if context.shape.item(0).accepts(value) || !pieces.iter().enumerate().all(is_item) {
         return None;
     }
-    let item = site.shape.item(0);
+    Some(Fix::Replace(Json::Array(pieces.into_iter().map(Json::from).collect())))
+}
+
+pub(super) fn bare_value_wrap(context: &RuleContext<'_>, value: &Json) -> Option<Fix> {
+    // For a list of lists, `[1, 2]` could be `[[1, 2]]` as well as `[[1], [2]]`.
+    if !context.wants_instead(Kind::Array, value) || context.slot.at.is_item() {
+        return None;
+    }
+    let item = context.shape.item(0);
     let is_one_item = match value {
         Json::Null | Json::Array(_) => false,
         // `false` for a list of names means "none".
         Json::Bool(_) => item.wants(Kind::Boolean),
         Json::Number(_) => true,
-        Json::String(text) => values::member_spelled(&item, text).is_some() || is_one_text(site, text),
+        Json::String(text) => values::member_spelled(&item, text).is_some() || is_one_text(context, text),
         Json::Object(members) => !members.is_empty() && item.alternatives().iter().any(|item| resembles(item, members)),
     };
-    is_one_item
-        .then(|| site.fix(Some(Json::Array(vec![value.clone()])), "was one value and was read as a list of one"))?
+    if is_one_item { Some(Fix::Replace(Json::Array(vec![value.clone()]))) } else { None }
 }
 
 /// Whether the object is one item, and not a map of items by name.
@@ -118,15 +130,15 @@ fn resembles(item: &Shape<'_>, members: &Object) -> bool {
 }
 
 /// Whether `text` can only be one item: not a broken list, several items, a command line or a word for "none".
-fn is_one_text(site: &Site<'_>, text: &str) -> bool {
-    let plain = if site.is_path() { paths::undecorated(text) } else { text.to_owned() };
+fn is_one_text(context: &RuleContext<'_>, text: &str) -> bool {
+    let plain = if context.is_path() { paths::clean(text, &NoFiles, |_| true).0 } else { text.to_owned() };
     let text = plain.trim();
     let is_markup = text.starts_with(['[', '{', '<', '`'])
         || ["- ", "('", "(\""].iter().any(|opener| text.starts_with(opener))
         || text.ends_with(['"', '\'']) && text.starts_with(['"', '\'']);
     let is_lopsided =
         [('[', ']'), ('{', '}')].iter().any(|&(open, close)| text.contains(close) && !text.contains(open));
-    let is_several = text.contains(char::is_whitespace) && !is_one_phrase(site, text);
+    let is_several = text.contains(char::is_whitespace) && !is_one_phrase(context, text);
     !(names::may_mean_nothing(text)
         || is_markup
         || is_lopsided
@@ -136,11 +148,11 @@ fn is_one_text(site: &Site<'_>, text: &str) -> bool {
 }
 
 /// `"good first issue"` is one of the `labels`. `"ls -l"` or `"Makefile README.md"` may be two of anything else.
-fn is_one_phrase(site: &Site<'_>, text: &str) -> bool {
-    if site.may_be_path() {
-        return site.session.options.files.exists(text);
+fn is_one_phrase(context: &RuleContext<'_>, text: &str) -> bool {
+    if context.may_be_path() {
+        return context.session.options.files.exists(text);
     }
-    names::holds_phrases(site.field())
+    names::holds_phrases(context.field())
 }
 
 /// Whether `text` has a delimiter outside the braces of a glob.

@@ -1,4 +1,4 @@
-//! The public API: the engine, behind Rust types.
+//! The engine, behind Rust types.
 
 mod executor;
 mod path;
@@ -12,7 +12,12 @@ use serde::de::DeserializeOwned;
 pub use executor::Executor;
 pub use path::FilePath;
 
-use crate::{Files, Json, NoFiles, Options, Outcome, Tool, wording};
+use crate::files::{Files, NoFiles};
+use crate::json::Json;
+use crate::outcome::{Outcome, note};
+use crate::schema::ToolSchema;
+use crate::tool::{Options, Tool};
+use crate::{pipeline, wording};
 
 /// A value, and what the model should be told about how it came to be.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -69,13 +74,12 @@ pub fn from_str_in<T: DeserializeOwned + JsonSchema>(
     arguments: &str,
     files: &dyn Files,
 ) -> Result<Noted<T>, RetryNote> {
-    let Noted { value, note } =
-        noted(crate::repair(&tool_for::<T>(""), arguments, Options { files, ..Options::default() }))?;
+    let Noted { value, note } = noted(pipeline::repair(&tool_for::<T>(""), arguments, &[], Options::with(files)))?;
     Ok(Noted { value: deserialize(&value)?, note })
 }
 
 fn tool_for<T: JsonSchema>(name: &str) -> Tool {
-    Tool { schema: Some(schemars::schema_for!(T).to_value().into()), ..Tool::named(name) }
+    Tool { schema: Some(ToolSchema::new(schemars::schema_for!(T).to_value().into())), ..Tool::named(name) }
 }
 
 fn noted(outcome: Outcome) -> Result<Noted<Json>, RetryNote> {
@@ -91,6 +95,6 @@ fn deserialize<T: DeserializeOwned>(arguments: &Json) -> Result<T, RetryNote> {
     serde_json::from_str(&arguments.to_string()).map_err(|error| {
         let message = error.to_string();
         let cause = message.rsplit_once(" at line ").map_or(message.as_str(), |(cause, _)| cause);
-        RetryNote(crate::note(&format!("your call is not valid: {}.", wording::shorten(cause, 200))))
+        RetryNote(note(&format!("your call is not valid: {}.", wording::shorten(cause, 200))))
     })
 }

@@ -3,18 +3,18 @@
 //! Most schemas are open by omission. `{"path": "a", "dry_run": true}` passes a schema that says `dryRun`, and the tool
 //! then runs for real. So a call that is repaired at all is held to the keys that its schema declares.
 
-use super::json::{Json, Kind, Object};
-use super::location::Location;
-use super::names;
 use super::shape::Shape;
+use crate::field_path::FieldPath;
+use crate::json::{Json, Kind, Object};
+use crate::names;
 
 /// No note names more, so no more are looked for.
 const MOST: usize = 8;
 
 /// The undeclared keys in `value` whose loss could change what the call does.
-pub fn find(value: &Json, shape: &Shape<'_>) -> Vec<Location> {
+pub fn find(value: &Json, shape: &Shape<'_>) -> Vec<FieldPath> {
     let mut found = Vec::new();
-    visit(value, std::slice::from_ref(shape), &Location::default(), &mut |key, members, shapes, at| {
+    visit(value, std::slice::from_ref(shape), &FieldPath::default(), &mut |key, members, shapes, at| {
         if found.len() < MOST && !shapes.iter().all(|shape| is_void(key, members, shape)) {
             found.push(at.key(key));
         }
@@ -25,7 +25,7 @@ pub fn find(value: &Json, shape: &Shape<'_>) -> Vec<Location> {
 /// Whether `test` holds for some undeclared key in `value` and a declared one that is absent beside it.
 pub fn any_stands_for(value: &Json, shape: &Shape<'_>, test: impl Fn(&str, &Json, &str) -> bool) -> bool {
     let mut found = false;
-    visit(value, std::slice::from_ref(shape), &Location::default(), &mut |key, members, shapes, _| {
+    visit(value, std::slice::from_ref(shape), &FieldPath::default(), &mut |key, members, shapes, _| {
         let mut absent = shapes.iter().flat_map(Shape::declared).filter(|real| !members.contains_key(*real));
         found = found || absent.any(|real| test(key, &members[key], real));
     });
@@ -48,9 +48,9 @@ pub fn is_void(key: &str, members: &Object, shape: &Shape<'_>) -> bool {
 }
 
 /// Is shown an undeclared key, the object that holds it, the shapes that fit the object, and its place.
-type OnStray<'a> = dyn FnMut(&str, &Object, &[Shape<'_>], &Location) + 'a;
+type OnStray<'a> = dyn FnMut(&str, &Object, &[Shape<'_>], &FieldPath) + 'a;
 
-fn visit(value: &Json, shapes: &[Shape<'_>], at: &Location, on_stray: &mut OnStray<'_>) {
+fn visit(value: &Json, shapes: &[Shape<'_>], at: &FieldPath, on_stray: &mut OnStray<'_>) {
     let shapes = Shape::fitting(shapes, value);
     if shapes.is_empty() {
         return;

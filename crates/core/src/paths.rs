@@ -1,40 +1,38 @@
-//! Chat decoration in paths. It leaves a call valid, so [`crate::polish`] looks for it too.
+//! Chat decoration in paths.
 
-use super::{Fix, Site};
-use crate::json::Json;
-use crate::{template, wording};
-
-pub const AUTO_LINK: &str = "path_auto_link";
-pub const DECORATION: &str = "path_decoration";
+use crate::files::Files;
+use crate::rule::{self, Rule};
+use crate::template;
 
 const PATCH_START: &str = "*** Begin Patch";
 const PATCH_HEADERS: [&str; 4] = ["*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "];
 
-/// A rule's name, and the path without the decoration that the rule knows, if it has any.
-pub type Cleaner = (&'static str, fn(&str) -> Option<String>);
-pub const CLEANERS: [Cleaner; 2] = [(DECORATION, unwrapped), (AUTO_LINK, unlinked)];
+/// Decoration inside decoration is taken off up to this many times.
+const MAX_LAYERS: usize = 4;
 
-pub fn auto_link(site: &Site<'_>, value: &Json) -> Option<Fix> {
-    fix(site, value, unlinked)
+/// Gives the path without the decoration that one rule knows, if it has any.
+type Cleaner = fn(&str) -> Option<String>;
+const CLEANERS: [(&Rule, Cleaner); 2] = [(rule::PATH_DECORATION, unwrapped), (rule::PATH_AUTO_LINK, unlinked)];
+
+/// `path` without its decoration, and the rules that this took. A file that exists under a decorated name keeps it.
+pub fn clean(path: &str, files: &dyn Files, is_allowed: impl Fn(&Rule) -> bool) -> (String, Vec<&'static Rule>) {
+    let (mut cleaned, mut rules) = (path.to_owned(), Vec::new());
+    for (rule, clean) in CLEANERS.iter().cycle().take(CLEANERS.len() * MAX_LAYERS) {
+        if let Some(plainer) = clean(&cleaned)
+            && is_allowed(rule)
+            && !files.exists(&cleaned)
+        {
+            cleaned = plainer;
+            rules.push(*rule);
+        }
+    }
+    (cleaned, rules)
 }
 
-pub fn decoration(site: &Site<'_>, value: &Json) -> Option<Fix> {
-    fix(site, value, unwrapped)
-}
-
-fn fix(site: &Site<'_>, value: &Json, clean: fn(&str) -> Option<String>) -> Option<Fix> {
-    let path = value.as_str().filter(|_| site.is_path())?;
-    let cleaned = clean(path).filter(|_| !site.session.options.files.exists(path))?;
-    site.fix(Some(cleaned.as_str().into()), &said(&cleaned))
-}
-
-pub fn said(cleaned: &str) -> String {
-    format!("had chat formatting in a path and was read as {}", wording::path(cleaned))
-}
-
-/// `path` without any decoration.
-pub fn undecorated(path: &str) -> String {
-    CLEANERS.iter().fold(path.to_owned(), |path, (_, clean)| clean(&path).unwrap_or(path))
+/// A quick test that most texts fail.
+pub fn may_be_decorated(text: &str) -> bool {
+    let (edges, text) = (['"', '\'', '`', '”', '<', '>', '[', ']'], text.trim());
+    text.starts_with(edges) || text.ends_with(edges) || text.contains("](")
 }
 
 /// Replaces each `[name](http://name)` by `name`. A link that leads elsewhere is no accident, and stays.
@@ -46,7 +44,7 @@ fn unlinked(path: &str) -> Option<String> {
             let after = targets.find_map(|scheme| after_target(target.strip_prefix(scheme)?, text))?;
             // A harness has joined a path that looked relative to its folder; joined, it would be another file.
             let was_joined = is_absolute(text) && !(plain.is_empty() && prefix.is_empty());
-            (!text.is_empty() && !was_joined).then_some((prefix, text, after))
+            if text.is_empty() || was_joined { None } else { Some((prefix, text, after)) }
         });
         match link {
             Some((prefix, text, after)) => (plain, rest) = (plain + prefix + text, after),
@@ -70,7 +68,8 @@ fn unwrapped(path: &str) -> Option<String> {
     let joined = bare.find("/`").and_then(|slash| Some((&bare[..=slash], template::unquote(&bare[slash + 1..])?)));
     match joined {
         Some((folder, inner)) if !is_absolute(inner) => Some(format!("{folder}{inner}")),
-        _ => (bare != path).then(|| bare.to_owned()),
+        _ if bare != path => Some(bare.to_owned()),
+        _ => None,
     }
 }
 

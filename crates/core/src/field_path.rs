@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::wording;
+use crate::{names, wording};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Step {
@@ -11,9 +11,14 @@ pub enum Step {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Location(Vec<Step>);
+pub struct FieldPath(Vec<Step>);
 
-impl Location {
+impl FieldPath {
+    /// The keys of a field as configuration names it: `path`, `options.cwd`, `edits.path` or `edits[].path`.
+    pub fn keys_of(name: &str) -> impl DoubleEndedIterator<Item = &str> {
+        name.split('.').map(|key| key.split_once('[').map_or(key, |(key, _)| key))
+    }
+
     pub fn key(&self, key: &str) -> Self {
         self.then(Step::Key(key.to_owned()))
     }
@@ -48,9 +53,19 @@ impl Location {
         self.keys().next_back().unwrap_or_default()
     }
 
-    /// Whether configuration means this place by `name`: `path`, `options.cwd`, `edits.path` or `edits[].path`.
+    /// Whether configuration means this place by `name`.
     pub fn is_named(&self, name: &str) -> bool {
-        self.keys().eq([name]) || self.keys().eq(name.split('.').map(|key| key.trim_end_matches("[]")))
+        self.keys().eq([name]) || self.keys().eq(Self::keys_of(name))
+    }
+
+    /// The path as the log may hold it: without list positions, and without any key that may be a value.
+    pub fn without_values(&self) -> String {
+        let step = |step: &Step| match step {
+            Step::Key(key) if names::is_identifier(key) => format!(".{key}"),
+            Step::Key(_) => ".*".to_owned(),
+            Step::Index(_) => "[]".to_owned(),
+        };
+        self.0.iter().map(step).collect::<String>().trim_start_matches('.').to_owned()
     }
 
     /// How a note refers to this place.
@@ -59,7 +74,7 @@ impl Location {
     }
 }
 
-impl Display for Location {
+impl Display for FieldPath {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
         self.0.iter().enumerate().try_for_each(|(depth, step)| match step {
             Step::Key(key) => write!(out, "{}{key}", if depth == 0 { "" } else { "." }),

@@ -1,10 +1,10 @@
 //! Scalars of the wrong type or spelling.
 
-use super::{Fix, Site, only};
+use super::{Fix, RuleContext};
 use crate::json::{Json, Kind};
-use crate::shape::Shape;
-use crate::syntax::{self, Slip};
-use crate::{names, polish, template, wording};
+use crate::only::only;
+use crate::schema::Shape;
+use crate::{names, paths, rule, syntax, template};
 
 /// The text without the white space, quotes or template tokens around it.
 fn bare(value: &Json) -> Option<&str> {
@@ -12,48 +12,48 @@ fn bare(value: &Json) -> Option<&str> {
     Some(template::unquote(text).unwrap_or(text))
 }
 
-pub fn number_from_text(site: &Site<'_>, value: &Json) -> Option<Fix> {
+pub(super) fn number_from_text(context: &RuleContext<'_>, value: &Json) -> Option<Fix> {
     let digits = bare(value).filter(|text| syntax::is_number(text))?;
     let number = Json::Number(digits.to_owned());
-    let fits = site.wants_instead(Kind::Number, value) || site.shape.members().is_some_and(|all| all.contains(&number));
+    let fits =
+        context.wants_instead(Kind::Number, value) || context.shape.members().is_some_and(|all| all.contains(&number));
     // The validator sees a float, in which the fraction of a long number is lost.
-    (fits && !(polish::has_fraction(digits) && site.shape.wants_integer()))
-        .then(|| site.fix(Some(number), "was text and was read as a number"))?
+    if !fits || (syntax::has_fraction(digits) && context.shape.wants_integer()) {
+        return None;
+    }
+    Some(Fix::Replace(number))
 }
 
-pub fn boolean_from_text(site: &Site<'_>, value: &Json) -> Option<Fix> {
-    let text = bare(value).filter(|_| site.wants_instead(Kind::Boolean, value))?;
-    let flag = [true, false].into_iter().find(|flag| text.eq_ignore_ascii_case(&flag.to_string()))?;
-    site.fix(Some(Json::Bool(flag)), &format!("was text and was read as the boolean {flag}"))
+pub(super) fn boolean_from_text(context: &RuleContext<'_>, value: &Json) -> Option<Fix> {
+    if !context.wants_instead(Kind::Boolean, value) {
+        return None;
+    }
+    Some(Fix::Replace(Json::Bool(bare(value)?.to_ascii_lowercase().parse().ok()?)))
 }
 
-pub fn text_from_scalar(site: &Site<'_>, value: &Json) -> Option<Fix> {
-    let takes_any_text = names::is_content(site.field()) || names::is_data(site.field());
-    let is_switch = site.may_be_path() || (!takes_any_text && site.shape.members().is_none());
-    let has_spelling = match value {
+pub(super) fn text_from_scalar(context: &RuleContext<'_>, value: &Json) -> Option<Fix> {
+    let has_one_reading = match value {
         // `0` for a boolean or a string may be `false`.
-        Json::Number(_) => !site.shape.allows(Kind::Boolean),
-        // `false` for a path or a name means "none", and whether Python's `True` was read as `true` is no
-        // longer known.
+        Json::Number(_) => !context.shape.allows(Kind::Boolean),
         Json::Bool(_) => {
-            !is_switch
-                && !site.shape.allows(Kind::Number)
-                && !site.session.changes.iter().any(|change| change.rule == Slip::PYTHON.rule)
+            // `false` for a path or a name means "none", and a `true` may have been sent as Python's `True`.
+            let field = context.field();
+            let takes_the_word = names::is_content(field) || names::is_data(field) || context.shape.members().is_some();
+            let was_python = context.session.changes.iter().any(|change| change.rule == rule::PYTHON_LITERAL);
+            takes_the_word && !was_python && !context.may_be_path() && !context.shape.allows(Kind::Number)
         }
         _ => false,
     };
-    (has_spelling && site.wants_instead(Kind::String, value)).then(|| {
-        site.fix(
-            Some(value.to_string().into()),
-            &format!("was read as the text {}", wording::quote(&value.to_string())),
-        )
-    })?
+    if !has_one_reading || !context.wants_instead(Kind::String, value) {
+        return None;
+    }
+    Some(Fix::Replace(value.to_string().into()))
 }
 
-pub fn content_as_json(site: &Site<'_>, value: &Json) -> Option<Fix> {
+pub(super) fn content_as_json(context: &RuleContext<'_>, value: &Json) -> Option<Fix> {
     // In any other file, a list may be its lines, and an object a wrapper around its text.
-    let is_json_file = site.place.file.is_some_and(names::is_json_file) && names::is_file_content(site.field());
-    if !is_json_file || !value.is_container() || !site.wants_instead(Kind::String, value) {
+    let is_json_file = context.slot.file.is_some_and(names::is_json_file) && names::is_file_content(context.field());
+    if !is_json_file || !value.is_container() || !context.wants_instead(Kind::String, value) {
         return None;
     }
     // `{"text": "{}"}` may be the file, or hold it.
@@ -61,15 +61,26 @@ pub fn content_as_json(site: &Site<'_>, value: &Json) -> Option<Fix> {
     if sole_value.and_then(Json::as_str).is_some_and(|text| text.trim_start().starts_with(['{', '['])) {
         return None;
     }
-    let text = site.session.spelling(value).unwrap_or_else(|| value.to_string());
-    site.fix(Some(text.into()), "was JSON and was read as the file's text")
+    Some(Fix::Replace(context.session.spelling(value).into()))
 }
 
-pub fn enum_spelling(site: &Site<'_>, value: &Json) -> Option<Fix> {
-    let member = member_spelled(site.shape, bare(value)?).filter(|member| *member != value)?;
+/// For a path that the schema refuses until it is cleaned.
+pub(super) fn clean_path(context: &RuleContext<'_>, value: &Json) -> Option<Fix> {
+    let path = value.as_str()?;
+    if !context.is_path() {
+        return None;
+    }
+    let (cleaned, rules) = paths::clean(path, context.session.options.files, |rule| rule == context.rule);
+    if rules.is_empty() { None } else { Some(Fix::Replace(cleaned.into())) }
+}
+
+pub(super) fn enum_spelling(context: &RuleContext<'_>, value: &Json) -> Option<Fix> {
+    let member = member_spelled(context.shape, bare(value)?).filter(|member| *member != value)?;
     // "None" where both null and "none" are allowed could be either.
-    let may_be_null = value.as_str().is_some_and(names::is_null_word) && site.shape.accepts(&Json::Null);
-    (!may_be_null).then(|| site.fix(Some(member.clone()), &format!("was read as {}", wording::value(member))))?
+    if value.as_str().is_some_and(names::is_null_word) && context.shape.accepts(&Json::Null) {
+        return None;
+    }
+    Some(Fix::Replace(member.clone()))
 }
 
 /// The one member of the enum that is `text` but for case and separators.

@@ -1,27 +1,31 @@
 //! Tools that take one text and no JSON, such as Codex's `apply_patch`.
 
-use super::fault::Fault;
-use super::location::Location;
-use super::rules::{nesting, paths};
-use super::syntax::{self, Slip, Unreadable};
-use super::{Cause, Change, Check, Json, Options, Outcome, Refusal, Tool, names};
+use crate::change::Change;
+use crate::json::Json;
+use crate::only::only;
+use crate::outcome::{Cause, Refusal};
+use crate::syntax::{self, Unreadable};
+use crate::tool::{Options, Tool, Validation};
+use crate::{names, paths, rule};
 
 /// The field that the text stands in, for hints and contracts. It is the one that Codex shows to hooks.
 pub const FIELD: &str = "command";
 const MOST_LAYERS: usize = 4;
 
-pub fn repair(tool: &Tool, sent: &str, earlier: &[Change], options: Options<'_>) -> Outcome {
-    match unwrap(tool, sent, options.is_free_text) {
-        Ok((text, changes)) => {
-            let plain = Tool { is_free_form: false, check: Check::Done, ..tool.clone() };
-            let arguments = Json::object([(FIELD, text.into())]).to_string();
-            super::repair_after(&plain, &arguments, &[earlier, &changes].concat(), options)
-        }
-        Err(cause) => Outcome::Invalid(Refusal {
-            outline: Some("plain text, not JSON".to_owned()),
-            ..Refusal::new(&tool.name, cause)
-        }),
-    }
+/// A free-form call in the form that the other stages take.
+pub struct JsonCall {
+    pub tool: Tool,
+    pub arguments: String,
+    pub changes: Vec<Change>,
+}
+
+pub fn as_json_call(tool: &Tool, sent: &str, options: Options<'_>) -> Result<JsonCall, Box<Refusal>> {
+    let (text, changes) = unwrap(tool, sent, options.is_free_text).map_err(|cause| Refusal {
+        outline: Some("plain text, not JSON".to_owned()),
+        ..Refusal::new(&tool.name, cause)
+    })?;
+    let tool = Tool { is_free_form: false, validation: Validation::Skip, ..tool.clone() };
+    Ok(JsonCall { tool, arguments: Json::object([(FIELD, text.into())]).to_string(), changes })
 }
 
 /// The text without what it came wrapped in. Only a patch says itself where it starts: any other text may be meant
@@ -33,15 +37,14 @@ fn unwrap(tool: &Tool, sent: &str, is_free_text: bool) -> Result<(String, Vec<Ch
     let (mut text, mut changes) = (sent.to_owned(), Vec::new());
     while !is_bare(&text, changes.len()) {
         match peel(&text, takes_patch).map_err(Cause::Syntax)? {
-            Some((inner, change)) if changes.len() < MOST_LAYERS && tool.allows_rule(change.rule) => {
+            Some((inner, change)) if changes.len() < MOST_LAYERS && tool.allows(change.rule) => {
                 text = inner;
                 changes.push(change);
             }
             _ if is_free_text && changes.is_empty() => break,
             _ => {
-                let said =
-                    format!("it must be {}", if takes_patch { "a patch, from `*** Begin Patch`" } else { "one text" });
-                return Err(Cause::Schema(vec![Fault { at: Location::default(), said }]));
+                let wanted = if takes_patch { "a patch, from `*** Begin Patch`" } else { "one text" };
+                return Err(Cause::of_arguments(format!("it must be {wanted}")));
             }
         }
     }
@@ -53,7 +56,7 @@ fn unwrap(tool: &Tool, sent: &str, is_free_text: bool) -> Result<(String, Vec<Ch
 
 fn peel(text: &str, takes_patch: bool) -> Result<Option<(String, Change)>, Unreadable> {
     if takes_patch && let (inner, true) = syntax::unfence(text)? {
-        let change = Change::to_call(Slip::FENCE.rule, "the code fence around the patch was removed".to_owned());
+        let change = Change::to_call(rule::CODE_FENCE).worded("the code fence around the patch was removed");
         return Ok(Some((inner.trim_start().to_owned(), change)));
     }
     if !text.trim_start().starts_with(['{', '"']) {
@@ -62,8 +65,7 @@ fn peel(text: &str, takes_patch: bool) -> Result<Option<(String, Change)>, Unrea
     let value = syntax::lenient(text, "", &|_| false)?.value;
     let is_neutral =
         |key: &str| takes_patch || names::is_envelope(key) || names::is_wrapper(key) || names::is_content(key);
-    let members =
-        value.as_object().map(|members| super::rules::only(members.iter()).filter(|(key, _)| is_neutral(key)));
+    let members = value.as_object().map(|members| only(members.iter()).filter(|(key, _)| is_neutral(key)));
     let inner = match members.map_or(Some(&value), |only| Some(only?.1)) {
         Some(Json::String(inner)) => Some(inner.as_str()),
         // The command line that the tool stands for.
@@ -72,6 +74,6 @@ fn peel(text: &str, takes_patch: bool) -> Result<Option<(String, Change)>, Unrea
         }
         _ => None,
     };
-    let change = Change::to_call(nesting::ENVELOPE, "the JSON around the text was removed".to_owned());
+    let change = Change::to_call(rule::ENVELOPE).worded("the JSON around the text was removed");
     Ok(inner.map(|inner| (inner.to_owned(), change)))
 }

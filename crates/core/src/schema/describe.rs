@@ -1,8 +1,8 @@
 //! A schema in the few words that a note has room for.
 
-use super::json::{Json, Kind};
 use super::shape::Shape;
-use super::wording;
+use crate::json::{Json, Kind};
+use crate::wording;
 
 const MOST_MEMBERS: usize = 12;
 const MOST_FIELDS: usize = 16;
@@ -57,8 +57,8 @@ pub fn wanted(shape: &Shape<'_>) -> String {
                 shape.keyword(keyword).map(wording::value).find(|bound| !bound.ends_with("9007199254740991"))?;
             Some(format!("{before}{bound}{after}"))
         });
-        let unique = shape.keyword("uniqueItems").any(|unique| *unique == Json::Bool(true));
-        let bounds = either(bounds.chain(unique.then(|| "without repeats".to_owned())), ", ");
+        let unique = shape.keyword("uniqueItems").filter(|unique| **unique == Json::Bool(true));
+        let bounds = either(bounds.chain(unique.map(|_| "without repeats".to_owned())), ", ");
         let kinds = kinds.unwrap_or_else(|| "what the schema allows".to_owned());
         if bounds.is_empty() { kinds } else { format!("{kinds} ({bounds})") }
     };
@@ -102,7 +102,10 @@ pub fn example(shape: &Shape<'_>) -> Option<Json> {
 }
 
 fn sample(shape: &Shape<'_>, field: &str, depth: usize) -> Option<Json> {
-    shape.alternatives().iter().take(4).filter(|_| depth <= 2 * DEEPEST).find_map(|shape| {
+    if depth > 2 * DEEPEST {
+        return None;
+    }
+    shape.alternatives().iter().take(4).find_map(|shape| {
         let given =
             shape.members().into_iter().flatten().chain(shape.keyword("default")).chain(shape.keyword("minimum"));
         let plain = [Json::from(format!("<{field}>")), Json::Number("1".to_owned()), Json::Bool(false)];
@@ -114,9 +117,12 @@ fn sample(shape: &Shape<'_>, field: &str, depth: usize) -> Option<Json> {
             let length = shape.keyword("minItems").find_map(|count| count.to_string().parse().ok()).unwrap_or(1);
             Some(Json::Array(vec![sample(&shape.item(0), field, depth + 1)?; length.clamp(1, 4)]))
         };
-        let container = match depth == 0 || shape.wants(Kind::Object) {
-            true => object(),
-            false => shape.wants(Kind::Array).then(list).flatten(),
+        let container = if depth == 0 || shape.wants(Kind::Object) {
+            object()
+        } else if shape.wants(Kind::Array) {
+            list()
+        } else {
+            None
         };
         container.into_iter().chain(given.cloned()).chain(plain).find(|candidate| shape.accepts(candidate))
     })

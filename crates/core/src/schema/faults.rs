@@ -1,31 +1,24 @@
 //! Says what is wrong with a call that could not be repaired, field by field.
 
 use super::describe;
-use super::json::Json;
-use super::location::{Location, Step};
-use super::rules::keys::strays;
 use super::shape::Shape;
-use super::wording;
+use crate::field_path::{FieldPath, Step};
+use crate::json::Json;
+use crate::outcome::Fault;
+use crate::wording;
 
 /// No note lists more, so no more are looked for.
 const MOST: usize = 8;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Fault {
-    pub at: Location,
-    /// A clause for the note: what was wanted, and what came.
-    pub said: String,
-}
-
-pub fn faults(value: &Json, shape: &Shape<'_>) -> Vec<Fault> {
+pub fn find(value: &Json, shape: &Shape<'_>) -> Vec<Fault> {
     let mut found = Vec::new();
-    collect(value, shape, &Location::default(), &mut found);
+    collect(value, shape, &FieldPath::default(), &mut found);
     found
 }
 
 /// One fault for each key that the tool would ignore.
 pub fn of_strays(value: &Json, shape: &Shape<'_>) -> Vec<Fault> {
-    let fault = |at: Location| {
+    let fault = |at: FieldPath| {
         let mut parent = shape.clone();
         for step in &at.steps()[..at.steps().len() - 1] {
             parent = match step {
@@ -33,7 +26,7 @@ pub fn of_strays(value: &Json, shape: &Shape<'_>) -> Vec<Fault> {
                 Step::Index(index) => parent.item(*index),
             };
         }
-        Fault { said: format!("{} {}", at.label(), is_no_field(at.field(), parent.declared())), at }
+        Fault { message: format!("{} {}", at.label(), is_no_field(at.field(), parent.declared())), at }
     };
     super::strays::find(value, shape).into_iter().map(fault).collect()
 }
@@ -45,7 +38,7 @@ fn is_no_field<'a>(key: &str, fields: impl IntoIterator<Item = &'a str>) -> Stri
     }
 }
 
-fn collect(value: &Json, shape: &Shape<'_>, at: &Location, found: &mut Vec<Fault>) {
+fn collect(value: &Json, shape: &Shape<'_>, at: &FieldPath, found: &mut Vec<Fault>) {
     if found.len() >= MOST || shape.accepts(value) {
         return;
     }
@@ -59,12 +52,14 @@ fn collect(value: &Json, shape: &Shape<'_>, at: &Location, found: &mut Vec<Fault
         (Json::Object(members), Some(shape)) => {
             let absent: Vec<&str> = shape.declared().into_iter().filter(|key| !members.contains_key(*key)).collect();
             let mut add = |key: &str, what: String| {
-                found.push(Fault { at: at.key(key), said: format!("{} {what}", at.key(key).label()) });
+                found.push(Fault { at: at.key(key), message: format!("{} {what}", at.key(key).label()) });
             };
             let missing: Vec<&str> = absent.iter().copied().filter(|key| shape.requires(key)).collect();
-            missing.iter().for_each(|key| add(key, "is required and missing".to_owned()));
+            for key in &missing {
+                add(key, "is required and missing".to_owned());
+            }
             if shape.is_closed() || !missing.is_empty() {
-                for (key, _) in strays(&shape, members).take(MOST) {
+                for (key, _) in shape.undeclared(members).take(MOST) {
                     add(key, is_no_field(key, absent.iter().copied()));
                 }
             }
@@ -75,8 +70,8 @@ fn collect(value: &Json, shape: &Shape<'_>, at: &Location, found: &mut Vec<Fault
         _ => {}
     }
     if found.len() == before {
-        let said = format!("{} must be {}, but was {}", at.label(), describe::wanted(shape), wording::value(value));
-        found.push(Fault { at: at.clone(), said });
+        let message = format!("{} must be {}, but was {}", at.label(), describe::wanted(shape), wording::value(value));
+        found.push(Fault { at: at.clone(), message });
     }
 }
 

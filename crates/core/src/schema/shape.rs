@@ -6,8 +6,8 @@ use std::ptr;
 
 use indexmap::IndexSet;
 
-use super::json::{Json, Kind, Object};
-use super::schema::Schema;
+use super::Schema;
+use crate::json::{Json, Kind, Object};
 
 /// Unions that multiply out to more than this are not looked into.
 const MAX_ALTERNATIVES: usize = 256;
@@ -47,10 +47,7 @@ impl<'s> Shape<'s> {
     }
 
     pub fn accepts(&self, value: &Json) -> bool {
-        self.tests.is_empty() || {
-            let value = value.to_value();
-            self.tests.iter().all(|test| self.schema.accepts(test, &value))
-        }
+        self.tests.iter().all(|test| self.schema.accepts(test, value))
     }
 
     /// This shape as its tool reads it: here and below, an object that would ignore an undeclared key counts as closed.
@@ -106,7 +103,7 @@ impl<'s> Shape<'s> {
     pub fn given(&self, value: &Json) -> Self {
         let mut shape = self.clone();
         for part in &self.parts {
-            let holds = part.get("if").map(|condition| self.schema.accepts(condition, &value.to_value()));
+            let holds = part.get("if").map(|condition| self.schema.accepts(condition, value));
             let branch = holds.and_then(|holds| part.get(if holds { "then" } else { "else" }));
             let dependents = part.get("dependentSchemas").and_then(Json::as_object).into_iter().flatten();
             let dependents = dependents.filter(|(key, _)| value.get(key).is_some()).map(|(_, dependent)| dependent);
@@ -177,6 +174,11 @@ impl<'s> Shape<'s> {
             || (self.known_keys.is_some_and(|known| known.contains(&key)) && self.ignores_strays())
     }
 
+    /// The members whose keys are not declared.
+    pub fn undeclared<'v>(&self, members: &'v Object) -> impl Iterator<Item = (&'v String, &'v Json)> {
+        members.iter().filter(|(key, _)| !self.declares(key))
+    }
+
     /// Whether keys that are not declared are refused.
     pub fn is_closed(&self) -> bool {
         let mut rests = self.keyword("additionalProperties").chain(self.keyword("unevaluatedProperties"));
@@ -216,7 +218,7 @@ impl<'s> Shape<'s> {
     pub fn property(&self, key: &str) -> Self {
         let subschemas = self.parts.iter().flat_map(|part| {
             let mut declarations = self.declarations(part, key).peekable();
-            let rest = part.get("additionalProperties").filter(|_| declarations.peek().is_none());
+            let rest = if declarations.peek().is_none() { part.get("additionalProperties") } else { None };
             declarations.chain(rest)
         });
         Self { known_keys: self.known_keys, ..Self::of(self.schema, subschemas) }

@@ -7,49 +7,16 @@ use std::collections::HashMap;
 
 pub use reader::{Reader, is_number};
 
-use super::json::Json;
-use super::{names, template};
+use crate::json::Json;
+use crate::rule::{self, Rule};
+use crate::{names, template};
 
+/// The largest arguments that are looked at.
+pub const MAX_BYTES: usize = 32 << 20;
 /// The deepest nesting that is read. Everything that walks a value recurses, and relies on this bound.
 pub const MAX_DEPTH: usize = 128;
 /// The most items and fields that are read. Each takes many times its text in memory.
 pub const MAX_VALUES: usize = 1_000_000;
-
-/// A way in which the text was not JSON.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Slip {
-    pub rule: &'static str,
-    pub said: &'static str,
-}
-
-macro_rules! slips {
-    ($($constant:ident = $rule:literal, $said:literal;)*) => {
-        impl Slip {
-            $(pub const $constant: Self = Self { rule: $rule, said: $said };)*
-            pub const ALL: &[Self] = &[$(Self::$constant),*];
-        }
-    };
-}
-
-slips! {
-    BLANK = "blank_arguments", "blank arguments were read as {}";
-    ENCODED_TWICE = "encoded_twice", "the arguments were a string of JSON and were read as an object";
-    ROOT_LIST = "arguments_in_list", "the list around the arguments was removed";
-    FENCE = "code_fence", "the code fence around the JSON was removed";
-    TRAILING_COMMA = "trailing_comma", "a trailing comma in the JSON was ignored";
-    RAW_CONTROL = "raw_newline", "a raw line break or tab in a JSON string was kept as text";
-    BACKSLASH = "unescaped_backslash", "unescaped backslashes were kept as text";
-    SINGLE_QUOTES = "single_quotes", "single quotes were read as JSON's double quotes";
-    BARE_KEY = "bare_key", "unquoted keys were read as JSON keys";
-    PYTHON = "python_literal", "Python's spelling was read as JSON";
-    TOKENS = "template_token", "chat template tokens in the JSON were ignored";
-    ESCAPED_SPACE = "escaped_whitespace", "an escape between JSON values was read as white space";
-    MISSING_BRACKETS = "missing_brackets", "objects in a row were read as a list";
-    SPARE_CLOSER = "spare_closer", "a spare closing bracket after the JSON was ignored";
-    REPEATED = "repeated_object", "the arguments came more than once and were read once";
-    EMPTY_LEADING = "empty_leading_object", "an empty object before the arguments was ignored";
-    REMARK = "trailing_remark", "the remark after the JSON was ignored";
-}
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Unreadable {
@@ -68,7 +35,8 @@ pub enum Unreadable {
 #[derive(Debug, Default)]
 pub struct Reading {
     pub value: Json,
-    pub slips: Vec<Slip>,
+    /// The rules by which the text was read, where it was not JSON.
+    pub fixes: Vec<&'static Rule>,
     /// How each container under a name like `content` was spelled, by its compact form.
     pub spellings: HashMap<String, String>,
 }
@@ -99,24 +67,26 @@ pub fn lenient(text: &str, field: &str, is_path: IsPath<'_>) -> Result<Reading, 
     let bare = template::strip_start(text);
     let mut reader = Reader::lenient(bare, is_path);
     if fenced {
-        reader.slip(Slip::FENCE);
+        reader.record(rule::CODE_FENCE);
     }
     if bare.len() < text.len() {
-        reader.slip(Slip::TOKENS);
+        reader.record(rule::TEMPLATE_TOKEN);
     }
     let mut value = reader.value(field)?;
     while value.as_object().is_some() && reader.next_object() {
         let next = reader.value(field)?;
-        match next == value {
-            true => reader.slip(Slip::REPEATED),
-            false if value.is_empty() => reader.slip(Slip::EMPTY_LEADING),
-            false => return Err(Unreadable::SeveralCalls),
+        if next == value {
+            reader.record(rule::REPEATED_OBJECT);
+        } else if value.is_empty() {
+            reader.record(rule::EMPTY_LEADING_OBJECT);
+        } else {
+            return Err(Unreadable::SeveralCalls);
         }
         value = next;
     }
     if !reader.rest().trim().is_empty() {
-        let slip = tail(reader.rest().trim(), &value).ok_or_else(|| reader.unexpected("the end"))?;
-        reader.slip(slip);
+        let fix = tail(reader.rest().trim(), &value).ok_or_else(|| reader.unexpected("the end"))?;
+        reader.record(fix);
     }
     Ok(reader.finish(value))
 }
@@ -129,18 +99,20 @@ pub fn unfence(text: &str) -> Result<(&str, bool), Unreadable> {
 }
 
 /// What the text after a whole container is, if it can hold no part of the call.
-fn tail(text: &str, value: &Json) -> Option<Slip> {
+fn tail(text: &str, value: &Json) -> Option<&'static Rule> {
     if !value.is_container() {
         return None;
     }
     if text == "," {
-        Some(Slip::TRAILING_COMMA)
+        Some(rule::TRAILING_COMMA)
     } else if text.chars().all(|c| matches!(c, '}' | ']') || c.is_whitespace()) {
-        Some(Slip::SPARE_CLOSER)
+        Some(rule::SPARE_CLOSER)
     } else if template::strip_start(text).is_empty() {
-        Some(Slip::TOKENS)
+        Some(rule::TEMPLATE_TOKEN)
+    } else if is_remark(text) {
+        Some(rule::TRAILING_REMARK)
     } else {
-        is_remark(text).then_some(Slip::REMARK)
+        None
     }
 }
 
@@ -151,4 +123,18 @@ fn is_remark(text: &str) -> bool {
         word.chars().all(|c| c.is_alphabetic() || c == '\'') && !names::is_second_thought(word)
     };
     text.starts_with(char::is_uppercase) && text.contains(' ') && text.split_whitespace().all(is_plain)
+}
+
+/// `3` for `3.0`.
+pub fn whole_part(digits: &str) -> Option<&str> {
+    let (whole, fraction) = digits.split_once('.')?;
+    if fraction.bytes().any(|digit| digit != b'0') {
+        return None;
+    }
+    Some(if whole == "-0" { "0" } else { whole })
+}
+
+/// Whether a digit other than zero follows the point.
+pub fn has_fraction(digits: &str) -> bool {
+    digits.contains('.') && whole_part(digits).is_none()
 }

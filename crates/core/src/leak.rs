@@ -20,11 +20,9 @@ mod typing;
 
 use cursor::Cursor;
 pub use detector::Detector;
-pub(super) use glm::arguments as glm_arguments;
 
-use super::{Options, Refusal, Repaired, Toolbox};
-
-pub const RULE: &str = "leaked_call";
+use crate::outcome::{Refusal, Repaired, note};
+use crate::tool::{Options, Toolbox};
 
 /// What a message turned out to end with.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -53,8 +51,8 @@ impl Leak {
 
     /// The note that asks for the call again.
     pub fn retry_note(&self) -> String {
-        let name = super::wording::name(self.name());
-        super::note(&format!(
+        let name = crate::wording::name(self.name());
+        note(&format!(
             "your call to {name} arrived as plain text and was not run. Send it again as a real tool call, with no \
              call markup in your reply."
         ))

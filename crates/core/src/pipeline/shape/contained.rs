@@ -1,20 +1,20 @@
 //! A key that is a declared one with words added or left out.
 
 use super::keys::{rename, with_wrong_keys};
-use super::{Fix, Site};
+use super::{Fix, RuleContext};
 use crate::json::{Json, Kind};
 use crate::names;
 
-pub fn key_contained(site: &Site<'_>, value: &Json) -> Option<Fix> {
-    let members = with_wrong_keys(site.shape, value)?;
-    let declared = site.shape.declared();
-    rename(site.shape, members, site.place.at, |key, _, real| {
+pub(super) fn key_contained(context: &RuleContext<'_>, value: &Json) -> Option<Fix> {
+    let members = with_wrong_keys(context.shape, value)?;
+    let declared = context.shape.declared();
+    rename(context, members, |key, _, real| {
         let (sent, wanted) = (names::words(key), names::words(real));
         let overlaps = |other: &&str| *other != real && extra_words(&sent, &names::words(other)).is_some();
         names::is_identifier(key)
             && !members.contains_key(real)
-            && (site.shape.is_closed() || site.shape.requires(real))
-            && (is_plural(site, key, real) || adds_nothing(site, &sent, &wanted))
+            && (context.shape.is_closed() || context.shape.requires(real))
+            && (is_plural(context, key, real) || adds_nothing(context, &sent, &wanted))
             && !declared.iter().any(overlaps)
     })
 }
@@ -36,13 +36,13 @@ fn extra_words<'a>(a: &'a [String], b: &'a [String]) -> Option<(&'a [String], Ex
 }
 
 /// Not for a number, where a `line` is a position and `lines` a count.
-fn is_plural(site: &Site<'_>, key: &str, real: &str) -> bool {
+fn is_plural(context: &RuleContext<'_>, key: &str, real: &str) -> bool {
     let is_plural_of = |one: &str, other: &str| names::singulars(one).contains(&names::fold(other));
-    (is_plural_of(real, key) || is_plural_of(key, real)) && !site.shape.property(real).wants(Kind::Number)
+    (is_plural_of(real, key) || is_plural_of(key, real)) && !context.shape.property(real).wants(Kind::Number)
 }
 
 /// `search_query` is a `query`. A `sender_email` is not just any `email`, nor a `run_id` any `id`.
-fn adds_nothing(site: &Site<'_>, sent: &[String], wanted: &[String]) -> bool {
+fn adds_nothing(context: &RuleContext<'_>, sent: &[String], wanted: &[String]) -> bool {
     let Some((short, extra)) = extra_words(sent, wanted) else { return false };
     let stem = short.join("_");
     match extra {
@@ -55,7 +55,7 @@ fn adds_nothing(site: &Site<'_>, sent: &[String], wanted: &[String]) -> bool {
             // A `file_pattern` is about files, unlike a `pattern`.
             "file" => names::is_path(&stem) || names::is_file_content(&stem) || names::is_attribute(&stem),
             // In `update_task`, the `id` is the `task_id`. In `delete_comment`, it is not the `issue_id`.
-            thing => site.place.at.is_root() && names::is_subject_of(thing, &site.session.tool.name),
+            thing => context.slot.at.is_root() && names::is_subject_of(thing, &context.session.tool.name),
         },
         Extra::After(words) => match words.join("_").as_str() {
             "text" | "string" | "str" | "value" | "list" => true,
@@ -66,7 +66,7 @@ fn adds_nothing(site: &Site<'_>, sent: &[String], wanted: &[String]) -> bool {
             "path" => {
                 let is_destination = |real: &&str| names::are_aliases(real.trim_end_matches("_path"), "destination");
                 ["source", "destination"].iter().any(|end| names::are_aliases(&stem, end))
-                    && site.shape.declared().iter().any(is_destination)
+                    && context.shape.declared().iter().any(is_destination)
             }
             _ => false,
         },

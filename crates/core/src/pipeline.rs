@@ -1,0 +1,120 @@
+//! The stages that a call passes, in order. It is repaired wholly or not at all.
+
+mod final_checks;
+mod free_form;
+mod hints;
+mod ignored_keys;
+mod normalize;
+mod read;
+mod schema_free;
+mod session;
+mod shape;
+mod tool_name;
+mod user_rules;
+
+pub use free_form::FIELD as FREE_FORM_FIELD;
+use session::Session;
+pub use tool_name::find_tool;
+
+use crate::change::Change;
+use crate::field_path::FieldPath;
+use crate::json::Json;
+use crate::outcome::{Cause, Outcome, Refusal, Repaired};
+use crate::schema::{describe, faults};
+pub use crate::syntax::MAX_BYTES;
+use crate::tool::{Options, Tool, Toolbox, UserRule};
+
+/// Judges a call by name and raw arguments, after the `earlier` changes that were made to it.
+pub fn repair_call(
+    tools: &dyn Toolbox,
+    name: &str,
+    arguments: &str,
+    earlier: &[Change],
+    options: Options<'_>,
+) -> Outcome {
+    match find_tool(tools, name, arguments) {
+        Ok(found) if !earlier.iter().all(|change| found.tool.allows(change.rule)) => {
+            Outcome::Invalid(Refusal::new(name, Cause::UnknownTool { nearest: Some(found.tool.name.clone()) }))
+        }
+        Ok(found) => {
+            let changes = [earlier, found.change.as_slice()].concat();
+            repair(&found.tool, found.arguments.as_deref().unwrap_or(arguments), &changes, options)
+        }
+        Err(refusal) => Outcome::Invalid(*refusal),
+    }
+}
+
+/// The same for a call to `tool`.
+pub fn repair(tool: &Tool, arguments: &str, earlier: &[Change], options: Options<'_>) -> Outcome {
+    if tool.is_free_form {
+        return match free_form::as_json_call(tool, arguments, options) {
+            Ok(call) => repair(&call.tool, &call.arguments, &[earlier, &call.changes].concat(), options),
+            Err(refusal) => Outcome::Invalid(*refusal),
+        };
+    }
+    user_rules::with_those_that_help(tool, arguments, options, |tool, rules| {
+        let mut session = Session::new(tool, options, earlier, arguments.len());
+        let repaired = run_stages(&mut session, rules.to_vec(), arguments);
+        outcome(session, repaired)
+    })
+}
+
+fn run_stages(session: &mut Session<'_>, mut user_rules: Vec<&UserRule>, arguments: &str) -> Result<Json, Cause> {
+    let mut value = read::arguments(session, arguments)?;
+    apply_hints(session, &mut user_rules, &mut value);
+
+    let schema = session.tool.usable_schema();
+    let mut as_sent = None;
+    match schema {
+        Some(schema) if schema.is_valid(&value) => {}
+        Some(schema) => {
+            as_sent = Some(value.clone());
+            shape::fix(session, &mut value, &schema.shape());
+            // The fields that hints and rules name may have been inside an envelope, or a string.
+            if apply_hints(session, &mut user_rules, &mut value) {
+                shape::fix(session, &mut value, &schema.shape());
+            }
+        }
+        None => schema_free::fix(session, &mut value),
+    }
+    normalize::fix(session, &mut value);
+    if let Some(schema) = schema {
+        ignored_keys::place(session, &mut value, schema, as_sent.as_ref())?;
+    }
+    hints::fill_pairs(session, &mut value);
+
+    if let Some(schema) = schema
+        && (as_sent.is_some() || !session.changes.is_empty())
+        && !schema.is_valid(&value)
+    {
+        return Err(session.refusal(faults::find(as_sent.as_ref().unwrap_or(&value), &schema.shape())));
+    }
+    match final_checks::first_fault(session, &value, &FieldPath::default()) {
+        Some(fault) => Err(Cause::Schema(vec![fault])),
+        None => Ok(value),
+    }
+}
+
+/// True if they changed anything.
+fn apply_hints(session: &mut Session<'_>, user_rules: &mut Vec<&UserRule>, value: &mut Json) -> bool {
+    let before = session.changes.len();
+    hints::rename_and_drop(session, value);
+    user_rules::apply(session, user_rules, value);
+    session.changes.len() > before
+}
+
+fn outcome(session: Session<'_>, repaired: Result<Json, Cause>) -> Outcome {
+    let Session { tool, changes, is_tentative, .. } = session;
+    match repaired {
+        Ok(input) if changes.is_empty() => Outcome::Valid(input),
+        Ok(input) => Outcome::Repaired(Repaired { name: tool.name.clone(), input, changes, tentative: is_tentative }),
+        Err(cause) => {
+            let shape = tool.usable_schema().map(|schema| schema.shape());
+            Outcome::Invalid(Refusal {
+                outline: shape.as_ref().map(describe::outline),
+                example: shape.as_ref().and_then(describe::example),
+                ..Refusal::new(&tool.name, cause)
+            })
+        }
+    }
+}

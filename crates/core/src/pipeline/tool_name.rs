@@ -1,0 +1,143 @@
+//! Finds the offered tool behind a mangled name. Spelling is folded, but never matched by distance.
+
+use std::borrow::Cow;
+
+use crate::change::Change;
+use crate::json::{Json, Object};
+use crate::only::only;
+use crate::outcome::{Cause, Refusal};
+use crate::syntax::{self, Reader};
+use crate::tool::{Tool, Toolbox};
+use crate::{names, rule, template, wording};
+
+const PREFIXES: [&str; 6] = ["to=functions", "functions", "function", "default_api", "tools", "call"];
+const SEPARATORS: [char; 7] = ['.', ':', ' ', '_', '/', '=', '-'];
+/// What may follow a template token in a name, and says nothing of the call.
+const CHANNELS: [&str; 6] = ["commentary", "analysis", "final", "json", "code", "assistant"];
+
+pub struct Found<'t> {
+    pub tool: Cow<'t, Tool>,
+    /// Arguments that were stuck to the name.
+    pub arguments: Option<String>,
+    pub change: Option<Change>,
+}
+
+pub fn find_tool<'t>(tools: &'t dyn Toolbox, name: &str, arguments: &str) -> Result<Found<'t>, Box<Refusal>> {
+    let as_named = |tool| Found { tool, arguments: None, change: None };
+    if let Some(tool) = tools.get(name) {
+        return Ok(as_named(tool));
+    }
+    let offered = tools.names();
+    if let Some(found) = respelled(tools, &offered, name, arguments) {
+        return Ok(found);
+    }
+    if let Some(tool) = tools.unlisted(name) {
+        return Ok(as_named(Cow::Owned(tool)));
+    }
+    let nearest = wording::nearest(name, offered.iter().map(String::as_str)).map(str::to_owned);
+    Err(Box::new(Refusal::new(name, Cause::UnknownTool { nearest })))
+}
+
+fn respelled<'t>(tools: &'t dyn Toolbox, offered: &[String], name: &str, arguments: &str) -> Option<Found<'t>> {
+    let Resolved { name: real, arguments: stuck } = resolve(name, offered)?;
+    let tool = tools.get(real)?;
+    let rule = if stuck.is_some() { rule::ARGUMENTS_IN_NAME } else { rule::TOOL_NAME };
+    // Arguments in both places are two calls, unless they agree.
+    let agrees = |stuck: &String| match syntax::strict(arguments) {
+        Ok(sent) => sent.is_empty() || syntax::strict(stuck) == Ok(sent),
+        Err(_) => arguments.trim().is_empty(),
+    };
+    if !stuck.as_ref().is_none_or(agrees) || !tool.allows(rule) {
+        return None;
+    }
+    Some(Found { change: Some(Change::of_name(rule, name, &tool.name)), tool, arguments: stuck })
+}
+
+struct Resolved<'a> {
+    name: &'a str,
+    arguments: Option<String>,
+}
+
+/// The one tool among `offered` that `sent` stands for.
+fn resolve<'a>(sent: &str, offered: &'a [String]) -> Option<Resolved<'a>> {
+    let text = template::strip_start(sent.trim());
+    let end = text.find(['(', '{']).into_iter().chain(template::find(text)).min().unwrap_or(text.len());
+    let (name, tail) = text.split_at(end);
+    let arguments = if is_noise(tail) { None } else { Some(stuck_arguments(tail)?) };
+    let name = name.trim_matches(|c: char| c.is_whitespace() || "\"'`>".contains(c));
+    let by = |spelling: &str, key: fn(&str) -> String| {
+        let wanted = key(spelling);
+        offered.iter().filter(|tool| !wanted.is_empty() && key(tool) == wanted).collect::<Vec<_>>()
+    };
+    // The reading that takes least away decides, and if two tools fit it, none does.
+    let mut fits = spellings(name).into_iter().flat_map(|name| [by(name, str::to_owned), by(name, skeleton)]);
+    only(fits.find(|tools| !tools.is_empty())?).map(|name| Resolved { name, arguments })
+}
+
+fn is_noise(mut tail: &str) -> bool {
+    loop {
+        tail = template::strip_start(tail).trim_start();
+        match CHANNELS.iter().find_map(|channel| tail.strip_prefix(channel)) {
+            Some(rest) => tail = rest,
+            None => return tail.is_empty() || tail == "()",
+        }
+    }
+}
+
+fn stuck_arguments(tail: &str) -> Option<String> {
+    let tail = tail.trim_end();
+    if tail.starts_with("<arg_key>") {
+        return tagged_arguments(tail.trim_end_matches("</tool_call>"));
+    }
+    let inner = tail.strip_prefix('(').and_then(|tail| tail.strip_suffix(')')).unwrap_or(tail);
+    if inner.trim_start().starts_with('{') {
+        syntax::lenient(inner, "", &names::is_path).ok()?;
+        return Some(inner.to_owned());
+    }
+    let mut reader = Reader::lenient(tail, &names::is_path);
+    let arguments = reader.keyword_arguments().ok()?;
+    if reader.rest().is_empty() { Some(arguments.to_string()) } else { None }
+}
+
+/// GLM's `<arg_key>a</arg_key><arg_value>1</arg_value>`, with each value as text for the schema to type.
+fn tagged_arguments(mut text: &str) -> Option<String> {
+    let mut members = Object::new();
+    while !text.trim().is_empty() {
+        let (key, rest) = text.trim_start().strip_prefix("<arg_key>")?.split_once("</arg_key>")?;
+        let (value, rest) = rest.trim_start().strip_prefix("<arg_value>")?.split_once("</arg_value>")?;
+        if value.contains("<arg_") || members.insert(key.to_owned(), value.into()).is_some() {
+            return None;
+        }
+        text = rest;
+    }
+    Some(Json::from(members).to_string())
+}
+
+/// `name`, then without a namespace before it, then without the number of a call id after it.
+fn spellings(name: &str) -> Vec<&str> {
+    let mut spellings = vec![name];
+    let mut lost_punctuation = false;
+    for prefix in PREFIXES {
+        let Some((start, rest)) = name.split_at_checked(prefix.len()) else { continue };
+        // Only `functions` is unmistakable enough to be recognised with its punctuation gone.
+        if start.eq_ignore_ascii_case(prefix) && (rest.starts_with(['.', ':']) || prefix.ends_with("functions")) {
+            lost_punctuation = !rest.starts_with(SEPARATORS);
+            spellings.push(rest.trim_start_matches(SEPARATORS));
+            break;
+        }
+    }
+    // `functions.read:5` becomes `functionsread5` when it loses its punctuation. `functions.read_2` is another tool.
+    let numbered = spellings[spellings.len() - 1];
+    let stem = numbered.trim_end_matches(|c: char| c.is_ascii_digit());
+    if stem.len() < numbered.len() && (stem.ends_with(':') || (lost_punctuation && !stem.ends_with(SEPARATORS))) {
+        spellings.push(stem.trim_end_matches(':'));
+    }
+    spellings
+}
+
+/// The letters and digits of a name, without the `mcp` that some harnesses put first.
+fn skeleton(name: &str) -> String {
+    let name = name.to_lowercase();
+    let name = name.strip_prefix("mcp").filter(|rest| rest.starts_with(['_', '.', ':', '-'])).unwrap_or(&name);
+    name.chars().filter(|c| !matches!(c, '_' | '-' | '.' | ':' | ' ' | '/')).collect()
+}

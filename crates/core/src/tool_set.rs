@@ -1,0 +1,169 @@
+//! The engine, for tools whose schemas are known only at run time.
+
+use std::error::Error;
+use std::fmt::{self, Debug, Display, Formatter};
+
+use indexmap::IndexMap;
+
+use crate::change::Change;
+use crate::definition::Definition;
+use crate::files::{Files, NoFiles};
+use crate::json::Json;
+use crate::leak::{self, Leak};
+use crate::outcome::{Outcome, Refusal, Repaired};
+use crate::pipeline::repair_call;
+use crate::schema::ToolSchema;
+use crate::syntax;
+use crate::tool::{Options, Tool};
+
+/// The tools that a model may call. Each schema is compiled once, and the set can be shared between threads.
+pub struct ToolSet {
+    tools: IndexMap<String, Tool>,
+    files: Box<dyn Files + Send + Sync>,
+}
+
+/// What has been made of one call.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Judgement {
+    /// Whether the call can run.
+    pub outcome: Verdict,
+    /// The tool that is meant.
+    pub name: String,
+    /// The arguments to run it with, as JSON in which every number has its digits. `None` for an invalid call.
+    pub arguments: Option<String>,
+    /// What was repaired.
+    pub changes: Vec<Correction>,
+    /// What to tell the model: beside the tool's result, or in place of one if the call is invalid.
+    pub note: Option<String>,
+}
+
+/// Whether a call can run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    /// As it was sent.
+    Valid,
+    /// With the name and arguments of its judgement.
+    Repaired,
+    /// Not at all.
+    Invalid,
+}
+
+/// One thing that was repaired.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Correction {
+    /// The name of the repair, such as `null_strip`.
+    pub rule: &'static str,
+    /// The field, such as `edits[0].oldText`. It is empty for a change to the call as a whole.
+    pub field: String,
+    /// The field that the value came from, if it was renamed or moved.
+    pub from: Option<String>,
+    /// The value as it was sent, in JSON. `None` if there was none, or it did not change.
+    pub before: Option<String>,
+    /// The value as it is now. `None` if it was left out, or did not change.
+    pub after: Option<String>,
+}
+
+/// Why a [`ToolSet`] could not be made.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct InvalidDefinitions(String);
+
+impl Display for InvalidDefinitions {
+    fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        out.write_str(&self.0)
+    }
+}
+
+impl Error for InvalidDefinitions {}
+
+impl ToolSet {
+    /// Reads the JSON of MCP, OpenAI or Anthropic tool definitions: one, an array, or an object with `tools`.
+    ///
+    /// What cannot be used of a schema is skipped.
+    ///
+    /// # Errors
+    ///
+    /// If the text is not JSON, or holds something other than definitions.
+    pub fn new(definitions: &str) -> Result<Self, InvalidDefinitions> {
+        let list = syntax::strict(definitions).or_else(|_| serde_json::from_str::<Json>(definitions));
+        let list = list.map_err(|error| InvalidDefinitions(format!("the tool definitions are not JSON: {error}")))?;
+        let mut tools = IndexMap::new();
+        for Definition { name, schema, read_only } in Definition::all_in(&list) {
+            tools.insert(name.clone(), Tool { schema: Some(ToolSchema::new(schema)), read_only, ..Tool::named(&name) });
+        }
+        if tools.is_empty() && !list.get("tools").unwrap_or(&list).is_empty() {
+            return Err(InvalidDefinitions(
+                "no tool has a `name` and an `inputSchema`, `input_schema` or `parameters`".to_owned(),
+            ));
+        }
+        Ok(Self { tools, files: Box::new(NoFiles) })
+    }
+
+    /// Has the paths in calls refer to these files.
+    #[must_use]
+    pub fn with_files(self, files: impl Files + Send + Sync + 'static) -> Self {
+        Self { files: Box::new(files), ..self }
+    }
+
+    /// Judges a call by its name and the raw text of its arguments.
+    pub fn repair(&self, name: &str, arguments: &str) -> Judgement {
+        match repair_call(&self.tools, name, arguments, &[], Options::with(&*self.files)) {
+            Outcome::Valid(_) => Judgement {
+                outcome: Verdict::Valid,
+                name: name.to_owned(),
+                arguments: Some(arguments.to_owned()),
+                changes: Vec::new(),
+                note: None,
+            },
+            Outcome::Repaired(repaired) => repaired.into(),
+            Outcome::Invalid(refusal) => refusal.into(),
+        }
+    }
+
+    /// The calls that a model's message holds as text. If any of them cannot run, there is one invalid judgement.
+    pub fn find_calls(&self, text: &str) -> Vec<Judgement> {
+        match leak::find(text, &self.tools, Options::with(&*self.files)) {
+            Some(Leak::Calls(calls)) => calls.into_iter().map(Judgement::from).collect(),
+            Some(Leak::Refused(refusal)) => vec![(*refusal).into()],
+            None => Vec::new(),
+        }
+    }
+}
+
+impl Debug for ToolSet {
+    fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        out.debug_struct("ToolSet").field("tools", &self.tools.keys()).finish()
+    }
+}
+
+impl From<Repaired> for Judgement {
+    fn from(repaired: Repaired) -> Self {
+        let correction = |change: &Change| Correction {
+            rule: change.rule.name,
+            field: change.at.to_string(),
+            from: change.from.as_ref().map(ToString::to_string),
+            before: change.before.as_ref().map(Json::to_string),
+            after: change.after.as_ref().map(Json::to_string),
+        };
+        Self {
+            outcome: Verdict::Repaired,
+            arguments: Some(repaired.input.to_string()),
+            changes: repaired.changes.iter().map(correction).collect(),
+            note: Some(repaired.note()),
+            name: repaired.name,
+        }
+    }
+}
+
+impl From<Refusal> for Judgement {
+    fn from(refusal: Refusal) -> Self {
+        Self {
+            outcome: Verdict::Invalid,
+            arguments: None,
+            changes: Vec::new(),
+            note: Some(refusal.note()),
+            name: refusal.name,
+        }
+    }
+}

@@ -1,0 +1,47 @@
+//! What becomes of a call that arrived as text.
+
+use toolsplint_core::engine::Repaired;
+use toolsplint_core::engine::leak::Leak;
+
+use super::Gate;
+use crate::history::events::Door;
+use crate::registry::OfferedTools;
+use crate::registry::config::{LeakedCalls, Mode};
+
+pub enum TextDecision {
+    /// These calls are to run in its place.
+    Recover(Vec<Repaired>),
+    /// The model is to be asked again, if the door has a try left.
+    Retry(Leak),
+    /// It stays text, and is only recorded.
+    Leave(Leak),
+}
+
+impl Gate<'_> {
+    pub fn looks_for_leaks(&self) -> bool {
+        self.registry.settings.leaked_calls != LeakedCalls::Off
+    }
+
+    /// Whether this door turns text into calls. A Stop hook cannot.
+    pub fn recovers_leaks(&self) -> bool {
+        let settings = &self.registry.settings;
+        settings.leaked_calls == LeakedCalls::Recover && settings.mode == Mode::Repair && self.door != Door::Hook
+    }
+
+    /// `None` if the message is ordinary text.
+    pub fn decide_text(&self, tools: OfferedTools<'_>, text: &str) -> Option<TextDecision> {
+        if !self.looks_for_leaks() {
+            return None;
+        }
+        Some(self.decide_leak(self.judge(tools).text(text)?))
+    }
+
+    pub fn decide_leak(&self, leak: Leak) -> TextDecision {
+        let is_forbidden = |leak: &Leak| self.registry.entry(leak.name(), None).contract.is_forbidden;
+        match leak {
+            Leak::Calls(calls) if self.recovers_leaks() => TextDecision::Recover(calls),
+            leak if self.registry.settings.mode.acts() && !is_forbidden(&leak) => TextDecision::Retry(leak),
+            leak => TextDecision::Leave(leak),
+        }
+    }
+}
