@@ -40,9 +40,9 @@ mod typed;
 #[doc(hidden)]
 pub mod fuzzing;
 
-/// The entry point of the binary, and no part of the API.
+/// The entry points of the two programs, and no part of the API.
 #[doc(hidden)]
-pub use cmd::run_command_line;
+pub use cmd::{run_command_line, run_hook_program};
 pub use store::folder::Folder;
 pub use toolsplint_core::{
     Correction, FilePath, Files, InvalidDefinitions, Judgement, Noted, RetryNote, ToolSet, Verdict,

@@ -3,7 +3,7 @@
 
 import { execFile } from "node:child_process";
 
-const BINARY = "toolsplint";
+const HOOK = ["toolsplint", "hook"];
 const TIMEOUT_MS = 30000;
 
 /**
@@ -18,7 +18,7 @@ const TIMEOUT_MS = 30000;
 const ask = (payload) =>
   new Promise((resolve) => {
     const options = { timeout: TIMEOUT_MS, maxBuffer: Infinity };
-    const child = execFile(BINARY, ["hook", "opencode"], options, (_, stdout) => resolve(stdout));
+    const child = execFile(HOOK[0], [...HOOK.slice(1), "opencode"], options, (_, stdout) => resolve(stdout));
     child.stdin?.on("error", () => {}).end(JSON.stringify(payload));
   })
     .then((stdout) => JSON.parse(stdout) ?? {})

@@ -1,6 +1,7 @@
 //! `toolsplint doctor`.
 
 use std::collections::HashMap;
+use std::env;
 use std::io::Write;
 use std::path::Path;
 use std::process::{Command, ExitCode};
@@ -19,6 +20,7 @@ use crate::harness::{self, Harness};
 use crate::history::events::{Door, Event, Log, Verdict};
 use crate::registry::learned::SchemaStore;
 use crate::registry::trust;
+use crate::setup::{HookCommand, InstallFile, Invocation};
 use crate::store::{Home, shown};
 use toolsplint_core::engine::wording::printable;
 
@@ -150,18 +152,19 @@ fn configuration(home: &Home) -> Result<Vec<Diagnosis>> {
 }
 
 fn version(harness: &dyn Harness) -> Option<String> {
-    let mut command = Command::new(install::find_program(harness.about().program)?);
+    let mut command = Command::new(which::which(harness.about().program).ok()?);
     let (_, printed) = run_within(command.arg("--version"), String::new(), PATIENCE).ok()?;
     let is_version = |word: &&str| word.starts_with(|c: char| c.is_ascii_digit()) && word.contains('.');
     printed.split_whitespace().find(is_version).map(|word| printable(word.trim_end_matches('.')))
 }
 
 fn registration(harness: &dyn Harness, places: &Places, version: Option<&str>) -> Result<Vec<Diagnosis>> {
-    let (binary, mut findings) = (install::binary()?, Vec::new());
+    let hook = HookCommand::find()?;
+    let mut findings = Vec::new();
     for for_project in [false, true] {
         let fix = format!("run `toolsplint install {}{}`", harness.name(), if for_project { " --project" } else { "" });
         let files = harness.install_files(places, for_project);
-        let command = match files[0].command(&binary) {
+        let command = match files[0].command(&hook) {
             Ok(Some(command)) if !(for_project && places.project == places.home) => command,
             Ok(_) => continue,
             Err(error) => {
@@ -170,8 +173,11 @@ fn registration(harness: &dyn Harness, places: &Places, version: Option<&str>) -
             }
         };
         findings.push(Fine(format!("the hook is registered in {}", shown(&files[0].path))));
-        let stale: Vec<_> =
-            files.iter().filter(|file| file.install(&binary).map_or(true, |edit| edit.changes_anything())).collect();
+        let mut stale: Vec<_> = files.iter().filter(|file| !is_current(file, &hook)).collect();
+        if stale.iter().any(|file| is_current(file, &hook.without_hook_program())) {
+            findings.push(Remark(format!("it runs `toolsplint hook`; for the faster `toolsplint-hook`, {fix}")));
+            stale.retain(|file| !is_current(file, &hook.without_hook_program()));
+        }
         findings.extend(stale.iter().map(|file| {
             Problem(format!("{} is missing, out of date or names another binary", shown(&file.path)), fix.clone())
         }));
@@ -194,23 +200,29 @@ fn registration(harness: &dyn Harness, places: &Places, version: Option<&str>) -
     Ok(findings)
 }
 
+fn is_current(file: &InstallFile, hook: &HookCommand) -> bool {
+    file.install(hook).is_ok_and(|edit| !edit.changes_anything())
+}
+
 /// Runs the command in a home of its own, so that it leaves no event. A project's file may hold anything after the
 /// words that we wrote, so only those are run, and without a shell.
 fn round_trip(command: &str) -> Result<()> {
     let scratch = tempfile::tempdir()?;
-    let words = shlex::split(command).filter(|words| words.len() >= 2).context("it cannot be split into words")?;
-    let is_known = Path::new(&words[0]).is_absolute() || words[0] == "toolsplint";
-    ensure!(is_known, "it names the binary by a relative path");
+    let Invocation { program, subcommand, rest } =
+        Invocation::parse(command, &env::current_exe()?).context("it does not run toolsplint")?;
+    let is_bare_name = ["toolsplint", "toolsplint-hook"].iter().any(|name| program.as_os_str() == *name);
+    ensure!(program.is_absolute() || is_bare_name, "it names the binary by a relative path");
     let input = json!({"file_path": "[doctor.md](http://doctor.md)"});
     let payload =
         json!({"hook_event_name": "PreToolUse", "cwd": scratch.path(), "tool_name": "doctor", "tool_input": input});
-    let mut hook = Command::new(&words[0]);
-    hook.args(words[1..].iter().take(2))
+    let mut hook = Command::new(&program);
+    hook.args(subcommand)
+        .args(rest.first())
         .env("TOOLSPLINT_HOME", scratch.path())
         .env_remove("TOOLSPLINT_MODE")
         .env_remove(BEHIND_PROXY);
-    let (status, printed) =
-        run_within(&mut hook, payload.to_string(), PATIENCE).with_context(|| format!("cannot run {}", words[0]))?;
+    let (status, printed) = run_within(&mut hook, payload.to_string(), PATIENCE)
+        .with_context(|| format!("cannot run {}", shown(&program)))?;
     ensure!(
         status.success() && printed.replace('\\', "").contains("\"file_path\":\"doctor.md\""),
         "it gave no repair ({status})"

@@ -1,4 +1,4 @@
-//! `toolsplint hook`. Whatever goes wrong, it exits 0 and the call proceeds as sent.
+//! `toolsplint hook` and `toolsplint-hook`. Whatever goes wrong, it exits 0 and the call proceeds as sent.
 
 use std::ffi::OsString;
 use std::io::{self, IsTerminal, Read, Write};
@@ -12,6 +12,13 @@ use crate::doors::hook;
 use crate::harness::{self, Harness, Payload, Reply};
 use crate::store::Home;
 use toolsplint_core::engine::{Json, MAX_BYTES, wording};
+
+pub const PROGRAM_HELP: &str = "\
+Answer one hook event on stdin, as `toolsplint hook` does (harnesses run this)
+
+Usage: toolsplint-hook [HARNESS]
+
+`toolsplint install` registers it, and `toolsplint hook --help` lists the harnesses.";
 
 /// Only for `--help`: [`arguments`] takes every other use before the parser sees it.
 #[derive(clap::Args)]
@@ -30,9 +37,12 @@ impl Hook {
 
 /// What follows `hook` on the command line, if that is the command.
 pub fn arguments() -> Option<Vec<OsString>> {
-    let mut arguments = std::env::args_os().skip(1);
-    let rest: Vec<_> = arguments.next().filter(|command| command == "hook").map(|_| arguments.collect())?;
-    (!matches!(&rest[..], [flag] if flag == "--help" || flag == "-h")).then_some(rest)
+    let arguments: Vec<_> = std::env::args_os().skip(1).collect();
+    match &arguments[..] {
+        [_, flag] if flag == "--help" || flag == "-h" => None,
+        [command, rest @ ..] if command == "hook" => Some(rest.to_vec()),
+        _ => None,
+    }
 }
 
 pub fn run(arguments: &[OsString]) {

@@ -1,17 +1,16 @@
 //! `toolsplint install` and `toolsplint uninstall`.
 
-use std::env;
 use std::io::Write;
-use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
+use similar::TextDiff;
 
 use super::learn::Learn;
 use super::terminal::{self, count};
 use crate::harness::settings::Places;
 use crate::harness::{self, Harness};
-use crate::setup::{self, Edit, InstallFile};
+use crate::setup::{self, Edit, HookCommand};
 use crate::store::shown;
 use toolsplint_core::engine::wording::printable;
 
@@ -35,12 +34,12 @@ impl Target {
         if harnesses.is_empty() {
             bail!("found no agent harness on this machine\nhint: name one, as in `toolsplint install claude-code`");
         }
+        let hook = HookCommand::find()?;
         let (mut is_clean, mut servers) = (true, 0);
         for harness in harnesses {
-            match self.edit(harness, &places, InstallFile::install, ["installed in", "already installed in"]) {
+            match self.install_in(harness, &places, &hook) {
                 Ok(()) if self.dry_run => {}
                 Ok(()) => {
-                    harness.about().advice.iter().for_each(|line| terminal::say(&format!("  {line}")));
                     servers += harness.servers(&places).iter().flatten().filter(|server| !server.from_project).count();
                 }
                 Err(error) => {
@@ -75,10 +74,15 @@ impl Target {
                 terminal::hint("`toolsplint uninstall --project` looks in this project's");
             }
         }
-        let results = harnesses
-            .into_iter()
-            .map(|harness| self.edit(harness, &places, InstallFile::uninstall, ["removed from", "not installed in"]));
-        Ok(super::status(results.filter_map(Result::err).map(|error| terminal::error(&error)).count() == 0))
+        let hook = HookCommand::find()?;
+        let mut is_clean = true;
+        for harness in harnesses {
+            if let Err(error) = self.uninstall_from(harness, &places, &hook) {
+                is_clean = false;
+                terminal::error(&error);
+            }
+        }
+        Ok(super::status(is_clean))
     }
 
     fn chosen(&self, by_default: impl Fn(&dyn Harness) -> bool) -> Vec<&'static dyn Harness> {
@@ -86,77 +90,71 @@ impl Target {
         if self.harnesses.is_empty() { found() } else { self.harnesses.clone() }
     }
 
-    /// Plans every file before it touches one. `verbs` say that something changed, and that nothing did.
-    fn edit(
+    fn install_in(&self, harness: &dyn Harness, places: &Places, hook: &HookCommand) -> Result<()> {
+        let files = harness.install_files(places, self.project);
+        let edits: Vec<Edit> = files.iter().map(|file| file.install(hook)).collect::<Result<_>>()?;
+        let old_command = files[0].command(hook)?;
+        self.carry_out(harness, places, &edits, "installed in", "already installed in")?;
+        if self.dry_run {
+            return Ok(());
+        }
+        for line in harness.about().advice {
+            terminal::say(&format!("  {line}"));
+        }
+        if let Some(next_step) = harness.after_command_change()
+            && old_command.is_some()
+            && old_command != files[0].command(hook)?
+        {
+            terminal::warn(&format!("the hook's command has changed: {next_step}"));
+        }
+        Ok(())
+    }
+
+    fn uninstall_from(&self, harness: &dyn Harness, places: &Places, hook: &HookCommand) -> Result<()> {
+        let files = harness.install_files(places, self.project);
+        let edits: Vec<Edit> = files.iter().map(|file| file.uninstall(hook)).collect::<Result<_>>()?;
+        self.carry_out(harness, places, &edits, "removed from", "not installed in")
+    }
+
+    /// Makes the edits, or shows them. All were planned first, so a file that cannot be edited stops the others too.
+    fn carry_out(
         &self,
         harness: &dyn Harness,
         places: &Places,
-        plan: fn(&InstallFile, &Path) -> Result<Edit>,
-        verbs: [&str; 2],
+        edits: &[Edit],
+        if_changed: &str,
+        if_unchanged: &str,
     ) -> Result<()> {
-        let binary = binary()?;
-        let edits: Vec<Edit> = harness
-            .install_files(places, self.project)
-            .iter()
-            .map(|file| plan(file, &binary))
-            .collect::<Result<_>>()?;
         let is_change = edits.iter().any(Edit::changes_anything);
         if self.dry_run && is_change {
-            return edits.iter().filter(|edit| edit.changes_anything()).try_for_each(print_diff);
+            return edits.iter().try_for_each(print_diff);
         }
-        let kept = if self.project { places.project.clone() } else { harness.folder(places) };
-        for edit in edits.iter().filter(|_| !self.dry_run) {
-            edit.apply()?;
-            setup::remove_empty_folders(&edit.path, &kept);
+        if !self.dry_run {
+            let kept = if self.project { places.project.clone() } else { harness.folder(places) };
+            for edit in edits {
+                edit.apply()?;
+                setup::remove_empty_folders(&edit.path, &kept);
+            }
         }
-        terminal::say(&format!(
-            "{}: {} {}",
-            harness.about().title,
-            verbs[usize::from(!is_change)],
-            shown(&edits[0].path)
-        ));
+        let result = if is_change { if_changed } else { if_unchanged };
+        terminal::say(&format!("{}: {result} {}", harness.about().title, shown(&edits[0].path)));
         Ok(())
     }
 }
 
 fn print_diff(edit: &Edit) -> Result<()> {
-    let [(old_name, old), (new_name, new)] = [&edit.before, &edit.after].map(|text| match text {
-        Some(text) => (shown(&edit.path), text.as_str()),
-        None => ("/dev/null".to_owned(), ""),
-    });
-    let (mut lines, mut at) = (vec![format!("--- {old_name}"), format!("+++ {new_name}")], [0, 0]);
-    let [old, new] = [old, new].map(|text| text.lines().collect::<Vec<_>>());
-    let is_kept = |line: &diff::Result<_>| matches!(line, diff::Result::Both(..));
+    let name = |text: &Option<String>| if text.is_some() { shown(&edit.path) } else { "/dev/null".to_owned() };
+    let diff = TextDiff::from_lines(edit.before.as_deref().unwrap_or(""), edit.after.as_deref().unwrap_or(""));
     // No context: the lines around ours may hold a key.
-    for run in diff::slice(&old, &new).chunk_by(|a, b| is_kept(a) == is_kept(b)) {
-        let removed = run
-            .iter()
-            .filter_map(|line| if let diff::Result::Left(line) = line { Some(format!("-{line}")) } else { None });
-        let added = run
-            .iter()
-            .filter_map(|line| if let diff::Result::Right(line) = line { Some(format!("+{line}")) } else { None });
-        let lengths = [run.len() - added.clone().count(), run.len() - removed.clone().count()];
-        if !is_kept(&run[0]) {
-            let [from, to] = [0, 1].map(|side| format!("{},{}", at[side] + lengths[side].min(1), lengths[side]));
-            lines.extend([format!("@@ -{from} +{to} @@")].into_iter().chain(removed).chain(added));
-        }
-        at = [at[0] + lengths[0], at[1] + lengths[1]];
+    let text = diff.unified_diff().context_radius(0).header(&name(&edit.before), &name(&edit.after)).to_string();
+    for line in text.lines() {
+        writeln!(terminal::out(), "{}", printable(&line.replace('\t', "    ")))?;
     }
-    Ok(lines.iter().try_for_each(|line| writeln!(terminal::out(), "{}", printable(&line.replace('\t', "    "))))?)
-}
-
-pub fn binary() -> Result<PathBuf> {
-    env::current_exe().context("cannot find the path of this binary")
-}
-
-pub fn find_program(name: &str) -> Option<PathBuf> {
-    let names = if cfg!(windows) { vec![format!("{name}.exe"), format!("{name}.cmd")] } else { vec![name.to_owned()] };
-    env::split_paths(&env::var_os("PATH")?)
-        .find_map(|folder| names.iter().map(|name| folder.join(name)).find(|path| path.is_file()))
+    Ok(())
 }
 
 pub fn is_present(harness: &dyn Harness, places: &Places) -> bool {
     harness.folder(places).is_dir()
-        || find_program(harness.about().program).is_some()
+        || which::which(harness.about().program).is_ok()
         || harness.servers(places).iter().any(|server| !server.as_ref().is_ok_and(|server| server.from_project))
 }

@@ -127,6 +127,19 @@ pub fn run_command_line() -> ExitCode {
     })
 }
 
+/// The whole of the `toolsplint-hook` binary. The linker leaves out all that is not reached from here.
+pub fn run_hook_program() {
+    start_diagnostics();
+    let arguments: Vec<_> = env::args_os().skip(1).collect();
+    let text = match &arguments[..] {
+        [flag] if flag == "--help" || flag == "-h" => hook::PROGRAM_HELP,
+        [flag] if flag == "--version" || flag == "-V" => concat!("toolsplint-hook ", env!("CARGO_PKG_VERSION")),
+        _ => return hook::run(&arguments),
+    };
+    // With stdout closed there is nobody to tell.
+    let _ = writeln!(io::stdout(), "{text}");
+}
+
 /// The proxy outlives a panic, so one must leave a trace among the diagnostics too.
 fn log_panics() {
     let print = std::panic::take_hook();

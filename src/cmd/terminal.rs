@@ -43,7 +43,9 @@ pub fn error(error: &anyhow::Error) {
     let text = format!("{error:#}");
     let (cause, next) = text.split_once("\nhint: ").map_or((text.as_str(), None), |(cause, next)| (cause, Some(next)));
     labelled(BAD, "error", cause);
-    next.into_iter().for_each(hint);
+    if let Some(next) = next {
+        hint(next);
+    }
 }
 
 pub fn warn_of(Skipped(lines): Skipped) {

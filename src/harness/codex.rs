@@ -146,6 +146,10 @@ impl Harness for Codex {
         Ok(())
     }
 
+    fn after_command_change(&self) -> Option<&'static str> {
+        Some("Codex trusted the old command only, and skips the hook until you accept \"Hooks need review\" again")
+    }
+
     fn obstacles(&self, places: &Places, hooks: &Path, _: Option<&str>) -> Vec<(String, String)> {
         let is_trusted = || {
             let (binary, registered) = (std::env::current_exe().ok()?, settings::read(hooks).ok()?);

@@ -85,12 +85,12 @@ fn is_only_ours(hook: &Json) -> bool {
     let words: Vec<&str> = [program].into_iter().chain(hook.list("args").iter().filter_map(Json::as_str)).collect();
     let command = words.join(" ");
     let command = command.strip_suffix("|| true").unwrap_or(&command);
-    let runs_nothing_else = match shlex::split(command).as_deref() {
-        Some([_, _]) => true,
-        Some([_, _, harness]) => super::named(harness).is_some(),
+    let Some(ours) = setup::Invocation::parse(command, &env::current_exe().unwrap_or_default()) else { return false };
+    match &ours.rest[..] {
+        [] => true,
+        [harness] => super::named(harness).is_some(),
         _ => false,
-    };
-    runs_nothing_else && setup::is_ours(command, &env::current_exe().unwrap_or_default())
+    }
 }
 
 /// Harnesses read a matcher as a list of names, or as a pattern that may match a part of one. Either reading counts.

@@ -105,6 +105,11 @@ pub trait Harness: Sync {
         format!("mcp__{}__{}", settings::sanitised(server, "-"), settings::sanitised(tool, "-"))
     }
 
+    /// What the user must do when the hook's command has changed, if anything.
+    fn after_command_change(&self) -> Option<&'static str> {
+        None
+    }
+
     /// What keeps an installed hook from running, each with its fix. `version` is the harness's, if it is known.
     fn obstacles(&self, _places: &Places, _hooks: &Path, _version: Option<&str>) -> Vec<(String, String)> {
         Vec::new()

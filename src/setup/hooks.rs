@@ -6,10 +6,9 @@ use anyhow::{Context, Result, anyhow, bail};
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode};
 
+use super::command::{HookCommand, IN_TEMPLATES, is_ours};
 use crate::store::files::BOM;
 use toolsplint_core::engine::{Json, syntax};
-
-const BARE_NAME: &str = "toolsplint";
 
 /// Comments and trailing commas, as editors allow in settings; nothing that a harness would choke on.
 const JSONC: ParseOptions = ParseOptions {
@@ -63,16 +62,6 @@ fn command_of(hook: &CstObject) -> Option<String> {
     hook.get("command")?.value()?.as_string_lit()?.decoded_value().ok()
 }
 
-/// Whether a command runs our hook: from this binary, or from one that has since been moved.
-pub fn is_ours(command: &str, binary: &Path) -> bool {
-    match shlex::split(command).as_deref() {
-        Some([program, verb, ..]) if verb == "hook" => {
-            Path::new(program) == binary || Path::new(program).file_stem().is_some_and(|stem| stem == BARE_NAME)
-        }
-        _ => false,
-    }
-}
-
 fn ours_in(groups: &CstArray, binary: &Path) -> Vec<CstObject> {
     hooks_in(groups)
         .into_iter()
@@ -100,10 +89,10 @@ pub fn parse_jsonc(text: &str) -> Result<Json> {
 
 /// `text` with the hooks of `template` after the user's own. One that is there already keeps its place, by which
 /// Codex knows it.
-pub fn add(text: &str, template: &str, binary: &Path) -> Result<String> {
+pub fn add(text: &str, template: &str, hook_command: &HookCommand) -> Result<String> {
     let settings = Settings::parse(text)?;
     let template = syntax::strict(template).ok().context("the built-in registration is not JSON")?;
-    let program = quoted(binary)?;
+    let program = hook_command.for_shell()?;
     let root = settings.root.object_value_or_create().context("it does not hold a JSON object")?;
     if root.properties().iter().filter(|member| member.decoded_name().as_deref() == Some("hooks")).count() > 1 {
         bail!("it has the key \"hooks\" twice");
@@ -114,22 +103,29 @@ pub fn add(text: &str, template: &str, binary: &Path) -> Result<String> {
             hooks.array_value_or_create(event).with_context(|| format!("its \"hooks.{event}\" is not a list"))?;
         let Some(group) = wanted.as_array().and_then(<[Json]>::first) else { continue };
         let command = group.list("hooks").first().and_then(|hook| hook.text("command")).unwrap_or_default();
-        let command = command.replacen(BARE_NAME, &program, 1);
-        match ours_in(&groups, binary).first() {
-            Some(hook) if command_of(hook).as_ref() == Some(&command) => {}
-            Some(hook) => {
-                hook.get("command").into_iter().for_each(|old| old.set_value(CstInputValue::String(command.clone())))
-            }
-            None => drop(groups.append(input(group, &command))),
+        let command = command.replacen(IN_TEMPLATES, &program, 1);
+        let registered = ours_in(&groups, &hook_command.binary);
+        if registered.is_empty() {
+            groups.append(input(group, &command));
+        }
+        for hook in registered {
+            set_command(&hook, &command);
         }
     }
     Ok(settings.text())
 }
 
-/// The binary's path as one word for a shell.
-pub fn quoted(binary: &Path) -> Result<String> {
-    let path = binary.to_str().context("the path of the toolsplint binary is not UTF-8")?;
-    Ok(shlex::try_quote(path)?.into_owned())
+fn set_command(hook: &CstObject, command: &str) {
+    if command_of(hook).as_deref() == Some(command) {
+        return;
+    }
+    if let Some(old) = hook.get("command") {
+        old.set_value(CstInputValue::String(command.to_owned()));
+    }
+    // Beside `args`, the whole command would be taken for the name of a program.
+    if let Some(arguments) = hook.get("args") {
+        arguments.remove();
+    }
 }
 
 fn input(value: &Json, command: &str) -> CstInputValue {
@@ -138,7 +134,7 @@ fn input(value: &Json, command: &str) -> CstInputValue {
         Json::Bool(flag) => CstInputValue::Bool(*flag),
         Json::Number(digits) => CstInputValue::Number(digits.clone()),
         Json::String(text) => {
-            CstInputValue::String(if text.starts_with(BARE_NAME) { command } else { text }.to_owned())
+            CstInputValue::String(if text.starts_with(IN_TEMPLATES) { command } else { text }.to_owned())
         }
         Json::Array(items) => CstInputValue::Array(items.iter().map(|item| input(item, command)).collect()),
         Json::Object(members) => {

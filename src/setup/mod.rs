@@ -1,23 +1,31 @@
 //! Puts toolsplint into a harness's settings, and takes it out again without a trace.
 
+mod command;
 mod hooks;
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use serde::de::DeserializeOwned;
 
-pub use hooks::{is_ours, parse_jsonc};
+pub use command::{HookCommand, Invocation, is_ours};
+pub use hooks::parse_jsonc;
 
 use crate::store::{files, shown};
 use toolsplint_core::engine::Json;
 
 const BACKUP_SUFFIX: &str = ".toolsplint-backup";
+/// What comes before the command in a plugin module, and in Copilot's file.
+const IN_MODULE: &str = "const HOOK = ";
+const IN_COPILOT: &str = "\"bash\":";
+/// Plugin modules from before `toolsplint-hook` name only the binary.
+const IN_OLD_MODULE: &str = "const BINARY = ";
 
 /// One file that `install` has a hand in.
 pub struct InstallFile {
     pub path: PathBuf,
-    /// The file under `hooks/`, which calls the binary by its bare name.
+    /// The file under `hooks/`, whose command is `toolsplint hook`.
     template: &'static str,
     /// The file is the user's, and only gains the template's hooks. Otherwise all of it is ours.
     is_shared: bool,
@@ -55,53 +63,48 @@ impl InstallFile {
         Self { leavings: names.iter().map(|name| folder.join(name)).collect(), ..self }
     }
 
-    pub fn install(&self, binary: &Path) -> Result<Edit> {
+    pub fn install(&self, hook: &HookCommand) -> Result<Edit> {
         let before = files::read_exact(&self.path)?;
         let text = before.as_deref().unwrap_or_default();
         ensure!(!self.is_anothers(text), "{}: it is not toolsplint's\nhint: rename it", self.left_alone());
-        let after =
-            if self.is_shared { hooks::add(text, self.template, binary) } else { stamped(self.template, binary) };
+        let after = if self.is_shared { hooks::add(text, self.template, hook) } else { stamped(self.template, hook) };
         let after = Some(after.with_context(|| self.left_alone())?);
         // A backup is of the file as it was without us.
-        let is_first = self.is_shared && before.is_some() && hooks::commands(text, binary)?.is_empty();
+        let is_first = self.is_shared && before.is_some() && hooks::commands(text, &hook.binary)?.is_empty();
         let backup = if is_first { Backup::Make } else { Backup::Leave };
         Ok(Edit { path: self.path.clone(), before, after, backup, leavings: Vec::new() })
     }
 
-    pub fn uninstall(&self, binary: &Path) -> Result<Edit> {
+    pub fn uninstall(&self, hook: &HookCommand) -> Result<Edit> {
         let before = files::read_exact(&self.path)?;
         let after = match &before {
-            Some(text) if self.is_shared => self.without_us(text, binary).with_context(|| self.left_alone())?,
+            Some(text) if self.is_shared => self.without_us(text, hook).with_context(|| self.left_alone())?,
             _ => before.clone().filter(|text| self.is_anothers(text)),
         };
         Ok(Edit { path: self.path.clone(), before, after, backup: Backup::Remove, leavings: self.leavings.clone() })
     }
 
     /// The command by which the file runs our hook, if it does.
-    pub fn command(&self, binary: &Path) -> Result<Option<String>> {
+    pub fn command(&self, hook: &HookCommand) -> Result<Option<String>> {
         let Some(text) = files::read(&self.path)? else { return Ok(None) };
         if self.is_shared {
-            return Ok(hooks::commands(&text, binary)
+            return Ok(hooks::commands(&text, &hook.binary)
                 .with_context(|| format!("cannot read {}", shown(&self.path)))?
                 .into_iter()
                 .next());
         }
-        let string_after = |mark: &str| {
-            serde_json::Deserializer::from_str(text.split_once(mark)?.1).into_iter::<String>().next()?.ok()
-        };
-        let of_module = || Some(format!("{} hook", shlex::try_quote(&string_after("const BINARY =")?).ok()?));
-        Ok(string_after("\"bash\":").or_else(of_module).filter(|command| is_ours(command, binary)))
+        Ok(stamped_command(&text).filter(|command| is_ours(command, &hook.binary)))
     }
 
-    fn without_us(&self, text: &str, binary: &Path) -> Result<Option<String>> {
-        if hooks::commands(text, binary)?.is_empty() {
+    fn without_us(&self, text: &str, hook: &HookCommand) -> Result<Option<String>> {
+        if hooks::commands(text, &hook.binary)?.is_empty() {
             return Ok(Some(text.to_owned()));
         }
         let original = files::read_exact(&backup_of(&self.path))?;
-        let removed = hooks::remove(text, binary)?;
+        let removed = hooks::remove(text, &hook.binary)?;
         // If the original comes to the same by way of install and removal, nothing else has changed since.
-        let round_trip = hooks::add(original.as_deref().unwrap_or_default(), self.template, binary)
-            .and_then(|text| hooks::remove(&text, binary));
+        let round_trip = hooks::add(original.as_deref().unwrap_or_default(), self.template, hook)
+            .and_then(|text| hooks::remove(&text, &hook.binary));
         Ok(if round_trip.is_ok_and(|text| text == removed) { original } else { Some(removed) })
     }
 
@@ -149,11 +152,30 @@ fn backup_of(path: &Path) -> PathBuf {
     name.into()
 }
 
-/// A file of our own, with the binary's path in place of its bare name: in a module's constant, or in a command.
-fn stamped(template: &str, binary: &Path) -> Result<String> {
-    let (word, path) = (Json::from(hooks::quoted(binary)?).to_string(), Json::from(binary.to_string_lossy().as_ref()));
-    let in_module = template.replace("const BINARY = \"toolsplint\"", &format!("const BINARY = {path}"));
-    Ok(in_module.replace("\"bash\": \"toolsplint hook", &format!("\"bash\": {} hook", &word[..word.len() - 1])))
+/// A file of our own, with the real command in place of `toolsplint hook`: as a module's list, or inside a string.
+fn stamped(template: &str, hook: &HookCommand) -> Result<String> {
+    if template.contains(IN_MODULE) {
+        return Ok(template.replacen(r#"["toolsplint", "hook"]"#, &serde_json::to_string(&hook.words()?)?, 1));
+    }
+    let string = Json::from(hook.for_shell()?).to_string();
+    let unclosed = &string[..string.len() - 1];
+    Ok(template.replace(&format!("{IN_COPILOT} \"{}", command::IN_TEMPLATES), &format!("{IN_COPILOT} {unclosed}")))
+}
+
+/// The command that [`stamped`] has put in a file.
+fn stamped_command(text: &str) -> Option<String> {
+    if let Some(words) = value_after::<Vec<String>>(IN_MODULE, text) {
+        return shlex::try_join(words.iter().map(String::as_str)).ok();
+    }
+    if let Some(binary) = value_after::<String>(IN_OLD_MODULE, text) {
+        return shlex::try_join([&binary, "hook"]).ok();
+    }
+    value_after(IN_COPILOT, text)
+}
+
+fn value_after<T: DeserializeOwned>(mark: &str, text: &str) -> Option<T> {
+    let (_, rest) = text.split_once(mark)?;
+    serde_json::Deserializer::from_str(rest).into_iter().next()?.ok()
 }
 
 /// Removes the folders above `path` that are empty, as far up as `kept`.

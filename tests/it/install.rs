@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{self, BINARY, Sandbox, assert_has, fixture, rewritten};
+use crate::support::{self, BINARY, HARNESSES, HOOK, Sandbox, assert_has, fixture, rewritten};
 
 const SETTINGS: &str = "home/.claude/settings.json";
 const THEIRS: &str = "\u{feff}{\r\n\t// mine\r\n\t\"z\": 1.50,\r\n\t\"hooks\": {\"PreToolUse\": [{\"hooks\": [{\"command\": \"guard\"}]}]}\r\n}";
@@ -19,7 +19,7 @@ fn install_appends_keeps_all_else_and_changes_nothing_the_second_time() {
     sandbox.write(SETTINGS, THEIRS);
     sandbox.run(&["install", "claude-code"]).ok();
     let installed = sandbox.read(SETTINGS);
-    let hook = format!("{} hook claude-code", shlex::try_quote(BINARY).unwrap());
+    let hook = format!("{} claude-code", shlex::try_quote(HOOK).unwrap());
     assert_eq!(commands(&installed), ["guard".to_owned(), hook]);
     assert!(installed.starts_with("\u{feff}{\r\n\t// mine\r\n\t\"z\": 1.50,\r\n"));
     assert!(!installed.replace("\r\n", "").contains('\n'));
@@ -94,14 +94,12 @@ fn a_binary_path_with_spaces_and_quotes_works_and_replaces_an_earlier_one() {
     assert_eq!(rewritten(&reply), &json!({"path": "/p/notes.md"}));
 }
 
-const ALL: [&str; 8] = ["claude-code", "codex", "opencode", "copilot", "qwen-code", "gemini", "codebuddy", "workbuddy"];
-
 #[test]
 fn every_harness_installs_works_and_leaves_no_trace() {
     for scope in [&[][..], &["--project"]] {
         let sandbox = Sandbox::new();
-        sandbox.run(&[&["install"], &ALL[..], scope].concat()).ok();
-        let report = sandbox.run(&[&["doctor"], &ALL[..]].concat()).out;
+        sandbox.run(&[&["install"], &HARNESSES[..], scope].concat()).ok();
+        let report = sandbox.run(&[&["doctor"], &HARNESSES[..]].concat()).out;
         assert_eq!(
             (report.matches("repairs a test call").count(), report.matches("problem").count()),
             (8, 1),
@@ -130,6 +128,12 @@ fn a_dry_run_shows_a_diff_and_writes_nothing() {
     let sandbox = Sandbox::new();
     assert_has(sandbox.run(&["install", "codex", "--dry-run"]).ok().out, "+++ ");
     assert!(sandbox.files("home").is_empty());
+
+    sandbox.write(SETTINGS, "{\n  \"apiKey\": \"secret\",\n  \"hooks\": {}\n}\n");
+    let diff = sandbox.run(&["install", "claude-code", "--dry-run"]).ok().out;
+    assert_has(&diff, "\n@@ -3 +3,");
+    assert_has(&diff, "\n-  \"hooks\": {}\n+  \"hooks\": {\n");
+    assert!(!diff.contains("secret"), "{diff}");
 }
 
 #[test]
@@ -171,6 +175,7 @@ fn doctor_names_each_problem_with_its_fix() {
     assert!(sandbox.events().is_empty());
     sandbox.write("project/.toolsplint.toml", "");
     finds("toolsplint trust");
-    sandbox.write("home/.codex/hooks.json", sandbox.read("home/.codex/hooks.json").replace(BINARY, "/gone/toolsplint"));
+    sandbox
+        .write("home/.codex/hooks.json", sandbox.read("home/.codex/hooks.json").replace(HOOK, "/gone/toolsplint-hook"));
     finds("cannot run /gone/toolsplint");
 }

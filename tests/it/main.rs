@@ -8,6 +8,8 @@ mod examples;
 mod guards;
 mod harnesses;
 mod hook;
+#[cfg(unix)]
+mod hook_program;
 mod install;
 #[cfg(unix)]
 mod installer;

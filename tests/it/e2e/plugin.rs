@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::rig::Rig;
 use crate::support::model::{Turn, call, text};
-use crate::support::{self, BINARY, NOTE, assert_has};
+use crate::support::{self, HOOK, NOTE, assert_has};
 
 const PLUGIN: &str = "home/.claude/skills/toolsplint";
 
@@ -70,7 +70,7 @@ fn with_the_binary_missing_slow_or_broken_the_original_goes_through() {
             rig.toolsplint(&["install", "claude-code"]).ok();
             let module = format!("{PLUGIN}/hooks/register.js");
             rig.sandbox
-                .write(&module, rig.sandbox.read(&module).replace(BINARY, rig.sandbox.path("fake").to_str().unwrap()));
+                .write(&module, rig.sandbox.read(&module).replace(HOOK, rig.sandbox.path("fake").to_str().unwrap()));
             if let Some(script) = script {
                 rig.sandbox.write("fake", format!("#!/bin/sh\n{script}"));
                 support::run(rig.command("chmod").arg("+x").arg(rig.sandbox.path("fake")), "").ok();

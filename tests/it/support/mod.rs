@@ -11,6 +11,9 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_toolsplint");
+pub const HOOK: &str = env!("CARGO_BIN_EXE_toolsplint-hook");
+pub const HARNESSES: [&str; 8] =
+    ["claude-code", "codex", "opencode", "copilot", "qwen-code", "gemini", "codebuddy", "workbuddy"];
 pub const NOTE: &str = "Note from toolsplint:";
 /// Where the binary's diagnostics go, in a sandbox.
 pub const DIAGNOSTICS: &str = "diagnostics.log";
@@ -92,6 +95,19 @@ impl Sandbox {
         let sandbox = Self { root: TempDir::new_in(folder.canonicalize().unwrap()).unwrap() };
         ["home", "project"].iter().for_each(|name| fs::create_dir(sandbox.path(name)).unwrap());
         sandbox
+    }
+
+    /// On the programs' own file system, as [`Self::link_programs`] needs.
+    pub fn beside_programs() -> Self {
+        Self::within(Path::new(env!("CARGO_TARGET_TMPDIR")))
+    }
+
+    /// Puts both programs in a folder. A copy could not be run while another test's child had it open for writing.
+    pub fn link_programs(&self, folder: &str) {
+        fs::create_dir_all(self.path(folder)).unwrap();
+        for program in [BINARY, HOOK].map(Path::new) {
+            fs::hard_link(program, self.path(folder).join(program.file_name().unwrap())).unwrap();
+        }
     }
 
     pub fn with_config(config: &str) -> Self {

@@ -1,7 +1,7 @@
 // Shows each tool call to the toolsplint binary before Claude Code validates it, and passes on what comes back.
 // All judgement is the binary's. If it is missing, slow or broken, the model's own chunks go through.
 
-const BINARY = "toolsplint";
+const HOOK = ["toolsplint", "hook"];
 const TIMEOUT_MS = 3000;
 const MOST_NOTES = 256;
 
@@ -45,7 +45,7 @@ async function ask($, step, subject) {
       offered: tools.map((tool) => tool.name),
       ...subject,
     });
-    const { stdout } = await $.process.run([BINARY, "hook", "claude-code"], { stdin, timeoutMs: TIMEOUT_MS });
+    const { stdout } = await $.process.run([...HOOK, "claude-code"], { stdin, timeoutMs: TIMEOUT_MS });
     /** @type {Answer} */
     const { calls = [], message } = stdout ? JSON.parse(stdout) : {};
     if (message) $.ui.log(message);
