@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs or upgrades toolsplint in ~/.local/bin, and adds it to the agent harnesses that it finds.
+# Installs or upgrades toolsplint and toolsplint-hook in ~/.local/bin, and adds them to the agent harnesses that it finds.
 #
 # From a checkout, it builds that checkout. Otherwise it takes the archive for this machine from the folder at
 # TOOLSPLINT_RELEASE_URL, or builds from the git URL in TOOLSPLINT_REPO. Arguments go to `toolsplint install`.
@@ -21,6 +21,7 @@ download() {
         fail "cannot download $1"
 }
 
+# Each of these three leaves the programs in $work/toolsplint.
 from_release() {
     archive=toolsplint-$(uname -s | sed 's/Darwin/macos/; s/Linux/linux/')-$(uname -m | sed 's/arm64/aarch64/').tar.gz
     download "${1%/}/$archive" "$work/$archive"
@@ -30,41 +31,64 @@ from_release() {
         fail "the checksum of $archive is wrong, so nothing was installed"
     fi
     tar -xzf "$work/$archive" -C "$work"
-    built=$work/toolsplint/toolsplint
 }
 
-from_source() {
+from_checkout() {
     command -v cargo >/dev/null || fail "building toolsplint needs Rust: see https://rustup.rs"
-    # With its folder on the PATH, cargo does not tell the user to put it there.
-    PATH=$PATH:$work/bin cargo install --locked --root "$work" "$@" || fail "the build failed, so nothing was installed"
-    built=$work/bin/toolsplint
+    if [ -f "$1/install/build.sh" ]; then
+        sh "$1/install/build.sh" "$work/toolsplint"
+    else
+        # A version from before toolsplint-hook. With its folder on the PATH, cargo does not tell the user to put it there.
+        PATH=$PATH:$work/bin cargo install --locked --root "$work" --path "$1" && mv "$work/bin" "$work/toolsplint"
+    fi || fail "the build failed, so nothing was installed"
+}
+
+from_git() {
+    command -v git >/dev/null || fail "building toolsplint from a URL needs git"
+    git clone --quiet -- "$1" "$work/source" || fail "cannot clone TOOLSPLINT_REPO"
+    from_checkout "$work/source"
+}
+
+# Copies a program to where one step can put it in place, and prints its version.
+stage() {
+    cp "$work/toolsplint/$1" "$bin/.$1.new"
+    chmod 755 "$bin/.$1.new"
+    "$bin/.$1.new" --version || fail "the new $1 does not run here, so nothing was installed"
 }
 
 main() {
     bin=${HOME:?}/.local/bin
     work=$(mktemp -d)
-    trap 'rm -rf "$work" "$bin/.toolsplint.new"' EXIT
+    trap 'rm -rf "$work" "$bin/.toolsplint.new" "$bin/.toolsplint-hook.new"' EXIT
     trap 'exit 1' HUP INT TERM
 
     # Piped, $0 is the shell's name, and a checkout that happens to be nearby is not what was asked for.
     checkout=$(dirname "$0")/..
     if [ "${0##*/}" = install.sh ] && grep -qs '^name = "toolsplint"' "$checkout/Cargo.toml"; then
-        from_source --path "$checkout"
+        from_checkout "$checkout"
     elif [ -n "${TOOLSPLINT_RELEASE_URL:-}" ]; then
         from_release "$TOOLSPLINT_RELEASE_URL"
     elif [ -n "${TOOLSPLINT_REPO:-}" ]; then
-        from_source --git "$TOOLSPLINT_REPO" toolsplint
+        from_git "$TOOLSPLINT_REPO"
     elif [ -n "$published_at" ]; then
         from_release "$published_at"
     else
         fail "set TOOLSPLINT_RELEASE_URL to a release's address or TOOLSPLINT_REPO to a git URL, or run this from a checkout"
     fi
 
-    # The earlier binary is replaced in one step, and only by one that runs.
+    # Each earlier program is replaced in one step, and only when both new ones run.
     mkdir -p "$bin"
-    cp "$built" "$bin/.toolsplint.new"
-    chmod 755 "$bin/.toolsplint.new"
-    version=$("$bin/.toolsplint.new" --version) || fail "the new binary does not run here, so nothing was installed"
+    version=$(stage toolsplint)
+    if [ -f "$work/toolsplint/toolsplint-hook" ]; then
+        stage toolsplint-hook >/dev/null
+        mv -f "$bin/.toolsplint-hook.new" "$bin/toolsplint-hook"
+    elif [ -e "$bin/toolsplint-hook" ]; then
+        # The incoming version would not know `toolsplint-hook` in the settings, and would add a second hook. So the
+        # outgoing one, now alone, turns each into `toolsplint hook`.
+        rm "$bin/toolsplint-hook"
+        "$bin/toolsplint" install "$@" >/dev/null 2>&1 || true
+        echo "This version has no toolsplint-hook. Settings that still name it, such as a project's, need \`toolsplint hook\`."
+    fi
     mv -f "$bin/.toolsplint.new" "$bin/toolsplint"
     echo "Installed $version in $bin."
 

@@ -4,18 +4,23 @@
 #   install/package.sh [FOLDER]      (default: target/dist)
 #
 # TOOLSPLINT_RELEASE_URL is the address at which FOLDER will be published, and is stamped into its install.sh.
-# TOOLSPLINT_BINARY names a binary to package in place of a fresh build.
+# TOOLSPLINT_BINARY names a binary to package in place of a fresh build, with the toolsplint-hook that lies beside it.
 set -eu
 
 root=$(cd "$(dirname "$0")/.." && pwd)
 out=${1:-$root/target/dist}
-binary=${TOOLSPLINT_BINARY:-${CARGO_TARGET_DIR:-$root/target}/release/toolsplint}
-[ -n "${TOOLSPLINT_BINARY:-}" ] || cargo build --locked --release --manifest-path "$root/Cargo.toml"
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 mkdir -p "$out" "$work/toolsplint/completions"
-cp "$binary" "$work/toolsplint/toolsplint"
+binary=$work/toolsplint/toolsplint
+if [ -n "${TOOLSPLINT_BINARY:-}" ]; then
+    cp "$TOOLSPLINT_BINARY" "$binary"
+    hook=$(dirname "$TOOLSPLINT_BINARY")/toolsplint-hook
+    [ ! -f "$hook" ] || cp "$hook" "$work/toolsplint"
+else
+    "$root/install/build.sh" "$work/toolsplint"
+fi
 cp "$root/LICENSE" "$root/README.md" "$work/toolsplint"
 "$binary" completions bash >"$work/toolsplint/completions/toolsplint.bash"
 "$binary" completions zsh >"$work/toolsplint/completions/_toolsplint"

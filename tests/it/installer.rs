@@ -1,18 +1,20 @@
 //! `install/install.sh`, piped into `sh` in an empty home.
 
 use std::io::Write;
+use std::path::Path;
 use std::process::Command;
 
 use serde_json::{Value, json};
 
 use crate::support::model::{Model, respond};
-use crate::support::{self, BINARY, Ran, Sandbox, assert_has, fixture, repository, rewritten};
+use crate::support::{self, BINARY, HOOK, Ran, Sandbox, assert_has, fixture, repository, rewritten};
 
 const INSTALLED: &str = "home/.local/bin/toolsplint";
+const INSTALLED_HOOK: &str = "home/.local/bin/toolsplint-hook";
 
 /// Packages a release, and serves it on loopback.
-fn released() -> Sandbox {
-    let sandbox = Sandbox::new();
+fn released(programs: &[&str]) -> Sandbox {
+    let sandbox = Sandbox::beside_programs();
     let root = sandbox.path("dist");
     let server = Model::raw(move |request, _, stream| match std::fs::read(root.join(&request.path[1..])) {
         Ok(bytes) => stream
@@ -22,20 +24,26 @@ fn released() -> Sandbox {
             .unwrap(),
         Err(_) => respond(stream, 404, "text/plain", ""),
     });
-    // A wrapper stands in for the binary, which is slow to compress when built for tests.
-    sandbox.write("wrapper", format!("#!/bin/sh\nexec '{BINARY}' \"$@\"\n"));
-    support::run(sandbox.command("chmod").arg("+x").arg(sandbox.path("wrapper")), "").ok();
-    let mut package = sandbox.command(repository("install/package.sh"));
-    support::run(
-        package
-            .arg(sandbox.path("dist"))
-            .env("TOOLSPLINT_BINARY", sandbox.path("wrapper"))
-            .env("TOOLSPLINT_RELEASE_URL", &server.url),
-        "",
-    )
-    .ok();
+    sandbox.write("url", &server.url);
     sandbox.write("home/.claude/settings.json", "{}");
+    package(&sandbox, programs);
     sandbox
+}
+
+/// Scripts stand in for the programs, which are slow to compress when built for tests.
+fn package(sandbox: &Sandbox, programs: &[&str]) {
+    let built = tempfile::tempdir().unwrap();
+    for program in programs.iter().map(Path::new) {
+        let script = built.path().join(program.file_name().unwrap());
+        std::fs::write(&script, format!("#!/bin/sh\nexec '{}' \"$@\"\n", program.display())).unwrap();
+        support::run(sandbox.command("chmod").arg("+x").arg(script), "").ok();
+    }
+    let mut package = sandbox.command(repository("install/package.sh"));
+    package.arg(sandbox.path("dist"));
+    package
+        .env("TOOLSPLINT_BINARY", built.path().join("toolsplint"))
+        .env("TOOLSPLINT_RELEASE_URL", sandbox.read("url"));
+    support::run(&mut package, "").ok();
 }
 
 fn pipe(sandbox: &Sandbox, script: &str) -> Ran {
@@ -55,16 +63,44 @@ fn assert_does_the_main_job(sandbox: &Sandbox) {
 
 #[test]
 fn the_published_script_installs_and_upgrades_with_no_variable() {
-    let sandbox = released();
+    let sandbox = released(&[BINARY, HOOK]);
     for _ in 0..2 {
         assert_has(pipe(&sandbox, &sandbox.read("dist/install.sh")).ok().out, "Installed toolsplint");
     }
     assert_does_the_main_job(&sandbox);
+    assert_has(sandbox.read(INSTALLED_HOOK), HOOK);
+}
+
+#[test]
+fn an_archive_of_one_program_installs_and_leaves_no_use_of_an_earlier_hook_program() {
+    let sandbox = released(&[BINARY]);
+    pipe(&sandbox, &sandbox.read("dist/install.sh")).ok();
+    assert_does_the_main_job(&sandbox);
+
+    std::fs::remove_file(sandbox.path(INSTALLED)).unwrap();
+    sandbox.link_programs("home/.local/bin");
+    support::run(sandbox.command(sandbox.path(INSTALLED)).arg("install"), "").ok();
+    // It stands for an older version, which does not know `toolsplint-hook` and so cannot replace it.
+    std::fs::create_dir(sandbox.path("older")).unwrap();
+    std::os::unix::fs::symlink("/bin/true", sandbox.path("older/toolsplint")).unwrap();
+    package(&sandbox, &[sandbox.path("older/toolsplint").to_str().unwrap()]);
+    pipe(&sandbox, &sandbox.read("dist/install.sh")).ok();
+    assert_eq!(sandbox.files("home/.local/bin"), [INSTALLED]);
+    let settings = sandbox.read("home/.claude/settings.json");
+    assert!(settings.contains("bin/toolsplint hook") && !settings.contains("toolsplint-hook"), "{settings}");
+}
+
+#[test]
+fn a_hook_program_that_does_not_run_leaves_the_earlier_binary() {
+    let sandbox = released(&[BINARY, "/missing/toolsplint-hook"]);
+    sandbox.write(INSTALLED, "earlier");
+    assert_has(pipe(&sandbox, &sandbox.read("dist/install.sh")).err, "the new toolsplint-hook does not run here");
+    assert_eq!((sandbox.files("home/.local/bin"), sandbox.read(INSTALLED)), (vec![INSTALLED.into()], "earlier".into()));
 }
 
 #[test]
 fn a_wrong_checksum_installs_nothing_and_leaves_the_earlier_binary() {
-    let sandbox = released();
+    let sandbox = released(&[BINARY, HOOK]);
     sandbox.write(INSTALLED, "earlier");
     sandbox.write(sandbox.files("dist").iter().find(|name| name.ends_with(".sha256")).unwrap(), "0".repeat(64));
     let ran = pipe(&sandbox, &sandbox.read("dist/install.sh"));
@@ -77,7 +113,7 @@ fn a_wrong_checksum_installs_nothing_and_leaves_the_earlier_binary() {
 
 #[test]
 fn a_cut_download_runs_nothing() {
-    let sandbox = released();
+    let sandbox = released(&[BINARY, HOOK]);
     let script = sandbox.read("dist/install.sh");
     for end in (1..script.len() - 1).rev().step_by(97) {
         assert_eq!(pipe(&sandbox, &script[..end]).out, "");
@@ -108,4 +144,11 @@ fn a_git_url_is_built_and_installed() {
     support::run(shell.args(["-s", "claude-code"]).current_dir(sandbox.path("project")), fixture("install/install.sh"))
         .ok();
     assert_does_the_main_job(&sandbox);
+    assert_has(sandbox.read("home/.claude/settings.json"), "toolsplint-hook claude-code");
+    if cfg!(target_os = "linux") {
+        let headers = |name| support::run(sandbox.command("readelf").arg("-l").arg(sandbox.path(name)), "").ok().out;
+        assert_has(headers(INSTALLED), "Elf file type is DYN");
+        assert_has(headers(INSTALLED_HOOK), "Elf file type is EXEC");
+        assert!(!headers(INSTALLED_HOOK).contains("INTERP"), "the hook is not static");
+    }
 }

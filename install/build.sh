@@ -1,0 +1,40 @@
+#!/bin/sh
+# Builds the programs as they are released, and copies them into FOLDER.
+#
+#   install/build.sh FOLDER [PROGRAM...]      (default: toolsplint toolsplint-hook)
+set -eu
+
+root=$(cd "$(dirname "$0")/.." && pwd)
+out=${1:?usage: install/build.sh FOLDER [PROGRAM...]}
+shift
+[ $# -gt 0 ] || set -- toolsplint toolsplint-hook
+
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+
+# The hook spends most of its life being loaded. Static and at a fixed address, it has no library to find and no
+# pointer to patch. `toolsplint` listens on a port, so its address stays random.
+static='-Ctarget-feature=+crt-static -Crelocation-model=static'
+
+# Some distributions keep the static C library in a package of its own.
+can_link_static() {
+    # shellcheck disable=SC2086
+    echo 'fn main() {}' | rustc $static -o "$work/empty" - 2>/dev/null && "$work/empty"
+}
+
+mkdir -p "$out"
+for program; do
+    flags=
+    if [ "$program" = toolsplint-hook ] && [ "$(uname -s)" = Linux ]; then
+        if can_link_static; then
+            flags=$static
+        else
+            echo "warning: toolsplint-hook will start more slowly, since no static C library (glibc-static) was found" >&2
+        fi
+    fi
+    # The flags are for the last step alone, so both programs share one build of their dependencies.
+    # shellcheck disable=SC2086
+    cargo rustc --locked --release --manifest-path "$root/Cargo.toml" --package toolsplint --bin "$program" \
+        --message-format json-render-diagnostics -- $flags >"$work/messages"
+    cp "$(sed -n 's/.*"executable":"\(.*\)","fresh".*/\1/p' "$work/messages" | sed 's/\\\(.\)/\1/g')" "$out/$program"
+done
