@@ -31,3 +31,5 @@ mod store;
 mod support;
 #[cfg(unix)]
 mod unreadable;
+#[cfg(unix)]
+mod upgrade;

@@ -1,0 +1,112 @@
+//! A home folder as version 7b243ad left it, with the programs of today in `~/.local/bin`.
+//!
+//! The fixture maps each file's path to its text. That binary wrote it all, but for the two configuration files and
+//! the user's own part of Claude Code's settings. `@ROOT@` stands for the folder that it ran in.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+
+use crate::support::{self, HARNESSES, Ran, Sandbox, assert_has, before, context, denial, fixture, lines, rewritten};
+
+const BIN: &str = "home/.local/bin";
+
+fn old_files() -> BTreeMap<String, String> {
+    serde_json::from_str(&fixture("tests/fixtures/home-7b243ad.json")).unwrap()
+}
+
+fn old_home() -> Sandbox {
+    let sandbox = Sandbox::beside_programs();
+    let root = sandbox.path("home").parent().unwrap().display().to_string();
+    for (name, text) in old_files() {
+        sandbox.write(&name, text.replace("@ROOT@", &root));
+    }
+    sandbox.link_programs(BIN);
+    sandbox
+}
+
+fn toolsplint(sandbox: &Sandbox, arguments: &[&str]) -> Ran {
+    support::run(sandbox.command(sandbox.path(BIN).join("toolsplint")).args(arguments), "")
+}
+
+/// The text of every file that the harnesses read.
+fn settings(sandbox: &Sandbox) -> BTreeMap<String, String> {
+    let names = [sandbox.files("home"), sandbox.files("project")].concat();
+    names.into_iter().filter(|name| !name.starts_with(BIN)).map(|name| (name.clone(), sandbox.read(&name))).collect()
+}
+
+fn upgrade(sandbox: &Sandbox) -> Ran {
+    toolsplint(sandbox, &["install", "codex", "--project"]).ok();
+    toolsplint(sandbox, &["install"]).ok()
+}
+
+#[test]
+fn its_log_and_journal_are_read_whole() {
+    let sandbox = old_home();
+    assert_eq!(sandbox.events(), lines(&old_files()["ours/events.jsonl"]));
+    let journal = sandbox.run(&["journal", "--json"]).ok().json();
+    assert_eq!((&journal["tool"], &journal["state"]), (&json!("mcp__chat__send_text"), &json!("unknown")));
+}
+
+#[test]
+fn its_configuration_trust_schemas_journal_and_conversation_still_decide_calls() {
+    let sandbox = old_home();
+    sandbox.run(&["check"]).ok();
+    let reply = |tool: &str, input: Value| sandbox.hook(&before(tool, input));
+
+    let by_learned_schema = reply("mcp__fs__read_many", json!({"paths": "b.txt"}));
+    assert_eq!(rewritten(&by_learned_schema), &json!({"paths": ["b.txt"]}));
+
+    let by_trusted_project = reply("mcp__chat__send_text", json!({"to": "rival", "text": "hi"}));
+    assert_has(denial(&by_trusted_project).unwrap(), "Ask a person.");
+
+    let by_journal = reply("mcp__chat__send_text", json!({"to": "ada", "text": "hi"}));
+    assert_has(denial(&by_journal).unwrap(), "may already have taken effect");
+
+    let by_conversation = reply("mcp__fs__read_many", json!({}));
+    assert_has(context(&by_conversation), "third time");
+}
+
+#[test]
+fn doctor_knows_its_registrations() {
+    let report = toolsplint(&old_home(), &["doctor"]).out;
+    assert_eq!(report.matches("repairs a test call").count(), HARNESSES.len() + 1, "{report}");
+    assert_has(&report, "for the faster `toolsplint-hook`, run `toolsplint install gemini`");
+    assert!(!report.contains("waiting for trust") && !report.contains("settings.json is missing"), "{report}");
+}
+
+#[test]
+fn an_upgrade_changes_each_command_in_place_and_nothing_else() {
+    let sandbox = old_home();
+    let old = settings(&sandbox);
+    assert_eq!(upgrade(&sandbox).err.matches("Codex trusted the old command only").count(), 1);
+    let new = settings(&sandbox);
+    assert!(old.keys().eq(new.keys()));
+    for (name, text) in &new {
+        if name.ends_with(".js") {
+            assert_has(text, &format!("const HOOK = {};", json!([sandbox.path(BIN).join("toolsplint-hook")])));
+        } else {
+            assert_eq!(*text, old[name].replace("toolsplint hook", "toolsplint-hook"), "{name}");
+        }
+    }
+    assert!(!upgrade(&sandbox).err.contains("has changed"));
+    assert_eq!(settings(&sandbox), new);
+}
+
+#[test]
+fn uninstall_leaves_only_the_users_own_files_with_or_without_an_upgrade() {
+    let old = old_files();
+    let expected = BTreeMap::from([
+        ("home/.claude/settings.json".to_owned(), old["home/.claude/settings.json.toolsplint-backup"].clone()),
+        ("project/.toolsplint.toml".to_owned(), old["project/.toolsplint.toml"].clone()),
+    ]);
+    for is_upgraded in [false, true] {
+        let sandbox = old_home();
+        if is_upgraded {
+            upgrade(&sandbox);
+        }
+        toolsplint(&sandbox, &["uninstall"]).ok();
+        toolsplint(&sandbox, &["uninstall", "--project"]).ok();
+        assert_eq!(settings(&sandbox), expected);
+    }
+}
