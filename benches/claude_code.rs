@@ -8,12 +8,13 @@ mod rig;
 #[path = "../tests/it/support/mod.rs"]
 mod support;
 
+use std::path::Path;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use serde_json::json;
 
-use common::median_ms;
+use common::{median_ms, packaged_programs};
 use rig::Rig;
 use support::model::{Model, call, text};
 
@@ -21,7 +22,7 @@ const CALLS: usize = 40;
 const RUNS: usize = 5;
 
 /// The times from each of the model's requests to the next, with one call of `tool` between them.
-fn round_trips(tool: &'static str, is_installed: bool) -> Vec<Duration> {
+fn round_trips(tool: &'static str, toolsplint: Option<&Path>) -> Vec<Duration> {
     let (mut rig, arrivals) = (Rig::new("claude-code", |_| Vec::new()), Arc::new(Mutex::new(Vec::new())));
     (0..=CALLS).for_each(|number| rig.sandbox.write(&format!("project/{number}.txt"), "text\n"));
     let (seen, project) = (arrivals.clone(), rig.sandbox.path("project"));
@@ -36,8 +37,13 @@ fn round_trips(tool: &'static str, is_installed: bool) -> Vec<Duration> {
         };
         if seen.len() > CALLS { text("done") } else { call(tool, input) }
     });
-    rig.play_after(|| drop(is_installed.then(|| rig.toolsplint(&["install", "claude-code"]).ok())), &[]);
-    assert_eq!(rig.sandbox.events().len(), if is_installed { CALLS } else { 0 });
+    let install = || {
+        if let Some(toolsplint) = toolsplint {
+            support::run(rig.command(toolsplint.to_str().unwrap()).args(["install", "claude-code"]), "").ok();
+        }
+    };
+    rig.play_after(install, &[]);
+    assert_eq!(rig.sandbox.events().len(), if toolsplint.is_some() { CALLS } else { 0 });
     let arrivals = arrivals.lock().unwrap();
     arrivals.windows(2).map(|pair| pair[1] - pair[0]).collect()
 }
@@ -46,12 +52,14 @@ fn main() {
     if std::env::var_os("TOOLSPLINT_HARNESSES").is_none() {
         return println!("skipped: `tests/e2e.sh --bench` installs Claude Code and runs this with no network");
     }
+    let toolsplint = packaged_programs().join("toolsplint");
     for tool in ["Read", "Bash"] {
-        let mut times = [Vec::new(), Vec::new()];
-        for run in 0..2 * RUNS {
-            times[run % 2].extend(round_trips(tool, run % 2 == 1));
+        let (mut bare, mut installed) = (Vec::new(), Vec::new());
+        for _ in 0..RUNS {
+            bare.extend(round_trips(tool, None));
+            installed.extend(round_trips(tool, Some(&toolsplint)));
         }
-        let [bare, installed] = times.map(|times| median_ms(&times));
+        let (bare, installed) = (median_ms(&bare), median_ms(&installed));
         println!("{tool}: {bare:.1} ms bare, {installed:.1} ms with the plugin and hooks, {:.2}×", installed / bare);
     }
 }

@@ -1,4 +1,4 @@
-//! The whole hook process beside `cat` and Python on the same payload: `cargo bench --bench hook`.
+//! The whole process of the packaged hook beside `cat` and Python on the same payload: `cargo bench --bench hook`.
 
 mod common;
 #[allow(dead_code)]
@@ -7,11 +7,10 @@ mod support;
 
 use serde_json::{Value, json};
 
-use common::{Subject, median_ms};
-use support::{BINARY, Sandbox, before, merged};
+use common::{Subject, median_ms, packaged_programs};
+use support::{Sandbox, before, merged};
 
 const ROUNDS: usize = 500;
-const HOOK: [&str; 3] = [BINARY, "hook", "claude-code"];
 
 fn tool(name: &str) -> Value {
     let field = |kind: &str| json!({"type": kind, "description": "What this field is for, in one sentence of the usual length."});
@@ -39,6 +38,10 @@ fn home(learned: usize, transcript: usize, log: usize) -> Sandbox {
 }
 
 fn main() {
+    let programs = packaged_programs();
+    let [main_program, hook_program] = ["toolsplint", "toolsplint-hook"].map(|name| programs.join(name));
+    let hook = [hook_program.to_str().unwrap(), "claude-code"];
+    let subcommand = [main_program.to_str().unwrap(), "hook", "claude-code"];
     let (plain, loaded) = (home(1, 100_000, 0), home(500, 50_000_000, 32_000_000));
     let payload = |sandbox: &Sandbox, tool: &str, input: Value| {
         merged(
@@ -53,11 +56,12 @@ fn main() {
     let python = ["/usr/bin/python3", "-c", "import json, sys; json.load(sys.stdin)"];
     let mut subjects = [
         Subject::new("cat", &plain, &["/bin/cat"], &write("/p/a.md"), "Write"),
-        Subject::new("valid built-in call", &plain, &HOOK, &write("/p/a.md"), ""),
-        Subject::new("repaired built-in call", &plain, &HOOK, &write("/p/[a.md](http://a.md)"), "updatedInput"),
-        Subject::new("repaired MCP call", &plain, &HOOK, &mcp(&plain), "updatedInput"),
-        Subject::new("the same in a loaded home", &loaded, &HOOK, &mcp(&loaded), "updatedInput"),
+        Subject::new("valid built-in call", &plain, &hook, &write("/p/a.md"), ""),
+        Subject::new("repaired built-in call", &plain, &hook, &write("/p/[a.md](http://a.md)"), "updatedInput"),
+        Subject::new("repaired MCP call", &plain, &hook, &mcp(&plain), "updatedInput"),
+        Subject::new("the same in a loaded home", &loaded, &hook, &mcp(&loaded), "updatedInput"),
         Subject::new("Python that only parses", &plain, &python, &write("/p/a.md"), ""),
+        Subject::new("valid, by `toolsplint hook`", &plain, &subcommand, &write("/p/a.md"), ""),
     ];
     let mut random = fastrand::Rng::with_seed(1);
     for _ in 0..ROUNDS {
@@ -76,6 +80,7 @@ fn main() {
         medians[4] / medians[3],
         medians[5] / medians[1]
     );
-    println!("binary: {:.2} MB", std::fs::metadata(BINARY).unwrap().len() as f64 / 1e6);
+    let megabytes = |program| std::fs::metadata(program).unwrap().len() as f64 / 1e6;
+    println!("toolsplint-hook: {:.2} MB; toolsplint: {:.2} MB", megabytes(&hook_program), megabytes(&main_program));
     assert!(plain.events().len() > 3 * ROUNDS, "the calls were not recorded");
 }

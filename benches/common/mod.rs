@@ -6,7 +6,17 @@ use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use crate::support::Sandbox;
+use crate::support::{Sandbox, repository};
+
+/// The folder that has both programs as they are packaged: `TOOLSPLINT_PROGRAMS`, or else a build that is made now.
+pub fn packaged_programs() -> PathBuf {
+    if let Some(folder) = std::env::var_os("TOOLSPLINT_PROGRAMS") {
+        return std::path::absolute(folder).unwrap();
+    }
+    let folder = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join("packaged");
+    assert!(Command::new(repository("install/build.sh")).arg(&folder).status().unwrap().success());
+    folder
+}
 
 pub fn median_ms(times: &[Duration]) -> f64 {
     let mut sorted = times.to_vec();
