@@ -1,4 +1,5 @@
 """Streams the request on stdin from each address with an official SDK, and prints what the SDK made of it."""
+
 import json
 import sys
 
