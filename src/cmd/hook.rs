@@ -1,17 +1,20 @@
 //! `toolsplint hook` and `toolsplint-hook`. Whatever goes wrong, it exits 0 and the call proceeds as sent.
 
 use std::ffi::OsString;
-use std::io::{self, IsTerminal, Read, Write};
+use std::io::{self, BufRead, IsTerminal, Read, Write};
 use std::panic::{self, AssertUnwindSafe};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::terminal;
 use crate::doors::hook;
 use crate::harness::{self, Harness, Payload, Reply};
 use crate::store::Home;
 use toolsplint_core::engine::{Json, MAX_BYTES, wording};
+
+/// For a plugin that keeps the process, since starting one costs its harness more than the answer does.
+const LINES: &str = "--lines";
 
 pub const PROGRAM_HELP: &str = "\
 Answer one hook event on stdin, as `toolsplint hook` does (harnesses run this)
@@ -47,13 +50,48 @@ pub fn arguments() -> Option<Vec<OsString>> {
 
 pub fn run(arguments: &[OsString]) {
     panic::set_hook(Box::new(|panic| log::error!("{panic}")));
+    if let [arguments @ .., flag] = arguments
+        && flag == LINES
+    {
+        if let Err(error) = answer_lines(arguments) {
+            log::warn!("cannot answer any more events: {error}");
+        }
+        return;
+    }
     let mut bytes = Vec::with_capacity(8 << 10);
-    let reply = guarded(|| read_stdin(&mut bytes).and_then(|()| respond(arguments, &bytes)))
-        .or_else(|error| guarded(|| Ok(give_up(arguments, &Payload::salvage(&bytes), &error, false))));
-    if let Some(reply) = reply.ok().flatten().filter(|reply| !reply.is_empty()) {
+    let read = read_stdin(&mut bytes);
+    if let Some(reply) = reply_to(arguments, &bytes, read) {
         // With stdout closed there is nobody to tell.
         let _ = io::stdout().write_all(format!("{reply}\n").as_bytes());
     }
+}
+
+/// Answers each line of stdin with one line. Nothing is kept between them, so each is judged as a new process would.
+fn answer_lines(arguments: &[OsString]) -> io::Result<()> {
+    let mut stdin = io::stdin().lock();
+    loop {
+        let mut line = Vec::new();
+        if stdin.by_ref().take(MAX_BYTES as u64 + 1).read_until(b'\n', &mut line)? == 0 {
+            return Ok(());
+        }
+        if line.pop_if(|byte| *byte == b'\n').is_none() {
+            stdin.skip_until(b'\n')?;
+        }
+        let reply = match reply_to(arguments, &line, check_size(&line)) {
+            Some(reply) => format!("{reply}\n"),
+            None => "{}\n".to_owned(),
+        };
+        io::stdout().write_all(reply.as_bytes())?;
+    }
+}
+
+/// `read` says whether `bytes` are all of the payload.
+fn reply_to(arguments: &[OsString], bytes: &[u8], read: Result<()>) -> Option<Json> {
+    let reply = match read.and_then(|()| guarded(|| respond(arguments, bytes))) {
+        Ok(reply) => reply,
+        Err(error) => guarded(|| Ok(give_up(arguments, &Payload::salvage(bytes), &error, false))).ok()?,
+    };
+    reply.filter(|reply| !reply.is_empty())
 }
 
 fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
@@ -94,8 +132,12 @@ fn read_stdin(bytes: &mut Vec<u8>) -> Result<()> {
     if bytes.len() > MAX_BYTES {
         // A harness that finds the pipe closed may count that as a failed hook.
         io::copy(&mut stdin, &mut io::sink()).context("cannot read stdin")?;
-        bail!("the payload is over {} MB", MAX_BYTES >> 20);
     }
+    check_size(bytes)
+}
+
+fn check_size(payload: &[u8]) -> Result<()> {
+    ensure!(payload.len() <= MAX_BYTES, "the payload is over {} MB", MAX_BYTES >> 20);
     Ok(())
 }
 

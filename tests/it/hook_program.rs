@@ -28,6 +28,18 @@ fn it_answers_as_toolsplint_hook_does() {
     }
 }
 
+#[test]
+fn a_kept_process_gives_one_line_for_each_line_whatever_it_holds() {
+    let linked = before("Read", json!({"file_path": "/p/[a.md](http://a.md)"})).to_string();
+    let too_long = before("Read", json!({"file_path": "a".repeat(toolsplint_core::engine::MAX_BYTES)})).to_string();
+    let valid = before("Read", json!({"file_path": "/p/a.md"})).to_string();
+    let input = [&linked, "", "{", &too_long, &valid, &linked].join("\n");
+    let ran = support::run(Sandbox::new().command(HOOK).args(["claude-code", "--lines"]), input).ok();
+    let are_repaired: Vec<_> = support::lines(&ran.out).iter().map(|reply| rewritten(reply).is_object()).collect();
+    assert_eq!(are_repaired, [true, false, false, false, false, true]);
+    assert_has(ran.err, "the payload is over");
+}
+
 #[cfg(all(target_os = "linux", feature = "proxy"))]
 #[test]
 fn it_has_no_parser_runtime_or_proxy_linked_in() {

@@ -81,6 +81,45 @@ fn with_the_binary_missing_slow_or_broken_the_original_goes_through() {
     }
 }
 
+/// Plays three calls that need the plugin, which runs `script` in place of `toolsplint-hook`.
+fn play_with_stand_in(script: &str) -> Rig {
+    let rig = Rig::new("claude-code", |_| ["a", "b", "c"].map(spoiled_touch).into());
+    let (module, stand_in) = (format!("{PLUGIN}/hooks/register.js"), rig.sandbox.path("stand-in"));
+    let prepare = || {
+        rig.toolsplint(&["install", "claude-code"]).ok();
+        rig.sandbox.write(&module, rig.sandbox.read(&module).replace(HOOK, stand_in.to_str().unwrap()));
+        rig.sandbox.write("stand-in", format!("#!/bin/sh\necho \"$*\" >>\"$0.starts\"\nhook='{HOOK}'\n{script}"));
+        support::run(rig.command("chmod").arg("+x").arg(&stand_in), "").ok();
+    };
+    rig.play_after(prepare, &[]);
+    rig
+}
+
+fn touched(rig: &Rig) -> [bool; 3] {
+    ["a", "b", "c"].map(|name| rig.file(name).is_some())
+}
+
+#[test]
+#[ignore = "needs the real harnesses: tests/e2e.sh"]
+fn one_process_answers_every_call() {
+    let rig = play_with_stand_in(r#"exec "$hook" "$@""#);
+    assert_eq!((touched(&rig), rig.sandbox.read("stand-in.starts").as_str()), ([true; 3], "claude-code --lines\n"));
+}
+
+#[test]
+#[ignore = "needs the real harnesses: tests/e2e.sh"]
+fn a_kept_process_that_dies_costs_no_repair() {
+    let rig = play_with_stand_in(r#"head -n 1 | "$hook" "$@""#);
+    assert_eq!((touched(&rig), rig.sandbox.events().len()), ([true; 3], 3));
+}
+
+#[test]
+#[ignore = "needs the real harnesses: tests/e2e.sh"]
+fn a_late_answer_is_not_taken_for_the_next_calls() {
+    let rig = play_with_stand_in(r#"mkdir "$0.was-slow" && sleep 4; exec "$hook" "$@""#);
+    assert_eq!(touched(&rig), [false, true, true]);
+}
+
 #[test]
 #[ignore = "needs the real harnesses: tests/e2e.sh"]
 fn a_version_without_modules_still_gets_the_hooks_and_the_user_is_told_once() {
@@ -118,14 +157,23 @@ fn learned_schemas_repair_what_names_alone_cannot() {
 #[ignore = "needs the real harnesses: tests/e2e.sh"]
 fn the_transcripts_closed_schema_and_retry_notes_reach_the_model() {
     let hopeless = call("Read", json!({"limit": 3}));
+    // Claude Code writes its transcript a moment later, which only a model that answers at once can notice.
+    let wait =
+        call("Bash", json!({"command": "until grep -rq 'api-request-shap[e]' ~/.claude/projects; do sleep 0.1; done"}));
     let rig = Rig::new("claude-code", |_| {
-        vec![hopeless.clone(), hopeless.clone(), hopeless, call("Bash", json!({"command": "touch a", "extra": ""}))]
+        vec![
+            wait,
+            hopeless.clone(),
+            hopeless.clone(),
+            hopeless,
+            call("Bash", json!({"command": "touch a", "extra": ""})),
+        ]
     });
     assert_has(rig.play(), "This is the third time");
     assert!(rig.file("a").is_some());
     assert_eq!(
         rig.sandbox.events().iter().map(|event| &event["outcome"]).collect::<Vec<_>>(),
-        ["invalid", "invalid", "invalid", "repaired"]
+        ["valid", "invalid", "invalid", "invalid", "repaired"]
     );
 }
 

@@ -4,6 +4,8 @@
 const HOOK = ["toolsplint", "hook"];
 const TIMEOUT_MS = 3000;
 const MOST_NOTES = 256;
+// A kept process can be sent 4 MiB at once, and a UTF-16 unit takes up to three bytes.
+const LONGEST_LINE = 1_000_000;
 
 /**
  * @typedef {{kind: "tool", index: number, id: string, name: string}} ToolChunk
@@ -12,8 +14,22 @@ const MOST_NOTES = 256;
  * @typedef {{model: string, agentId?: string}} Step
  * @typedef {{id: string, name: string, input: string, note: string}} Call
  * @typedef {{calls?: Call[], message?: string}} Answer
+ * @typedef {{token: unknown}} Child
+ */
+
+/**
+ * @typedef {object} Processes
+ * @property {(argv: string[], init: {stdin: string, timeoutMs: number}) => Promise<{stdout: string}>} run
+ * @property {(request: {argv: string[]}) => Promise<Child>} open
+ * @property {(request: Child & {text: string}) => Promise<void>} send
+ * @property {(child: Child) => Promise<{stream?: string, text?: string, exit?: object}>} read
+ * @property {(child: Child) => Promise<void>} close
+ */
+
+/**
  * @typedef {object} Engine
- * @property {{run(argv: string[], init: {stdin: string, timeoutMs: number}): Promise<{stdout: string}>}} process
+ * @property {Processes} process
+ * @property {{after(ms: number, then: () => void): {cancel(): void}}} clock
  * @property {{id(): Promise<string>, cwd(): Promise<string>, info(): Promise<{transcriptPath: string}>}} session
  * @property {{list(): Promise<{name: string}[]>}} tool
  * @property {{log(text: string): void}} ui
@@ -25,6 +41,68 @@ const notes = new Map();
 /** @type {(agent: string | undefined, id: string) => string} */
 const noteKey = (agent, id) => `${agent ?? ""}/${id}`;
 
+/** Kept processes that wait for a question. Sub-agents may ask at once, so each takes its own. @type {Child[]} */
+const idle = [];
+
+/**
+ * The next line that a kept process prints.
+ * @param {Engine} $
+ * @param {Child} child
+ * @returns {Promise<string>}
+ */
+async function readLine($, child) {
+  let line = "";
+  while (!line.endsWith("\n")) {
+    const piece = await $.process.read(child);
+    if (piece.exit) throw new Error("the process has ended");
+    if (piece.stream === "stdout") line += piece.text;
+  }
+  return line;
+}
+
+/**
+ * The answer of a kept process, or "" if it takes too long. It throws if there is none to be had.
+ * @param {Engine} $
+ * @param {string} question
+ * @returns {Promise<string>}
+ */
+async function askKept($, question) {
+  const { token } = idle.pop() ?? (await $.process.open({ argv: [...HOOK, "claude-code", "--lines"] }));
+  let answer = "";
+  let timer = { cancel() {} };
+  try {
+    answer = await new Promise((resolve, reject) => {
+      timer = $.clock.after(TIMEOUT_MS, () => resolve(""));
+      Promise.all([$.process.send({ token, text: `${question}\n` }), readLine($, { token })]).then(
+        ([, line]) => resolve(line),
+        reject,
+      );
+    });
+    return answer;
+  } finally {
+    timer.cancel();
+    // A late answer must never be taken for the next call's.
+    if (answer) idle.push({ token });
+    else $.process.close({ token }).catch(() => {});
+  }
+}
+
+/**
+ * What the binary prints for a question.
+ * @param {Engine} $
+ * @param {string} question
+ * @returns {Promise<string>}
+ */
+async function askBinary($, question) {
+  try {
+    if (question.length <= LONGEST_LINE) return await askKept($, question);
+  } catch {
+    // The process has died, or this version of Claude Code keeps none.
+  }
+  const { stdout } = await $.process.run([...HOOK, "claude-code"], { stdin: question, timeoutMs: TIMEOUT_MS });
+  return stdout;
+}
+
 /**
  * The calls that the binary wants run in place of what `subject` describes; none to leave it as it is.
  * @param {Engine} $
@@ -35,7 +113,7 @@ const noteKey = (agent, id) => `${agent ?? ""}/${id}`;
 async function ask($, step, subject) {
   try {
     const [id, cwd, info, tools] = await Promise.all([$.session.id(), $.session.cwd(), $.session.info(), $.tool.list()]);
-    const stdin = JSON.stringify({
+    const question = JSON.stringify({
       hook_event_name: "PluginStep",
       session_id: id,
       agent_id: step.agentId,
@@ -45,7 +123,7 @@ async function ask($, step, subject) {
       offered: tools.map((tool) => tool.name),
       ...subject,
     });
-    const { stdout } = await $.process.run([...HOOK, "claude-code"], { stdin, timeoutMs: TIMEOUT_MS });
+    const stdout = await askBinary($, question);
     /** @type {Answer} */
     const { calls = [], message } = stdout ? JSON.parse(stdout) : {};
     if (message) $.ui.log(message);
