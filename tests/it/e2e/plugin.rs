@@ -166,7 +166,7 @@ fn the_transcripts_closed_schema_and_retry_notes_reach_the_model() {
             hopeless.clone(),
             hopeless.clone(),
             hopeless,
-            call("Bash", json!({"command": "touch a", "extra": ""})),
+            call("Bash", json!({"command": "touch a", "extra": null})),
         ]
     });
     assert_has(rig.play(), "This is the third time");
