@@ -16,6 +16,7 @@ fetch() {
 fetch claude-code 2.1.358 @anthropic-ai/claude-code
 fetch codex 0.177.3 @openai/codex
 fetch claude-code-old 2.1.263 @anthropic-ai/claude-code
+fetch claude-code-first 2.1.293 @anthropic-ai/claude-code
 fetch opencode 1.19.5 opencode-ai
 fetch copilot 1.0.102 @github/copilot
 fetch qwen-code 0.24.4 @qwen-code/qwen-code

@@ -122,6 +122,14 @@ fn a_late_answer_is_not_taken_for_the_next_calls() {
 
 #[test]
 #[ignore = "needs the real harnesses: tests/e2e.sh"]
+fn the_first_version_with_modules_repairs_with_no_kept_process_or_transcript() {
+    let rig = Rig::new("claude-code-first", |_| ["a", "b", "c"].map(spoiled_touch).into());
+    assert_has(rig.play(), NOTE);
+    assert_eq!(touched(&rig), [true; 3]);
+}
+
+#[test]
+#[ignore = "needs the real harnesses: tests/e2e.sh"]
 fn a_version_without_modules_still_gets_the_hooks_and_the_user_is_told_once() {
     let rig = Rig::new("claude-code-old", |project| {
         vec![call("Write", json!({"file_path": format!("{project}/[a.md](http://a.md)"), "content": "x"})), touch("b")]

@@ -44,7 +44,7 @@ impl Rig {
         support::run(sandbox.command("git").args(["init", "-q"]), "").ok();
         let server = packages().join("mcp/node_modules/@modelcontextprotocol/server-filesystem/dist/index.js");
         let servers = vec![("fs", vec![node(), server.display().to_string(), project.clone()])];
-        let harness = package.trim_end_matches("-old");
+        let harness = if package.starts_with("claude-code") { "claude-code" } else { package };
         Self { model: Model::scripted(script(&project)), sandbox, harness, package, permitted: true, servers }
     }
 

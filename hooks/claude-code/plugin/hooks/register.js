@@ -104,6 +104,19 @@ async function askBinary($, question) {
 }
 
 /**
+ * The first versions that load modules have no `session.info`. Repairs then do without the transcript's schemas.
+ * @param {Engine} $
+ * @returns {Promise<string | undefined>}
+ */
+async function transcriptPath($) {
+  try {
+    return (await $.session.info()).transcriptPath;
+  } catch {
+    return undefined;
+  }
+}
+
+/**
  * The calls that the binary wants run in place of what `subject` describes; none to leave it as it is.
  * @param {Engine} $
  * @param {Step} step
@@ -112,12 +125,12 @@ async function askBinary($, question) {
  */
 async function ask($, step, subject) {
   try {
-    const [id, cwd, info, tools] = await Promise.all([$.session.id(), $.session.cwd(), $.session.info(), $.tool.list()]);
+    const [id, cwd, transcript, tools] = await Promise.all([$.session.id(), $.session.cwd(), transcriptPath($), $.tool.list()]);
     const question = JSON.stringify({
       hook_event_name: "PluginStep",
       session_id: id,
       agent_id: step.agentId,
-      transcript_path: info.transcriptPath,
+      transcript_path: transcript,
       cwd,
       model: step.model,
       offered: tools.map((tool) => tool.name),
