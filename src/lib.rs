@@ -31,6 +31,7 @@ mod history;
 #[cfg(feature = "proxy")]
 mod probe;
 mod registry;
+mod scan;
 mod setup;
 mod store;
 mod transport;

@@ -11,8 +11,8 @@ use anyhow::{Context, Result, ensure};
 use jiff::{SignedDuration, Timestamp};
 use serde_json::json;
 
+use super::check;
 use super::terminal::{self, BAD, BOLD, GOOD};
-use super::{check, install};
 use crate::contract::run_within;
 use crate::doors::hook::BEHIND_PROXY;
 use crate::harness::settings::Places;
@@ -62,8 +62,7 @@ impl Doctor {
                 _ => of_harness.call = Some(event),
             }
         });
-        let present =
-            || harness::ALL.iter().rev().copied().filter(|harness| install::is_present(*harness, &places)).collect();
+        let present = || harness::ALL.iter().rev().copied().filter(|harness| harness.is_present(&places)).collect();
         let harnesses: Vec<_> = if self.harnesses.is_empty() { present() } else { self.harnesses };
         let mut general = configuration(&home)?;
         general.extend(read.and_then(|_| is_writable(&home)).err().map(|error| {

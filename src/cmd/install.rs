@@ -30,7 +30,7 @@ pub struct Target {
 impl Target {
     pub fn install(self) -> Result<ExitCode> {
         let places = Places::new(&super::working_folder()?)?;
-        let harnesses = self.chosen(|harness| is_present(harness, &places));
+        let harnesses = self.chosen(|harness| harness.is_present(&places));
         if harnesses.is_empty() {
             bail!("found no agent harness on this machine\nhint: name one, as in `toolsplint install claude-code`");
         }
@@ -151,10 +151,4 @@ fn print_diff(edit: &Edit) -> Result<()> {
         writeln!(terminal::out(), "{}", printable(&line.replace('\t', "    ")))?;
     }
     Ok(())
-}
-
-pub fn is_present(harness: &dyn Harness, places: &Places) -> bool {
-    harness.folder(places).is_dir()
-        || which::which(harness.about().program).is_ok()
-        || harness.servers(places).iter().any(|server| !server.as_ref().is_ok_and(|server| server.from_project))
 }

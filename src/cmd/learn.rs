@@ -9,10 +9,11 @@ use anyhow::{Context, Result, bail};
 use futures_util::{StreamExt, stream};
 
 use super::terminal::{self, count};
-use crate::harness::settings::{Places, Server, Transport};
+use crate::harness::settings::{Places, Server};
 use crate::harness::{self, Harness};
 use crate::registry::learned::{IMPORTED, SchemaStore};
 use crate::store::{Home, files, shown};
+use crate::transport::mcp::Transport;
 use crate::transport::{http, mcp};
 use toolsplint_core::engine::{Definition, ToolSchema};
 
@@ -88,10 +89,8 @@ impl Learn {
     fn servers(&self, places: &Places) -> (BTreeMap<Transport, Vec<Use>>, bool) {
         let (mut servers, mut skipped, mut is_clean) =
             (BTreeMap::<_, Vec<Use>>::new(), indexmap::IndexSet::new(), true);
-        for harness in self
-            .harnesses()
-            .into_iter()
-            .filter(|harness| self.harness.is_some() || super::install::is_present(*harness, places))
+        for harness in
+            self.harnesses().into_iter().filter(|harness| self.harness.is_some() || harness.is_present(places))
         {
             let mut by_name = BTreeMap::new();
             for server in harness.servers(places) {

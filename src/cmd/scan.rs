@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use super::terminal::{self, BOLD, count, fitted, percent};
 use crate::harness::{self, settings::Places};
 use crate::history::events::Rows;
-use crate::history::scan::{self, Report, Scanner, Totals};
+use crate::scan::{self, Report, Scanner, Totals};
 use crate::store::{Home, files, shown};
 use toolsplint_core::engine::Json;
 

@@ -142,6 +142,13 @@ pub trait Harness: Sync {
         variable.and_then(crate::store::folder_from_env).unwrap_or_else(|| places.home.join(folder))
     }
 
+    /// Whether the harness seems to be on this machine.
+    fn is_present(&self, places: &Places) -> bool {
+        self.folder(places).is_dir()
+            || which::which(self.about().program).is_ok()
+            || self.servers(places).iter().any(|server| !server.as_ref().is_ok_and(|server| server.from_project))
+    }
+
     /// The user's folder of settings, or the project's of the same name.
     fn folder_for(&self, places: &Places, for_project: bool) -> PathBuf {
         if for_project { places.project.join(self.about().folder.0) } else { self.folder(places) }

@@ -10,6 +10,7 @@ use regex::{Captures, Regex};
 use super::Harness;
 use crate::setup;
 use crate::store::{files, shown, user_home};
+use crate::transport::mcp::Transport;
 use toolsplint_core::engine::Json;
 
 /// The user's home, and the folder that they work in.
@@ -36,21 +37,6 @@ pub struct Server {
     pub transport: Transport,
     /// It is named by a file that came with the project, and so by anyone.
     pub from_project: bool,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Transport {
-    Stdio {
-        argv: Vec<String>,
-        env: BTreeMap<String, String>,
-        cwd: Option<String>,
-    },
-    Http {
-        url: String,
-        headers: BTreeMap<String, String>,
-    },
-    /// What it is that cannot be spoken.
-    Unsupported(String),
 }
 
 /// A settings file in JSON, with or without comments, or in TOML; null if there is none.

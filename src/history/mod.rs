@@ -1,4 +1,3 @@
-//! What has happened: our own log of calls, and the harnesses' transcripts.
+//! What has happened: our own log of calls, and its statistics.
 
 pub mod events;
-pub mod scan;

@@ -9,8 +9,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::policy::{Deny, RetryLimits, Rule};
-use toolsplint_core::engine::Json;
-use toolsplint_core::engine::{SchemaFree, rule, wording};
+use super::rule_name::RuleName;
+use toolsplint_core::engine::{Json, SchemaFree};
 
 pub const VERSION: u32 = 1;
 
@@ -166,38 +166,6 @@ impl TryFrom<u32> for Version {
     fn try_from(version: u32) -> Result<Self, String> {
         let newer = || format!("this toolsplint reads version {VERSION}, not {version}: upgrade it");
         (version == VERSION).then_some(Self).ok_or_else(newer)
-    }
-}
-
-#[derive(Clone, Debug, Deserialize, Serialize)]
-#[serde(try_from = "String")]
-pub struct RuleName(pub String);
-
-impl TryFrom<String> for RuleName {
-    type Error = String;
-
-    fn try_from(name: String) -> Result<Self, String> {
-        if rule_names().any(|known| known == name) {
-            return Ok(Self(name));
-        }
-        Err(match wording::nearest(&name, rule_names()) {
-            Some(nearest) => format!("unknown repair `{name}`; did you mean `{nearest}`?"),
-            None => format!("unknown repair `{name}`; docs/repairs.md lists them"),
-        })
-    }
-}
-
-fn rule_names() -> impl Iterator<Item = &'static str> {
-    rule::ALL.iter().map(|rule| rule.name)
-}
-
-impl JsonSchema for RuleName {
-    fn schema_name() -> std::borrow::Cow<'static, str> {
-        "RuleName".into()
-    }
-
-    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
-        schemars::json_schema!({ "type": "string", "enum": rule_names().collect::<Vec<_>>() })
     }
 }
 

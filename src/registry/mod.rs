@@ -9,6 +9,7 @@ pub mod glob;
 pub mod learned;
 mod offered;
 mod policy;
+mod rule_name;
 mod settings;
 pub mod trust;
 

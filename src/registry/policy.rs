@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::config::RuleName;
+use super::rule_name::RuleName;
 use super::{commands, glob};
 use toolsplint_core::engine::{Json, UserEdit, UserRule};
 

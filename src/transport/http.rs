@@ -29,6 +29,18 @@ pub fn client(url: &reqwest::Url) -> Result<reqwest::Client> {
     builder.build().context("cannot set up HTTP")
 }
 
+/// "cannot `doing`", and the first cause of the error.
+#[cfg(feature = "proxy")]
+pub fn describe_error(doing: &str, error: reqwest::Error) -> String {
+    // The URL may hold a key.
+    let error = error.without_url();
+    let mut root: &dyn std::error::Error = &error;
+    while let Some(source) = root.source() {
+        root = source;
+    }
+    format!("cannot {doing}: {root}")
+}
+
 pub fn is_loopback(host: &str) -> bool {
     host.eq_ignore_ascii_case("localhost")
         || host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok_and(|address| address.is_loopback())

@@ -1,9 +1,8 @@
 //! Why there is no answer to pass on.
 
-use std::error::Error;
-
 use hyper::StatusCode;
 
+use crate::transport::http;
 use toolsplint_core::engine::Json;
 
 #[derive(Debug)]
@@ -28,10 +27,7 @@ impl Failure {
 
     /// `doing` completes "cannot".
     pub fn of(doing: &str, error: reqwest::Error) -> Self {
-        // The URL may hold a key.
-        let error = error.without_url();
-        let root = std::iter::successors(Some(&error as &dyn Error), |error| (*error).source()).last();
-        Self::upstream(format!("cannot {doing}: {}", root.unwrap_or(&error)))
+        Self::upstream(http::describe_error(doing, error))
     }
 
     /// What the client's user reads.

@@ -13,10 +13,11 @@ use hyper::{HeaderMap, Method, Request, Response, StatusCode};
 use hyper_util::rt::TokioIo;
 use tokio::net::TcpListener;
 
+use super::answer::answer;
 use super::api::{self, Api};
 use super::body::{self, Body};
 use super::failure::Failure;
-use super::{Proxy, exchange, route};
+use super::{Proxy, route};
 use crate::transport::http::is_loopback;
 
 const METRICS: &str = "/_toolsplint/metrics";
@@ -68,7 +69,7 @@ async fn route(proxy: &Arc<Proxy>, request: Request<Incoming>) -> Result<Respons
     let body = body::read(incoming).await?;
     proxy.has_served.store(true, std::sync::atomic::Ordering::Relaxed);
     if is_post && let Some(api) = route::api_at(target.path()) {
-        return exchange::answer(proxy, api, target, body).await;
+        return answer(proxy, api, target, body).await;
     }
     route::check_unknown(proxy, &target, &body)?;
     Ok(proxy.upstream.passed_on(proxy.upstream.send(&target, body).await?))

@@ -8,24 +8,12 @@ use anyhow::{Context, Result, anyhow, bail};
 use serde_json::{Value, json};
 
 use super::stdio::Process;
-use crate::harness::settings::Transport;
+use super::{Channel, Transport};
 use toolsplint_core::engine::{Definition, Json, wording};
 
 /// The latest version of the protocol that has a handshake, and the first that has none.
 const WITH_HANDSHAKE: &str = "2025-11-25";
 const STATELESS: &str = "2026-07-28";
-
-/// A way to a server.
-pub trait Channel {
-    /// Sends a message, under this version of the protocol once there is one.
-    async fn send(&mut self, message: &Value, version: Option<&str>) -> Result<()>;
-
-    /// The server's next message.
-    async fn receive(&mut self) -> Result<Json>;
-
-    /// Lets the server go, without waiting long for it.
-    async fn close(self);
-}
 
 pub async fn list_tools(transport: &Transport, timeout: Duration) -> Result<Vec<Definition>> {
     match transport {

@@ -5,12 +5,43 @@ mod client;
 mod remote;
 mod stdio;
 
+use std::collections::BTreeMap;
+
 use anyhow::{Context, Result, ensure};
+use serde_json::Value;
 
 pub use client::list_tools;
 
 use crate::registry::parse_json;
-use toolsplint_core::engine::Definition;
+use toolsplint_core::engine::{Definition, Json};
+
+/// How a server is reached.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Transport {
+    Stdio {
+        argv: Vec<String>,
+        env: BTreeMap<String, String>,
+        cwd: Option<String>,
+    },
+    Http {
+        url: String,
+        headers: BTreeMap<String, String>,
+    },
+    /// What it is that cannot be spoken.
+    Unsupported(String),
+}
+
+/// A way to a server.
+trait Channel {
+    /// Sends a message, under this version of the protocol once there is one.
+    async fn send(&mut self, message: &Value, version: Option<&str>) -> Result<()>;
+
+    /// The server's next message.
+    async fn receive(&mut self) -> Result<Json>;
+
+    /// Lets the server go, without waiting long for it.
+    async fn close(self);
+}
 
 /// The name and schema of each tool in an MCP, Anthropic or OpenAI list: as JSON Lines, as an array, or under `tools`.
 pub fn import(text: &str) -> Result<Vec<Definition>> {

@@ -8,8 +8,8 @@ use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderName};
 use reqwest::{Client, Response, StatusCode, Url};
 use serde_json::Value;
 
-use super::client::Channel;
-use crate::doors::proxy::Failure;
+use super::Channel;
+
 use crate::transport::http;
 use crate::transport::sse::{Data, Splitter};
 use toolsplint_core::engine::{Json, MAX_BYTES};
@@ -40,7 +40,7 @@ impl Remote {
 }
 
 fn cannot(doing: &'static str) -> impl Fn(reqwest::Error) -> anyhow::Error {
-    move |error| anyhow!(Failure::of(doing, error).message)
+    move |error| anyhow!(http::describe_error(doing, error))
 }
 
 impl Channel for Remote {

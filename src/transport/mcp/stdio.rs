@@ -9,7 +9,7 @@ use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{Child, ChildStdout, Command};
 
-use super::client::Channel;
+use super::Channel;
 use toolsplint_core::engine::{Json, MAX_BYTES, syntax};
 
 const ENDED: &str = "it ended before it had answered";
