@@ -17,7 +17,7 @@ use crate::contract::run_within;
 use crate::doors::hook::BEHIND_PROXY;
 use crate::harness::settings::Places;
 use crate::harness::{self, Harness};
-use crate::history::events::{Door, Event, Log, Verdict};
+use crate::history::events::{Door, Event, EventOutcome, Log};
 use crate::registry::learned::SchemaStore;
 use crate::registry::trust;
 use crate::setup::{HookCommand, InstallFile, Invocation};
@@ -58,7 +58,7 @@ impl Doctor {
             let of_harness = latest.entry(event.harness.clone()).or_default();
             match event.outcome {
                 _ if event.door == Door::Proxy => {}
-                Verdict::Unjudged => of_harness.unjudged = Some(event),
+                EventOutcome::Unjudged => of_harness.unjudged = Some(event),
                 _ => of_harness.call = Some(event),
             }
         });

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::terminal;
 use crate::doors::hook;
-use crate::harness::{self, Harness, Payload, Reply};
+use crate::harness::{self, Harness, HookReply, Payload};
 use crate::store::Home;
 use toolsplint_core::engine::{Json, MAX_BYTES, wording};
 
@@ -156,6 +156,6 @@ fn give_up(arguments: &[OsString], payload: &Payload<'_>, error: &anyhow::Error,
     terminal::say(&format!("toolsplint: {message}"));
     home.inspect(|home| hook::record_unjudged(home, harness, payload, cause, denial.is_some()));
     let is_wanted = is_whole || denial.is_some();
-    let reply = Reply { action: denial.unwrap_or_default(), messages: vec![message], ..Reply::default() };
+    let reply = HookReply { action: denial.unwrap_or_default(), messages: vec![message], ..HookReply::default() };
     harness.filter(|_| is_wanted).map(|harness| harness.reply(payload, &reply))
 }

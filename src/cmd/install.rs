@@ -10,12 +10,12 @@ use super::learn::Learn;
 use super::terminal::{self, count};
 use crate::harness::settings::Places;
 use crate::harness::{self, Harness};
-use crate::setup::{self, Edit, HookCommand};
+use crate::setup::{self, FileEdit, HookCommand};
 use crate::store::shown;
 use toolsplint_core::engine::wording::printable;
 
 #[derive(clap::Args)]
-pub struct Target {
+pub struct InstallArgs {
     /// The harnesses [default: all that are present]
     #[arg(value_name = "HARNESS", value_parser = super::harness_parser())]
     harnesses: Vec<&'static dyn Harness>,
@@ -27,7 +27,7 @@ pub struct Target {
     dry_run: bool,
 }
 
-impl Target {
+impl InstallArgs {
     pub fn install(self) -> Result<ExitCode> {
         let places = Places::new(&super::working_folder()?)?;
         let harnesses = self.chosen(|harness| harness.is_present(&places));
@@ -92,7 +92,7 @@ impl Target {
 
     fn install_in(&self, harness: &dyn Harness, places: &Places, hook: &HookCommand) -> Result<()> {
         let files = harness.install_files(places, self.project);
-        let edits: Vec<Edit> = files.iter().map(|file| file.install(hook)).collect::<Result<_>>()?;
+        let edits: Vec<FileEdit> = files.iter().map(|file| file.install(hook)).collect::<Result<_>>()?;
         let old_command = files[0].command(hook)?;
         self.carry_out(harness, places, &edits, "installed in", "already installed in")?;
         if self.dry_run {
@@ -112,7 +112,7 @@ impl Target {
 
     fn uninstall_from(&self, harness: &dyn Harness, places: &Places, hook: &HookCommand) -> Result<()> {
         let files = harness.install_files(places, self.project);
-        let edits: Vec<Edit> = files.iter().map(|file| file.uninstall(hook)).collect::<Result<_>>()?;
+        let edits: Vec<FileEdit> = files.iter().map(|file| file.uninstall(hook)).collect::<Result<_>>()?;
         self.carry_out(harness, places, &edits, "removed from", "not installed in")
     }
 
@@ -121,11 +121,11 @@ impl Target {
         &self,
         harness: &dyn Harness,
         places: &Places,
-        edits: &[Edit],
+        edits: &[FileEdit],
         if_changed: &str,
         if_unchanged: &str,
     ) -> Result<()> {
-        let is_change = edits.iter().any(Edit::changes_anything);
+        let is_change = edits.iter().any(FileEdit::changes_anything);
         if self.dry_run && is_change {
             return edits.iter().try_for_each(print_diff);
         }
@@ -142,7 +142,7 @@ impl Target {
     }
 }
 
-fn print_diff(edit: &Edit) -> Result<()> {
+fn print_diff(edit: &FileEdit) -> Result<()> {
     let name = |text: &Option<String>| if text.is_some() { shown(&edit.path) } else { "/dev/null".to_owned() };
     let diff = TextDiff::from_lines(edit.before.as_deref().unwrap_or(""), edit.after.as_deref().unwrap_or(""));
     // No context: the lines around ours may hold a key.

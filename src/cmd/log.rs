@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use super::terminal::{self, fitted};
-use crate::history::events::{self, ActionTaken, Event, Verdict, word};
+use crate::history::events::{self, ActionTaken, Event, EventOutcome, word};
 use crate::store::Home;
 use toolsplint_core::engine::wording::shorten;
 
@@ -68,7 +68,7 @@ fn print(out: &mut impl Write, events: &[Event]) -> Result<()> {
 
 fn row(event: &Event) -> Vec<String> {
     let outcome = match (event.outcome, event.action) {
-        (Verdict::Repaired, ActionTaken::Passed | ActionTaken::Noted) => "repairable".to_owned(),
+        (EventOutcome::Repaired, ActionTaken::Passed | ActionTaken::Noted) => "repairable".to_owned(),
         (outcome, _) => word(outcome),
     };
     let model = fitted(event.model.as_deref().unwrap_or("-"), 17);

@@ -47,9 +47,9 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Add toolsplint to your agent harnesses
-    Install(install::Target),
+    Install(install::InstallArgs),
     /// Take toolsplint out of them again
-    Uninstall(install::Target),
+    Uninstall(install::InstallArgs),
     /// Check that everything is set up and working
     Doctor(doctor::Doctor),
     /// Ask your MCP servers for their tools' schemas

@@ -97,8 +97,8 @@ fn create(path: &Path) -> Result<File> {
 
 fn print(out: &mut impl Write, report: &Report) -> io::Result<()> {
     let Totals { calls, failed, hook, plugin, proxy, leaked } = report.total;
-    let (calls_said, transcripts) = (count(calls, "call"), count(report.transcripts, "transcript"));
-    writeln!(out, "{calls_said} in {transcripts}; {failed} failed ({}).", percent(failed, calls))?;
+    let (all_calls, transcripts) = (count(calls, "call"), count(report.transcripts, "transcript"));
+    writeln!(out, "{all_calls} in {transcripts}; {failed} failed ({}).", percent(failed, calls))?;
     if failed > 0 {
         writeln!(out, "Of those, the hook would have repaired {hook}, the plugin {plugin} and the proxy {proxy}.")?;
     }

@@ -10,17 +10,17 @@ use serde_json::{Value, json};
 
 use super::terminal::{self, BAD, BOLD, count, percent};
 use crate::history::events::stats::{self, CONTEXTS, DAYS};
-use crate::history::events::{Counts, Log, Rows, Stage, word};
+use crate::history::events::{CallStage, Counts, Log, Rows, word};
 use crate::store::Home;
 use toolsplint_core::engine::wording::{printable, shorten};
 
-const STAGES: [(Stage, &str); 6] = [
-    (Stage::Raw, "a required call was never made"),
-    (Stage::Parser, "leaked as text, misnamed or badly framed"),
-    (Stage::Json, "the arguments were not JSON"),
-    (Stage::Schema, "the arguments had the wrong shape"),
-    (Stage::Policy, "a contract stopped it"),
-    (Stage::Result, "the tool ran, and failed"),
+const STAGES: [(CallStage, &str); 6] = [
+    (CallStage::Raw, "a required call was never made"),
+    (CallStage::Parser, "leaked as text, misnamed or badly framed"),
+    (CallStage::Json, "the arguments were not JSON"),
+    (CallStage::Schema, "the arguments had the wrong shape"),
+    (CallStage::Policy, "a contract stopped it"),
+    (CallStage::Result, "the tool ran, and failed"),
 ];
 
 #[derive(clap::Args)]
@@ -147,7 +147,7 @@ fn by_stage(out: &mut impl Write, stats: &stats::Stats, model: &str, calls: u64)
         vec![
             word(stage),
             failed.calls.to_string(),
-            percent(failed.calls, calls + if stage == Stage::Raw { failed.calls } else { 0 }),
+            percent(failed.calls, calls + if stage == CallStage::Raw { failed.calls } else { 0 }),
             failed.repaired.to_string(),
             meaning.to_owned(),
         ]

@@ -44,7 +44,7 @@ pub fn sse(bytes: &[u8]) {
             }
         }
         let essence =
-            |call: &crate::doors::proxy::reply::Call| (call.id.clone(), call.name.clone(), call.arguments.clone());
+            |call: &crate::doors::proxy::reply::ReplyCall| (call.id.clone(), call.name.clone(), call.arguments.clone());
         assert_eq!(Vec::from_iter(again.calls.iter().map(essence)), Vec::from_iter(calls.into_iter().map(essence)));
     }
 }

@@ -3,7 +3,7 @@
 use indexmap::IndexSet;
 
 use super::{Action, Decision, Gate, SentCall};
-use crate::history::events::{ActionTaken, Event, Log, Stage, Verdict};
+use crate::history::events::{ActionTaken, CallStage, Event, EventOutcome, Log};
 use toolsplint_core::engine::leak::Leak;
 use toolsplint_core::engine::{Cause, FieldPath, Outcome, Repaired, rule, wording};
 
@@ -11,7 +11,7 @@ const MOST_FIELDS: usize = 16;
 const MOST_CAPTURED: usize = 256 << 10;
 
 impl Gate<'_> {
-    pub fn new_event(&self, tool: &str, verdict: Verdict) -> Event {
+    pub fn new_event(&self, tool: &str, verdict: EventOutcome) -> Event {
         Event::new(self.harness, self.door, self.registry.model.as_deref(), tool, verdict)
     }
 
@@ -28,10 +28,10 @@ impl Gate<'_> {
             Action::Deny(_) => ActionTaken::Denied,
         };
         if decision.is_policy {
-            (event.stage, event.fault) = (Stage::Schema, event.fault.or(Some(Stage::Policy)));
+            (event.stage, event.fault) = (CallStage::Schema, event.fault.or(Some(CallStage::Policy)));
             event.cause = Some("policy".to_owned());
         } else if event.action == ActionTaken::Rewritten {
-            event.stage = Stage::Policy;
+            event.stage = CallStage::Policy;
         }
         event
     }
@@ -39,19 +39,19 @@ impl Gate<'_> {
     /// The event of a call that was left as it was sent.
     pub fn event_of(&self, sent: &SentCall<'_>, outcome: &Outcome) -> Event {
         let (event, fault, places) = match outcome {
-            Outcome::Valid(_) => (self.new_event(sent.name, Verdict::Valid), None, Vec::new()),
+            Outcome::Valid(_) => (self.new_event(sent.name, EventOutcome::Valid), None, Vec::new()),
             Outcome::Repaired(repaired) => {
                 let fault = repaired.changes.iter().map(|change| failing_stage(change.rule)).min();
                 let repairs = repaired.rules().into_iter().map(str::to_owned).collect();
                 let places = repaired.changes.iter().map(|change| &change.at).collect();
-                (Event { repairs, ..self.new_event(&repaired.name, Verdict::Repaired) }, fault, places)
+                (Event { repairs, ..self.new_event(&repaired.name, EventOutcome::Repaired) }, fault, places)
             }
             Outcome::Invalid(refusal) => {
-                let verdict = if refusal.is_unjudged() { Verdict::Unjudged } else { Verdict::Invalid };
+                let verdict = if refusal.is_unjudged() { EventOutcome::Unjudged } else { EventOutcome::Invalid };
                 let (fault, places) = match &refusal.cause {
-                    Cause::Schema(faults) => (Stage::Schema, faults.iter().map(|fault| &fault.at).collect()),
-                    Cause::UnknownTool { .. } | Cause::Markup { .. } => (Stage::Parser, Vec::new()),
-                    _ => (Stage::Json, Vec::new()),
+                    Cause::Schema(faults) => (CallStage::Schema, faults.iter().map(|fault| &fault.at).collect()),
+                    Cause::UnknownTool { .. } | Cause::Markup { .. } => (CallStage::Parser, Vec::new()),
+                    _ => (CallStage::Json, Vec::new()),
                 };
                 (
                     Event { cause: Some(refusal.cause.name().to_owned()), ..self.new_event(&refusal.name, verdict) },
@@ -63,10 +63,10 @@ impl Gate<'_> {
         let fields: IndexSet<String> =
             places.into_iter().filter(|at| !at.is_root()).map(FieldPath::without_values).collect();
         let stage = match fault {
-            None => Stage::Policy,
-            Some(Stage::Schema) => Stage::Json,
-            Some(Stage::Json) => Stage::Parser,
-            Some(_) => Stage::Raw,
+            None => CallStage::Policy,
+            Some(CallStage::Schema) => CallStage::Json,
+            Some(CallStage::Json) => CallStage::Parser,
+            Some(_) => CallStage::Raw,
         };
         Event {
             fields: fields.into_iter().take(MOST_FIELDS).collect(),
@@ -79,10 +79,10 @@ impl Gate<'_> {
 
     /// The event of a call that arrived as `text`, and did not run.
     pub fn leak_event(&self, leak: &Leak, text: &str, action: ActionTaken) -> Event {
-        let event = self.new_event(leak.name(), Verdict::Invalid);
+        let event = self.new_event(leak.name(), EventOutcome::Invalid);
         Event {
             action,
-            fault: Some(Stage::Parser),
+            fault: Some(CallStage::Parser),
             cause: Some(rule::LEAKED_CALL.name.to_owned()),
             captured: self.captured(text),
             ..event
@@ -94,13 +94,13 @@ impl Gate<'_> {
     }
 
     /// Records how far a call got that has been counted already.
-    pub fn record_result(&self, tool: &str, stage: Stage) {
+    pub fn record_result(&self, tool: &str, stage: CallStage) {
         let fault = match stage {
-            Stage::Result => None,
-            Stage::Ran => Some(Stage::Result),
-            _ => Some(Stage::Policy),
+            CallStage::Result => None,
+            CallStage::Ran => Some(CallStage::Result),
+            _ => Some(CallStage::Policy),
         };
-        self.append(&Log::results(self.home), &Event { stage, fault, ..self.new_event(tool, Verdict::Valid) });
+        self.append(&Log::results(self.home), &Event { stage, fault, ..self.new_event(tool, EventOutcome::Valid) });
     }
 
     fn append(&self, log: &Log, event: &Event) {
@@ -141,10 +141,10 @@ impl Gate<'_> {
 }
 
 /// The stage at which a call that needs this rule would have failed.
-fn failing_stage(rule: &rule::Rule) -> Stage {
+fn failing_stage(rule: &rule::Rule) -> CallStage {
     match rule.stage {
-        rule::Stage::Delivery | rule::Stage::Name => Stage::Parser,
-        rule::Stage::Syntax => Stage::Json,
-        _ => Stage::Schema,
+        rule::Stage::Delivery | rule::Stage::Name => CallStage::Parser,
+        rule::Stage::Syntax => CallStage::Json,
+        _ => CallStage::Schema,
     }
 }

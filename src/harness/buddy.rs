@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::guards::{self, HookSources};
 use super::settings::{self, Places, Server};
-use super::{About, Harness, Payload, Reply, Rewrites, wire};
+use super::{About, Harness, HookReply, Payload, Rewrites, wire};
 use crate::setup::InstallFile;
 use toolsplint_core::engine::Json;
 
@@ -42,7 +42,7 @@ impl Harness for Buddy {
         false
     }
 
-    fn reply(&self, payload: &Payload<'_>, reply: &Reply) -> Json {
+    fn reply(&self, payload: &Payload<'_>, reply: &HookReply) -> Json {
         // Sources disagree on the field's name, and on whether `allow` skips a prompt, so it is not sent.
         wire::reply(payload, reply, |input| vec![("modifiedInput", input.clone()), ("updatedInput", input.clone())])
     }

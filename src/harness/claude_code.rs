@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use super::guards::{self, HookSources};
 use super::launch::{self, Launch, text_at, variable};
 use super::settings::{self, Places, Server};
-use super::{About, Harness, Payload, Reply, Rewrites, wire};
+use super::{About, Harness, HookReply, Payload, Rewrites, wire};
 use crate::setup::{self, InstallFile};
 use crate::store::{files, folder_from_env, shown};
 use toolsplint_core::engine::Json;
@@ -112,7 +112,7 @@ impl Harness for ClaudeCode {
         !tool.starts_with("mcp__")
     }
 
-    fn reply(&self, payload: &Payload<'_>, reply: &Reply) -> Json {
+    fn reply(&self, payload: &Payload<'_>, reply: &HookReply) -> Json {
         if payload.hook_event_name.as_deref() != Some("PluginStep") {
             // Never `allow`: here it would skip the user's permission prompt.
             return wire::reply(payload, reply, |input| vec![("updatedInput", input.clone())]);

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::guards::{self, HookSources};
 use super::launch::{self, Launch, text_at, variable};
 use super::settings::{self, Places, Server};
-use super::{About, Harness, Payload, Reply, Rewrites, wire};
+use super::{About, Harness, HookReply, Payload, Rewrites, wire};
 use crate::setup::{self, InstallFile};
 use toolsplint_core::engine::Json;
 
@@ -72,7 +72,7 @@ impl Harness for Codex {
         matches!(tool, "Bash" | "apply_patch")
     }
 
-    fn reply(&self, payload: &Payload<'_>, reply: &Reply) -> Json {
+    fn reply(&self, payload: &Payload<'_>, reply: &HookReply) -> Json {
         // Codex takes `updatedInput` only with `allow`, which skips none of its approvals.
         wire::reply(payload, reply, |input| {
             vec![("permissionDecision", "allow".into()), ("updatedInput", input.clone())]

@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::guards::{self, HookSources};
 use super::launch::{Launch, variable};
 use super::settings::{self, Places, Server};
-use super::{About, Harness, Payload, Reply, Rewrites, wire};
+use super::{About, Harness, HookReply, Payload, Rewrites, wire};
 use crate::setup::InstallFile;
 use toolsplint_core::engine::Json;
 
@@ -53,7 +53,7 @@ impl Harness for Copilot {
         false
     }
 
-    fn reply(&self, _: &Payload<'_>, reply: &Reply) -> Json {
+    fn reply(&self, _: &Payload<'_>, reply: &HookReply) -> Json {
         // Never `allow`: here it would skip the user's approval.
         let fields = wire::fields(&reply.action, |input| vec![("modifiedArgs", input.clone())]);
         Json::object(fields.into_iter().chain(reply.message().map(|message| ("systemMessage", message))))

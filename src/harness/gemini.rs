@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::guards::{self, HookSources};
 use super::settings::{self, Places, Server};
-use super::{About, Harness, Payload, Reply, Rewrites, wire};
+use super::{About, Harness, HookReply, Payload, Rewrites, wire};
 use crate::gate::Action;
 use crate::setup::InstallFile;
 use crate::store::folder_from_env;
@@ -36,7 +36,7 @@ impl Harness for Gemini {
         true
     }
 
-    fn reply(&self, payload: &Payload<'_>, reply: &Reply) -> Json {
+    fn reply(&self, payload: &Payload<'_>, reply: &HookReply) -> Json {
         let Action::Deny(note) = &reply.action else {
             return wire::reply(payload, reply, |input| vec![("tool_input", input.clone())]);
         };

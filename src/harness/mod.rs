@@ -81,7 +81,7 @@ pub trait Harness: Sync {
     }
 
     /// The reply in the harness's own form.
-    fn reply(&self, payload: &Payload<'_>, reply: &Reply) -> Json {
+    fn reply(&self, payload: &Payload<'_>, reply: &HookReply) -> Json {
         wire::reply(payload, reply, |input| vec![("updatedInput", input.clone())])
     }
 
@@ -176,14 +176,14 @@ pub fn sender(named: Option<&'static dyn Harness>, payload: &Payload<'_>) -> Opt
     }
 }
 
-pub struct Call<'p> {
+pub struct HookCall<'p> {
     pub id: &'p str,
     pub name: Cow<'p, str>,
     /// The raw text of the arguments.
     pub arguments: Cow<'p, str>,
 }
 
-impl Call<'_> {
+impl HookCall<'_> {
     pub fn sent(&self) -> SentCall<'_> {
         SentCall::new(&self.name, &self.arguments)
     }
@@ -201,18 +201,18 @@ pub enum Ending {
 
 pub enum HookEvent<'p> {
     /// A tool is about to run.
-    Before(Call<'p>),
-    After(Vec<(Call<'p>, Ending)>),
+    Before(HookCall<'p>),
+    After(Vec<(HookCall<'p>, Ending)>),
     /// The model has ended its turn with this text.
     Stop(&'p str),
     /// Our plugin module holds a call that the harness has not yet seen.
-    PluginCall(Call<'p>),
+    PluginCall(HookCall<'p>),
     /// Our plugin module holds the end of a response that is only this text.
     PluginText(&'p str),
 }
 
 #[derive(Default)]
-pub struct Reply {
+pub struct HookReply {
     pub action: Action,
     /// For the plugin: the calls to make in place of what the model sent, each with its id.
     pub calls: Vec<(String, Repaired)>,
@@ -220,7 +220,7 @@ pub struct Reply {
     pub messages: Vec<String>,
 }
 
-impl Reply {
+impl HookReply {
     /// All that the user is to be shown.
     fn message(&self) -> Option<Json> {
         let lines: Vec<String> = self.messages.iter().map(|line| format!("toolsplint: {line}")).collect();

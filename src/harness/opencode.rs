@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 
 use super::launch::{self, Launch, text_at, variable};
 use super::settings::{self, Places, Server};
-use super::{About, Call, Ending, Harness, HookEvent, Payload, Rewrites};
+use super::{About, Ending, Harness, HookCall, HookEvent, Payload, Rewrites};
 use crate::setup::{self, InstallFile};
 use crate::store::folder_from_env;
 use toolsplint_core::engine::{Json, syntax};
@@ -76,7 +76,7 @@ impl Harness for OpenCode {
         let report = syntax::strict(&call.arguments).ok().filter(|_| payload.is_before())?;
         let (name, error) = (report.text("tool")?.to_owned(), report.text("error")?);
         let raw = error.split_once("Text: ").and_then(|(_, rest)| rest.rsplit_once(".\nError message:"))?.0;
-        let original = Call { id: call.id, name: name.into(), arguments: raw.to_owned().into() };
+        let original = HookCall { id: call.id, name: name.into(), arguments: raw.to_owned().into() };
         Some(HookEvent::After(vec![(original, Ending::Rejected(error.to_owned()))]))
     }
 

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
-use super::{Call, Ending, HookEvent, Reply};
+use super::{Ending, HookCall, HookEvent, HookReply};
 use crate::gate::Action;
 use crate::store::files::BOM;
 use toolsplint_core::engine::{Json, syntax};
@@ -127,9 +127,9 @@ impl<'p> Payload<'p> {
         })
     }
 
-    pub(super) fn call(&'p self) -> Option<Call<'p>> {
+    pub(super) fn call(&'p self) -> Option<HookCall<'p>> {
         let arguments = unparsed_arguments(self.tool_input?)?;
-        Some(Call {
+        Some(HookCall {
             id: self.tool_use_id.as_deref().unwrap_or_default(),
             name: self.tool_name.as_deref()?.into(),
             arguments,
@@ -201,7 +201,7 @@ pub fn fields(action: &Action, rewrite: fn(&Json) -> Fields) -> Fields {
     }
 }
 
-pub fn reply(payload: &Payload<'_>, reply: &Reply, rewrite: fn(&Json) -> Fields) -> Json {
+pub fn reply(payload: &Payload<'_>, reply: &HookReply, rewrite: fn(&Json) -> Fields) -> Json {
     let event = payload.hook_event_name.as_deref().unwrap_or("PreToolUse");
     let outer = match (&reply.action, event) {
         (Action::Pass, _) => Vec::new(),

@@ -138,16 +138,16 @@ impl Question {
         };
         let (status, body) = exchange.await.map_err(|failure: proxy::Failure| refused(failure.message, false))?;
         if !status.is_success() {
-            let said = self
+            let message = self
                 .key
                 .iter()
-                .fold(String::from_utf8_lossy(&body).into_owned(), |said, key| said.replace(key, "(the key)"));
+                .fold(String::from_utf8_lossy(&body).into_owned(), |message, key| message.replace(key, "(the key)"));
             let is_final = matches!(
                 status,
                 StatusCode::UNAUTHORIZED | StatusCode::PAYMENT_REQUIRED | StatusCode::FORBIDDEN | StatusCode::NOT_FOUND
             );
             return Err(refused(
-                format!("the upstream answered {status}: {}", wording::shorten(said.trim(), 200)),
+                format!("the upstream answered {status}: {}", wording::shorten(message.trim(), 200)),
                 is_final,
             ));
         }
@@ -160,7 +160,7 @@ impl Question {
         let define = |name: &String| json!({"name": name, "inputSchema": schema(name)});
         let tools = ToolSet::new(&Value::from_iter(tool_names(cell.tools).iter().map(define)).to_string())
             .map_err(|error| Refused { message: error.to_string(), is_final: true })?;
-        let of_call = |call: &proxy::reply::Call| match tools.repair(&call.name, &call.arguments).outcome {
+        let of_call = |call: &proxy::reply::ReplyCall| match tools.repair(&call.name, &call.arguments).outcome {
             Verdict::Valid if !call.is_irregular => Class::Valid,
             Verdict::Valid | Verdict::Repaired if reply.stop != Some(Stop::Cut) => Class::Repaired,
             _ => Class::Invalid,

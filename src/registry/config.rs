@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::policy::{Deny, RetryLimits, Rule};
+use super::policy::{Deny, RetryLimits, RuleConfig};
 use super::rule_name::RuleName;
 use toolsplint_core::engine::{Json, SchemaFree};
 
@@ -40,7 +40,7 @@ pub struct Config {
     #[serde(default)]
     pub retry: RetryLimits,
     #[serde(default)]
-    pub rules: Vec<Rule>,
+    pub rules: Vec<RuleConfig>,
     /// Show the user no line for each repair.
     pub quiet: Option<bool>,
     /// Names of repairs to leave out.

@@ -63,7 +63,8 @@ pub struct RetryLimits {
 /// A repair of your own. It has exactly one of `replace`, `rename`, `default`, `drop` and `disable`.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Rule {
+#[serde(rename = "Rule")]
+pub struct RuleConfig {
     #[serde(default)]
     when: When,
     /// The field to change.
@@ -102,7 +103,7 @@ struct Replace {
     with: String,
 }
 
-impl Rule {
+impl RuleConfig {
     pub fn applies(&self, model: Option<&str>, tool: &str, harness: Option<&str>) -> bool {
         // Providers disagree on the case of a model's name.
         let (models, model) = (self.when.model.as_ref().map(|glob| glob.to_lowercase()), model.map(str::to_lowercase));

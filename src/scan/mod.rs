@@ -133,14 +133,14 @@ impl<'a> Scanner<'a> {
             }
             Fact::Text(text) => {
                 let free_form = free_form(setting.harness);
-                let (model, offer) = setting.offer(self.home, &free_form);
-                if let Some(leak) = (Judge { tools: offer, files: &NoFiles }).text(&text) {
+                let (model, offered) = setting.offered(self.home, &free_form);
+                if let Some(leak) = (Judge { tools: offered, files: &NoFiles }).text(&text) {
                     self.count(model, leak.name(), Totals { leaked: 1, ..Totals::default() });
                     let names = match &leak {
                         Leak::Calls(calls) => calls.iter().map(|call| call.name.as_str()).collect(),
                         Leak::Refused(_) => vec![leak.name()],
                     };
-                    (self.export)(case(&offer, &names, ("text", text.as_str().into())))?;
+                    (self.export)(case(&offered, &names, ("text", text.as_str().into())))?;
                 }
             }
         }
@@ -149,10 +149,10 @@ impl<'a> Scanner<'a> {
 
     fn judge(&mut self, setting: &mut Setting, call: &Call, ending: Option<Ending>) -> Result<()> {
         let (harness, free_form) = (setting.harness, free_form(setting.harness));
-        let (model, offer) = setting.offer(self.home, &free_form);
+        let (model, offered) = setting.offered(self.home, &free_form);
         // The files of that day are gone, and any of a decorated name was made by the very fault.
         let sent = SentCall { is_free_text: call.is_free_text, ..SentCall::new(&call.name, &call.arguments) };
-        let outcome = Judge { tools: offer, files: &NoFiles }.call(&sent, Occasion::First);
+        let outcome = Judge { tools: offered, files: &NoFiles }.call(&sent, Occasion::First);
         let (tool, has_failed) = (outcome.name(&call.name), ending.is_some_and(|ending| ending != Ending::Succeeded));
         let mut counts = Totals { calls: 1, failed: has_failed.into(), ..Totals::default() };
         let mut tally = |rows: fn(&mut Report) -> &mut Rows<BTreeMap<String, u64>>, what: String| {
@@ -168,7 +168,7 @@ impl<'a> Scanner<'a> {
                 tally(|report| &mut report.changed, repaired.rules().join(", "))
             }
             Outcome::Invalid(refusal) if has_failed => tally(|report| &mut report.remaining, fault(&refusal.cause)),
-            Outcome::Valid(_) if has_failed && offer.entry(tool).tool.schema.is_none() => {
+            Outcome::Valid(_) if has_failed && offered.entry(tool).tool.schema.is_none() => {
                 tally(|report| &mut report.remaining, NO_SCHEMA.to_owned())
             }
             Outcome::Valid(_) if has_failed => {
@@ -185,7 +185,7 @@ impl<'a> Scanner<'a> {
             false => call.arguments.clone(),
         };
         (self.export)(case(
-            &offer,
+            &offered,
             &[tool],
             ("call", Json::object([("name", call.name.as_str().into()), ("arguments", arguments.into())])),
         ))
@@ -202,7 +202,7 @@ impl<'a> Scanner<'a> {
 }
 
 impl Setting {
-    fn offer<'s>(&'s mut self, home: &Home, free_form: &'s [String]) -> (Option<&'s str>, OfferedTools<'s>) {
+    fn offered<'s>(&'s mut self, home: &Home, free_form: &'s [String]) -> (Option<&'s str>, OfferedTools<'s>) {
         let builtin = harness::named(self.harness).map(|harness| harness.builtin());
         let registry = self.registry.get_or_insert_with(|| Registry::load(home, builtin, &self.folder));
         registry.model.clone_from(&self.model);
@@ -227,9 +227,9 @@ fn fault(cause: &Cause) -> String {
     }
 }
 
-fn case(offer: &OfferedTools<'_>, names: &[&str], sent: (&str, Json)) -> Json {
+fn case(offered: &OfferedTools<'_>, names: &[&str], sent: (&str, Json)) -> Json {
     let describe = |name: &&str| {
-        let schema = offer.get(name).and_then(|tool| Some(("schema", tool.schema.as_ref()?.document().clone())));
+        let schema = offered.get(name).and_then(|tool| Some(("schema", tool.schema.as_ref()?.document().clone())));
         Json::object([("name", Json::from(*name))].into_iter().chain(schema))
     };
     let tools = Json::Array(names.iter().map(describe).collect());

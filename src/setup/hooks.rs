@@ -24,12 +24,12 @@ const JSONC: ParseOptions = ParseOptions {
     allow_extended_string_escapes: false,
 };
 
-struct Settings {
+struct SettingsFile {
     bom: &'static str,
     root: CstRootNode,
 }
 
-impl Settings {
+impl SettingsFile {
     fn parse(text: &str) -> Result<Self> {
         let (bom, text) = text.strip_prefix(BOM).map_or(("", text), |text| (BOM, text));
         let root = CstRootNode::parse(text, &JSONC)
@@ -71,7 +71,7 @@ fn ours_in(groups: &CstArray, binary: &Path) -> Vec<CstObject> {
 
 /// The commands of ours that `text` registers.
 pub fn commands(text: &str, binary: &Path) -> Result<Vec<String>> {
-    let settings = Settings::parse(text)?;
+    let settings = SettingsFile::parse(text)?;
     Ok(settings
         .events()
         .iter()
@@ -84,13 +84,13 @@ pub fn commands(text: &str, binary: &Path) -> Result<Vec<String>> {
 pub fn parse_jsonc(text: &str) -> Result<Json> {
     // A harness's own state can be megabytes of plain JSON.
     syntax::strict(text)
-        .or_else(|_| Ok(Settings::parse(text)?.root.to_serde_value().map(Json::from).unwrap_or_default()))
+        .or_else(|_| Ok(SettingsFile::parse(text)?.root.to_serde_value().map(Json::from).unwrap_or_default()))
 }
 
 /// `text` with the hooks of `template` after the user's own. One that is there already keeps its place, by which
 /// Codex knows it.
 pub fn add(text: &str, template: &str, hook_command: &HookCommand) -> Result<String> {
-    let settings = Settings::parse(text)?;
+    let settings = SettingsFile::parse(text)?;
     let template = syntax::strict(template).ok().context("the built-in registration is not JSON")?;
     let program = hook_command.for_shell()?;
     let root = settings.root.object_value_or_create().context("it does not hold a JSON object")?;
@@ -145,7 +145,7 @@ fn input(value: &Json, command: &str) -> CstInputValue {
 
 /// `text` without our hooks, and without the groups, events and `hooks` that this leaves empty.
 pub fn remove(text: &str, binary: &Path) -> Result<String> {
-    let settings = Settings::parse(text)?;
+    let settings = SettingsFile::parse(text)?;
     for hook in settings.events().iter().flat_map(|groups| ours_in(groups, binary)) {
         let mut doomed = CstNode::from(hook);
         // Upwards: the list of hooks, its key, the group, the list of groups, the event, the hooks, their key.

@@ -34,7 +34,7 @@ pub struct InstallFile {
 }
 
 /// What is to become of a file. `None` stands for no file.
-pub struct Edit {
+pub struct FileEdit {
     pub path: PathBuf,
     pub before: Option<String>,
     pub after: Option<String>,
@@ -63,7 +63,7 @@ impl InstallFile {
         Self { leavings: names.iter().map(|name| folder.join(name)).collect(), ..self }
     }
 
-    pub fn install(&self, hook: &HookCommand) -> Result<Edit> {
+    pub fn install(&self, hook: &HookCommand) -> Result<FileEdit> {
         let before = files::read_exact(&self.path)?;
         let text = before.as_deref().unwrap_or_default();
         ensure!(!self.is_anothers(text), "{}: it is not toolsplint's\nhint: rename it", self.left_alone());
@@ -72,16 +72,16 @@ impl InstallFile {
         // A backup is of the file as it was without us.
         let is_first = self.is_shared && before.is_some() && hooks::commands(text, &hook.binary)?.is_empty();
         let backup = if is_first { Backup::Make } else { Backup::Leave };
-        Ok(Edit { path: self.path.clone(), before, after, backup, leavings: Vec::new() })
+        Ok(FileEdit { path: self.path.clone(), before, after, backup, leavings: Vec::new() })
     }
 
-    pub fn uninstall(&self, hook: &HookCommand) -> Result<Edit> {
+    pub fn uninstall(&self, hook: &HookCommand) -> Result<FileEdit> {
         let before = files::read_exact(&self.path)?;
         let after = match &before {
             Some(text) if self.is_shared => self.without_us(text, hook).with_context(|| self.left_alone())?,
             _ => before.clone().filter(|text| self.is_anothers(text)),
         };
-        Ok(Edit { path: self.path.clone(), before, after, backup: Backup::Remove, leavings: self.leavings.clone() })
+        Ok(FileEdit { path: self.path.clone(), before, after, backup: Backup::Remove, leavings: self.leavings.clone() })
     }
 
     /// The command by which the file runs our hook, if it does.
@@ -119,7 +119,7 @@ impl InstallFile {
     }
 }
 
-impl Edit {
+impl FileEdit {
     pub fn changes_anything(&self) -> bool {
         self.before != self.after
     }

@@ -5,8 +5,8 @@ use crate::contract::journal::State;
 use crate::contract::outcome;
 use crate::gate::{Action, Occasion, SentCall};
 use crate::harness::settings::Places;
-use crate::harness::{Call, Ending, Reply};
-use crate::history::events::{ActionTaken, Event, Stage};
+use crate::harness::{Ending, HookCall, HookReply};
+use crate::history::events::{ActionTaken, CallStage, Event};
 use crate::registry::{LiveTools, OfferedTools, OtherTools};
 use crate::store::conversation::forget;
 use toolsplint_core::engine::{NOTE_PREFIX, Outcome, Toolbox, syntax};
@@ -16,17 +16,17 @@ const UNKNOWN_TOOL: [&str; 2] = ["no such tool", "not found in registry"];
 const BAD_ARGUMENTS: [&str; 6] =
     ["-32602", "validation", "invalid arguments", "invalid input", "invalid params", "params must"];
 
-pub(super) fn answer(context: &HookContext<'_>, calls: &[(Call<'_>, Ending)]) -> Reply {
+pub(super) fn answer(context: &HookContext<'_>, calls: &[(HookCall<'_>, Ending)]) -> HookReply {
     let notes: Vec<String> = calls.iter().filter_map(|(call, ending)| note_for(context, call, ending)).collect();
     let action = if notes.is_empty() { Action::Pass } else { Action::Note(notes.join("\n")) };
-    Reply {
+    HookReply {
         action,
         messages: context.gate.conversation.news(Vec::from_iter(missing_plugin(context))),
-        ..Reply::default()
+        ..HookReply::default()
     }
 }
 
-fn note_for(context: &HookContext<'_>, call: &Call<'_>, ending: &Ending) -> Option<String> {
+fn note_for(context: &HookContext<'_>, call: &HookCall<'_>, ending: &Ending) -> Option<String> {
     let (gate, mark) = (&context.gate, mark_of(call));
     let remembered = gate.conversation.update(|memory| {
         let waiting =
@@ -50,11 +50,11 @@ fn note_for(context: &HookContext<'_>, call: &Call<'_>, ending: &Ending) -> Opti
     match ending {
         Ending::Over(_) => None,
         Ending::Succeeded => {
-            gate.record_result(&call.name, Stage::Result);
+            gate.record_result(&call.name, CallStage::Result);
             waiting
         }
         Ending::Failed(error) => {
-            gate.record_result(&call.name, Stage::Ran);
+            gate.record_result(&call.name, CallStage::Ran);
             waiting
                 .or_else(|| (!is_explained && says(error, &BAD_ARGUMENTS)).then(|| refused_by_tool(context, call))?)
         }
@@ -68,26 +68,31 @@ fn says(error: &str, signs: &[&str]) -> bool {
     signs.iter().any(|sign| error.contains(sign))
 }
 
-fn refused_by_tool(context: &HookContext<'_>, call: &Call<'_>) -> Option<String> {
+fn refused_by_tool(context: &HookContext<'_>, call: &HookCall<'_>) -> Option<String> {
     let (gate, live) = (&context.gate, context.live_tools());
     if !gate.registry.settings.mode.acts() {
         return None;
     }
-    let tool = context.offer(&live).entry(&call.name).tool;
+    let tool = context.offered(&live).entry(&call.name).tool;
     let sent = SentCall { tool: Some(&tool), ..call.sent() };
-    gate.retry_note(&sent, &gate.judge(context.offer(&live)).call(&sent, Occasion::RefusedByTool))
+    gate.retry_note(&sent, &gate.judge(context.offered(&live)).call(&sent, Occasion::RefusedByTool))
 }
 
-fn rejected_by_harness(context: &HookContext<'_>, call: &Call<'_>, error: &str, is_counted: bool) -> Option<String> {
+fn rejected_by_harness(
+    context: &HookContext<'_>,
+    call: &HookCall<'_>,
+    error: &str,
+    is_counted: bool,
+) -> Option<String> {
     let gate = &context.gate;
     let mut live = context.live_tools();
     let complete = says(error, &UNKNOWN_TOOL);
     if complete {
-        let others = context.offer(&live).names().into_iter().filter(|name| *name != call.name);
+        let others = context.offered(&live).names().into_iter().filter(|name| *name != call.name);
         live = others.map(|name| (name.clone(), live.get(&name).cloned().flatten())).collect::<LiveTools>();
     }
     let others = if complete { OtherTools::None } else { OtherTools::Any };
-    let outcome = gate.judge(OfferedTools { others, ..context.offer(&live) }).call(&call.sent(), Occasion::First);
+    let outcome = gate.judge(OfferedTools { others, ..context.offered(&live) }).call(&call.sent(), Occasion::First);
     // With any other error, such as a file that is not there, a valid call may have been counted before it ran.
     if matches!(outcome, Outcome::Valid(_)) && !says(error, &BAD_ARGUMENTS) {
         return None;

@@ -8,14 +8,14 @@ use indexmap::IndexSet;
 use super::{HookContext, mark_of};
 use crate::gate::{Action, Decision, Occasion, SentCall};
 use crate::harness::settings::Places;
-use crate::harness::{Call, Reply, Rewrites};
-use crate::history::events::Stage;
+use crate::harness::{HookCall, HookReply, Rewrites};
+use crate::history::events::CallStage;
 use crate::registry::{Entry, LiveTools, OfferedTools};
 use crate::store::conversation::{forget, remember};
 use crate::store::folder_from_env;
 use toolsplint_core::engine::{self, Outcome, note, wording};
 
-pub(super) fn answer(context: &HookContext<'_>, call: &Call<'_>) -> Reply {
+pub(super) fn answer(context: &HookContext<'_>, call: &HookCall<'_>) -> HookReply {
     let (gate, mark) = (&context.gate, mark_of(call));
     let entry = entry(context, &call.name);
     let from_plugin = gate.conversation.update(|memory| forget(&mut memory.repaired, &mark)).unwrap_or(false);
@@ -36,7 +36,7 @@ pub(super) fn answer(context: &HookContext<'_>, call: &Call<'_>) -> Reply {
     if !from_plugin {
         context.record(gate.event(&call.sent(), &decision));
     } else if is_denied {
-        gate.record_result(&call.name, Stage::Schema);
+        gate.record_result(&call.name, CallStage::Schema);
     }
     let late_note = (rewrites == Rewrites::NoteLater).then(|| late_note(&mut decision)).flatten();
     let is_required = gate.registry.settings.is_required(&call.name);
@@ -62,14 +62,14 @@ pub(super) fn answer(context: &HookContext<'_>, call: &Call<'_>) -> Reply {
 
     let mut messages = Vec::from_iter(gate.user_line(&decision));
     messages.extend(gate.conversation.news(decision.entry.mistakes.iter().map(ToString::to_string).collect()));
-    Reply { action: decision.action, messages, ..Reply::default() }
+    HookReply { action: decision.action, messages, ..HookReply::default() }
 }
 
 fn entry(context: &HookContext<'_>, tool: &str) -> Entry {
     if !context.harness.validates_first(tool) {
-        return context.offer(&context.live_tools()).entry(tool);
+        return context.offered(&context.live_tools()).entry(tool);
     }
-    let mut entry = context.offer(&LiveTools::new()).entry(tool);
+    let mut entry = context.offered(&LiveTools::new()).entry(tool);
     entry.already_validated();
     entry
 }

@@ -9,8 +9,8 @@ use std::env;
 
 use crate::Folder;
 use crate::gate::{Action, Gate};
-use crate::harness::{Call, Harness, HookEvent, Payload, Reply, transcript};
-use crate::history::events::{ActionTaken, Door, Event, Log, Verdict};
+use crate::harness::{Harness, HookCall, HookEvent, HookReply, Payload, transcript};
+use crate::history::events::{ActionTaken, Door, Event, EventOutcome, Log};
 use crate::registry::{LiveTools, OfferedTools, Registry};
 use crate::store::conversation::Conversation;
 use crate::store::{Home, fingerprint};
@@ -37,8 +37,8 @@ fn registry(home: &Home, harness: &dyn Harness, payload: &Payload<'_>) -> Option
     (!registry.settings.is_off()).then_some((registry, folder))
 }
 
-pub fn answer(home: &Home, harness: &dyn Harness, payload: &Payload<'_>, event: &HookEvent<'_>) -> Reply {
-    let Some((registry, folder)) = registry(home, harness, payload) else { return Reply::default() };
+pub fn answer(home: &Home, harness: &dyn Harness, payload: &Payload<'_>, event: &HookEvent<'_>) -> HookReply {
+    let Some((registry, folder)) = registry(home, harness, payload) else { return HookReply::default() };
     let conversation = Conversation::new(home, &payload.conversation());
     let door =
         if matches!(event, HookEvent::PluginCall(_) | HookEvent::PluginText(_)) { Door::Plugin } else { Door::Hook };
@@ -89,7 +89,7 @@ pub fn record_unjudged(
     is_denied: bool,
 ) {
     let (name, tool) = (harness.map_or("unknown", Harness::name), payload.tool_name.as_deref().unwrap_or_default());
-    let event = Event::new(name, Door::Hook, payload.model().as_deref(), tool, Verdict::Unjudged);
+    let event = Event::new(name, Door::Hook, payload.model().as_deref(), tool, EventOutcome::Unjudged);
     if Registry::load(home, None, payload.cwd.as_deref().unwrap_or(".".as_ref())).settings.keeps_events() {
         Log::calls(home).append(&Event {
             cause: Some(cause),
@@ -110,7 +110,7 @@ impl HookContext<'_> {
         live
     }
 
-    fn offer<'o>(&'o self, live: &'o LiveTools) -> OfferedTools<'o> {
+    fn offered<'o>(&'o self, live: &'o LiveTools) -> OfferedTools<'o> {
         OfferedTools { live: Some(live), ..OfferedTools::of(self.gate.registry) }
     }
 
@@ -125,6 +125,6 @@ fn mark(id: &str, name: &str) -> String {
     fingerprint(&[id, name])
 }
 
-fn mark_of(call: &Call<'_>) -> String {
+fn mark_of(call: &HookCall<'_>) -> String {
     mark(call.id, &call.name)
 }

@@ -3,8 +3,8 @@
 use super::HookContext;
 use crate::contract;
 use crate::gate::{Action, TextDecision};
-use crate::harness::Reply;
-use crate::history::events::{ActionTaken, Event, Verdict};
+use crate::harness::HookReply;
+use crate::history::events::{ActionTaken, Event, EventOutcome};
 use crate::store::conversation::Memory;
 use toolsplint_core::engine::leak::Leak;
 use toolsplint_core::engine::wording;
@@ -12,9 +12,9 @@ use toolsplint_core::engine::wording;
 /// Codex would go on for ever.
 const LEAK_RETRIES: u8 = 2;
 
-pub(super) fn answer(context: &HookContext<'_>, text: &str) -> Reply {
+pub(super) fn answer(context: &HookContext<'_>, text: &str) -> HookReply {
     let gate = &context.gate;
-    let decision = gate.decide_text(context.offer(&context.live_tools()), text);
+    let decision = gate.decide_text(context.offered(&context.live_tools()), text);
     let to_retry = if let Some(TextDecision::Retry(leak)) = &decision { Some(leak) } else { None };
     // With nowhere to count the tries, none can be given.
     let (note, messages, is_missing) =
@@ -23,9 +23,9 @@ pub(super) fn answer(context: &HookContext<'_>, text: &str) -> Reply {
     if let Some(TextDecision::Retry(leak) | TextDecision::Leave(leak)) = &decision {
         context.record(gate.leak_event(leak, text, done));
     } else if is_missing {
-        context.record(Event { action: done, ..gate.new_event("", Verdict::Missing) });
+        context.record(Event { action: done, ..gate.new_event("", EventOutcome::Missing) });
     }
-    Reply { action: note.map_or(Action::Pass, Action::Deny), messages, ..Reply::default() }
+    HookReply { action: note.map_or(Action::Pass, Action::Deny), messages, ..HookReply::default() }
 }
 
 /// The note that gives the model another try, the lines for the user, and whether a required call is missing.

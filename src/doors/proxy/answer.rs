@@ -13,13 +13,13 @@ use super::body::{self, Body};
 use super::context::RequestContext;
 use super::exchange::{Exchange, is_stream};
 use super::failure::Failure;
-use super::upstream::{self, Opened, Target};
+use super::upstream::{self, Opened, UpstreamRequest};
 use super::{Proxy, caught, whole};
 
 pub async fn answer(
     proxy: &Arc<Proxy>,
     api: &'static dyn Api,
-    mut target: Target,
+    mut target: UpstreamRequest,
     sent: Bytes,
 ) -> Result<Response<Body>, Failure> {
     let plain = body::decoded(&target.headers, &sent)?;

@@ -6,14 +6,14 @@ use hyper::header::CONTENT_TYPE;
 use super::context::RequestContext;
 use super::failure::{self, Failure};
 use super::reply::Reply;
-use super::upstream::{Target, Upstream};
-use crate::history::events::{ActionTaken, Event, Verdict};
+use super::upstream::{Upstream, UpstreamRequest};
+use crate::history::events::{ActionTaken, Event, EventOutcome};
 
 pub const UNREADABLE: &str = "the response has a part that cannot be judged";
 
 pub struct Exchange {
     pub context: RequestContext,
-    pub target: Target,
+    pub target: UpstreamRequest,
 }
 
 /// `was_asked` decides where the content type does not.
@@ -49,7 +49,7 @@ impl Exchange {
 
     pub fn record_error(&self, class: &str, failure: Option<&Failure>) {
         failure.inspect(|failure| self.context.proxy.tell(&failure.message));
-        self.record(Event { cause: Some(class.to_owned()), ..self.context.gate().new_event("", Verdict::Error) });
+        self.record(Event { cause: Some(class.to_owned()), ..self.context.gate().new_event("", EventOutcome::Error) });
     }
 
     pub fn record_unjudged(&self, why: &str) {
@@ -61,7 +61,7 @@ impl Exchange {
         self.record(Event {
             cause: Some(why.to_owned()),
             action,
-            ..self.context.gate().new_event("", Verdict::Unjudged)
+            ..self.context.gate().new_event("", EventOutcome::Unjudged)
         });
     }
 

@@ -31,7 +31,7 @@ impl Failure {
     }
 
     /// What the client's user reads.
-    pub fn said(&self) -> String {
+    pub fn for_user(&self) -> String {
         format!("toolsplint: {}", self.message)
     }
 }

@@ -6,8 +6,8 @@ use super::api::Api;
 use super::json::object;
 use super::notes::{Notes, Past};
 use super::raw::{self, Raw, Splice};
-use super::request::Entry;
-use super::tools::Tools;
+use super::request::HistoryEntry;
+use super::tools::RequestTools;
 use crate::contract::journal::State;
 use crate::contract::outcome;
 use crate::gate;
@@ -46,36 +46,37 @@ pub struct Ended<'a> {
 }
 
 /// What the user said before the model first spoke, which stays the same for as long as a conversation goes on.
-pub fn opening(entries: &[Entry<'_>]) -> String {
-    let before_reply = entries.iter().take_while(|entry| !matches!(entry, Entry::Assistant));
-    let said =
-        before_reply.filter_map(|entry| if let Entry::User(content) = entry { Some(content.text()) } else { None });
+pub fn opening(entries: &[HistoryEntry<'_>]) -> String {
+    let before_reply = entries.iter().take_while(|entry| !matches!(entry, HistoryEntry::Assistant));
+    let prompt = before_reply
+        .filter_map(|entry| if let HistoryEntry::User(content) = entry { Some(content.text()) } else { None });
     // The start and the end are enough to tell prompts apart, however long they are.
-    let said = said.collect::<String>();
-    let (start, end) = (said.floor_char_boundary(4096), said.floor_char_boundary(said.len().saturating_sub(4096)));
-    fingerprint(&[&said[..start], &said[end..]])
+    let prompt = prompt.collect::<String>();
+    let (start, end) =
+        (prompt.floor_char_boundary(4096), prompt.floor_char_boundary(prompt.len().saturating_sub(4096)));
+    fingerprint(&[&prompt[..start], &prompt[end..]])
 }
 
-pub struct Reading<'a> {
+pub struct HistoryReader<'a> {
     pub api: &'a dyn Api,
     pub body: &'a str,
-    pub tools: &'a Tools,
+    pub tools: &'a RequestTools,
     pub thread: &'a str,
     /// The whole conversation, if it is more than this thread. Some notes are kept under it too.
     pub session: Option<&'a str>,
     pub mends: bool,
 }
 
-impl Reading<'_> {
+impl HistoryReader<'_> {
     /// `calls` are those that came before the `entries`.
-    pub fn read<'a>(&self, entries: &[Entry<'a>], calls: Vec<Past>, notes: &mut Notes) -> History<'a> {
+    pub fn read<'a>(&self, entries: &[HistoryEntry<'a>], calls: Vec<Past>, notes: &mut Notes) -> History<'a> {
         let mut waiting: Vec<usize> = (0..calls.len()).collect();
         let mut history = History { calls, ..History::default() };
-        let last_reply = entries.iter().rposition(|entry| matches!(entry, Entry::Assistant));
+        let last_reply = entries.iter().rposition(|entry| matches!(entry, HistoryEntry::Assistant));
         for (position, entry) in entries.iter().enumerate() {
             match entry {
-                Entry::User(_) => history.turn_start = Some(history.calls.len()),
-                Entry::Call { id, item } => {
+                HistoryEntry::User(_) => history.turn_start = Some(history.calls.len()),
+                HistoryEntry::Call { id, item } => {
                     let name = self.tools.flat(item.namespace.parse::<String>().as_deref(), &item.name.text());
                     let mut call =
                         Past { id: id.text(), name, arguments: item.arguments.or(item.input).arguments(), note: None };
@@ -86,7 +87,7 @@ impl Reading<'_> {
                     waiting.push(history.calls.len());
                     history.calls.push(call);
                 }
-                Entry::Result { id, content, is_error } => {
+                HistoryEntry::Result { id, content, is_error } => {
                     let id = id.text();
                     let Some(found) = waiting.iter().position(|call| history.calls[*call].id == id) else { continue };
                     let call = waiting.remove(found);
@@ -96,7 +97,7 @@ impl Reading<'_> {
                     let is_latest = last_reply.is_none_or(|last| last < position);
                     history.ended.push(Ended { position: call, is_latest, content: *content, is_error: *is_error });
                 }
-                Entry::Assistant | Entry::Tools(_) => {}
+                HistoryEntry::Assistant | HistoryEntry::Tools(_) => {}
             }
         }
         history

@@ -2,10 +2,10 @@
 
 use std::collections::VecDeque;
 
-use super::api::{Kind, Writer};
+use super::api::{EventKind, EventWriter};
 use super::context::RequestContext;
 use super::failure::Failure;
-use super::reply::{Edit, Reply};
+use super::reply::{Reply, ReplyEdit};
 use super::response_reader::{ResponseReader, shorten_by};
 use crate::gate::Occasion;
 use crate::transport::sse::{self, Data};
@@ -13,14 +13,14 @@ use toolsplint_core::engine::{Json, Outcome};
 
 struct Frame {
     bytes: Vec<u8>,
-    kind: Kind,
+    kind: EventKind,
     /// The reply's text before and after it, by length.
     text: (usize, usize),
 }
 
 pub struct Relay {
     pub response: ResponseReader,
-    writer: Box<dyn Writer>,
+    writer: Box<dyn EventWriter>,
     held: VecDeque<Frame>,
     held_size: usize,
     /// How many calls have been found to need nothing, and so may go before the response has ended.
@@ -48,16 +48,16 @@ impl Relay {
     }
 
     /// Takes the next frame, and lets go of all that need not be held.
-    pub fn push(&mut self, context: &RequestContext, bytes: Vec<u8>) -> Kind {
+    pub fn push(&mut self, context: &RequestContext, bytes: Vec<u8>) -> EventKind {
         let (data, before) = (Data::of_frame(&bytes), self.response.reply.text.len());
         // It is held before it is read, so that a fault in the reading cannot lose it.
         self.held_size += bytes.len();
-        self.held.push_back(Frame { bytes, kind: Kind::Plain, text: (before, before) });
-        let kind = self.response.hear(context, &data);
+        self.held.push_back(Frame { bytes, kind: EventKind::Plain, text: (before, before) });
+        let kind = self.response.read_frame(context, &data);
         if let Some(frame) = self.held.back_mut() {
             (frame.kind, frame.text.1) = (kind, self.response.reply.text.len());
         }
-        if kind == Kind::CallEnd(self.cleared) && self.needs_nothing(context, self.cleared) {
+        if kind == EventKind::CallEnd(self.cleared) && self.needs_nothing(context, self.cleared) {
             self.cleared += 1;
         }
         let mut event = data.into_event().filter(|_| self.held.len() == 1);
@@ -73,11 +73,11 @@ impl Relay {
 
     /// The position of the first frame that starts no text, if it is free to go.
     fn next_free(&self, context: &RequestContext) -> Option<usize> {
-        let (position, frame) = self.held.iter().enumerate().find(|(_, frame)| frame.kind != Kind::TextStart)?;
+        let (position, frame) = self.held.iter().enumerate().find(|(_, frame)| frame.kind != EventKind::TextStart)?;
         let is_free = match frame.kind {
-            Kind::Error | Kind::Last => return None,
-            Kind::Call(slot) | Kind::CallEnd(slot) => slot < self.cleared,
-            Kind::Ending => false,
+            EventKind::Error | EventKind::Last => return None,
+            EventKind::Call(slot) | EventKind::CallEnd(slot) => slot < self.cleared,
+            EventKind::Ending => false,
             _ => frame.text.1 <= self.response.shown() && !self.response.reply.is_garbled,
         };
         (is_free || !context.acts()).then_some(position)
@@ -126,11 +126,11 @@ impl Relay {
 
     /// `event` is the frame's, if it is at hand.
     fn send(&mut self, frame: Frame, event: Option<Json>) {
-        self.has_opened |= frame.kind == Kind::Opening && !self.has_diverged;
+        self.has_opened |= frame.kind == EventKind::Opening && !self.has_diverged;
         match event.or_else(|| Data::of_frame(&frame.bytes).into_event()) {
             Some(_)
                 if self.has_diverged
-                    && frame.kind == Kind::Opening
+                    && frame.kind == EventKind::Opening
                     && std::mem::replace(&mut self.has_opened, true) => {}
             Some(event) if self.has_diverged => match self.writer.fit(event.clone()) {
                 Some(fitted) if fitted == event => self.out.extend(frame.bytes),
@@ -149,7 +149,7 @@ impl Relay {
     }
 
     /// Ends the client's stream with the upstream's ending.
-    pub fn finish(&mut self, context: &RequestContext, edit: Option<Edit>) {
+    pub fn finish(&mut self, context: &RequestContext, edit: Option<ReplyEdit>) {
         let Some(edit) = edit else {
             return std::mem::take(&mut self.held).into_iter().for_each(|frame| self.send(frame, None));
         };
@@ -165,7 +165,7 @@ impl Relay {
 
     /// Drops the calls, the markup and the ending, so that another response can follow.
     pub fn start_again(&mut self, context: &RequestContext, markup: usize, is_continued: bool) {
-        self.rewrite(context, &Edit { markup, ..Edit::default() });
+        self.rewrite(context, &ReplyEdit { markup, ..ReplyEdit::default() });
         self.writer.close(is_continued).iter().for_each(|event| self.write(event));
         self.response = ResponseReader::new(context);
     }
@@ -173,13 +173,13 @@ impl Relay {
     /// Ends the client's stream with an error, and with no part of a call that it has not seen. With no `failure`, the
     /// error is the upstream's own, and the last frame.
     pub fn fail(&mut self, context: &RequestContext, failure: Option<&Failure>) {
-        let theirs = self.held.pop_back_if(|frame| frame.kind == Kind::Error);
+        let theirs = self.held.pop_back_if(|frame| frame.kind == EventKind::Error);
         if self.response.reply.is_garbled {
             // It is the last frame that has made it so.
             self.held.pop_back();
         }
-        if self.held.iter().any(|frame| frame.kind != Kind::TextStart) {
-            self.rewrite(context, &Edit::default());
+        if self.held.iter().any(|frame| frame.kind != EventKind::TextStart) {
+            self.rewrite(context, &ReplyEdit::default());
         }
         self.finish(context, None);
         theirs.into_iter().for_each(|frame| self.send(frame, None));
@@ -188,31 +188,33 @@ impl Relay {
 
     /// Sends what is held, with the edit's calls in place of the upstream's. Returns the ending: its events, and what
     /// came after them.
-    fn rewrite(&mut self, context: &RequestContext, edit: &Edit) -> (Vec<Json>, Vec<u8>) {
+    fn rewrite(&mut self, context: &RequestContext, edit: &ReplyEdit) -> (Vec<Json>, Vec<u8>) {
         let kept = self.response.reply.text.len() - edit.markup;
         let (mut ending, mut trailer, mut next_call) = (Vec::new(), Vec::new(), self.cleared);
         (self.has_diverged, self.held_size) = (true, 0);
         for frame in std::mem::take(&mut self.held) {
             let Some(mut event) = Data::of_frame(&frame.bytes).into_event() else {
-                if frame.kind == Kind::Last { &mut trailer } else { &mut self.out }.extend(frame.bytes);
+                if frame.kind == EventKind::Last { &mut trailer } else { &mut self.out }.extend(frame.bytes);
                 continue;
             };
             let (start, end) = frame.text;
             let is_cut = edit.markup > 0 && end > kept;
             if is_cut {
                 // An echo is of all the text of its block, and a delta of its own alone.
-                let length =
-                    end - if matches!(frame.kind, Kind::TextEcho | Kind::Last) { kept } else { kept.max(start) };
+                let length = end
+                    - if matches!(frame.kind, EventKind::TextEcho | EventKind::Last) { kept } else { kept.max(start) };
                 context.api.edit_text(&mut event, &mut shorten_by(length));
             }
             match frame.kind {
-                Kind::TextStart if edit.markup > 0 && start >= kept => self.write_fitted(self.writer.remainder(&event)),
-                Kind::Plain if is_cut && start >= kept && end > start => {}
-                Kind::Call(slot) | Kind::CallEnd(slot) if slot >= self.cleared => {
+                EventKind::TextStart if edit.markup > 0 && start >= kept => {
+                    self.write_fitted(self.writer.remainder(&event))
+                }
+                EventKind::Plain if is_cut && start >= kept && end > start => {}
+                EventKind::Call(slot) | EventKind::CallEnd(slot) if slot >= self.cleared => {
                     self.write_fitted(self.writer.remainder(&event));
                     self.write_calls(edit, &mut next_call, slot + 1);
                 }
-                Kind::Ending | Kind::Last => {
+                EventKind::Ending | EventKind::Last => {
                     self.write_fitted(self.writer.remainder(&event));
                     ending.push(event);
                 }
@@ -224,7 +226,7 @@ impl Relay {
         (ending, trailer)
     }
 
-    fn write_calls(&mut self, edit: &Edit, next: &mut usize, until: usize) {
+    fn write_calls(&mut self, edit: &ReplyEdit, next: &mut usize, until: usize) {
         for call in edit.calls.iter().take(until).skip(*next).flatten() {
             let events = self.writer.call(call, &self.response.reply);
             self.write_fitted(events);

@@ -18,7 +18,7 @@ pub struct Reply {
     pub reasoning: String,
     /// The reasoning as the provider wants it back.
     pub thoughts: Vec<Json>,
-    pub calls: Vec<Call>,
+    pub calls: Vec<ReplyCall>,
     /// The kinds of its calls that only the client understands, such as `shell`.
     pub foreign_calls: Vec<String>,
     /// The provider has run a tool of its own.
@@ -82,7 +82,7 @@ pub enum Form {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Call {
+pub struct ReplyCall {
     pub id: String,
     pub namespace: Option<String>,
     pub name: String,
@@ -115,7 +115,7 @@ impl Reply {
     }
 
     /// Adds a call, and returns its position.
-    pub fn open(&mut self, call: Call) -> usize {
+    pub fn open(&mut self, call: ReplyCall) -> usize {
         self.calls.push(call);
         self.calls.len() - 1
     }
@@ -123,8 +123,8 @@ impl Reply {
     /// Puts each call together, now that no more of it will come, and gives it an id of its own.
     pub fn settle(&mut self) {
         let (mut ids, mut seen) = (IndexSet::new(), IndexSet::new());
-        self.calls.iter_mut().for_each(Call::settle);
-        let label = |call: &Call| (call.id.clone(), call.name.clone());
+        self.calls.iter_mut().for_each(ReplyCall::settle);
+        let label = |call: &ReplyCall| (call.id.clone(), call.name.clone());
         let filled: IndexSet<_> = self.calls.iter().filter(|call| !call.is_blank()).map(label).collect();
         for call in &mut self.calls {
             let is_void = call.name.is_empty() && call.arguments.trim().is_empty();
@@ -142,7 +142,7 @@ impl Reply {
     }
 }
 
-impl Call {
+impl ReplyCall {
     pub fn new(name: &str, arguments: String) -> Self {
         Self { id: random_id(ID_LENGTH), name: name.to_owned(), arguments, ..Self::default() }
     }
@@ -225,11 +225,11 @@ fn restates(piece: &str, earlier: &str) -> bool {
 
 /// How a reply is changed on its way to the client.
 #[derive(Default)]
-pub struct Edit {
+pub struct ReplyEdit {
     /// How many bytes at the end of the text are markup, to be left out.
     pub markup: usize,
     /// What takes the place of each call. Any beyond those of the reply are new.
-    pub calls: Vec<Option<Call>>,
+    pub calls: Vec<Option<ReplyCall>>,
     /// Text of our own, at the end.
     pub text: Option<String>,
     /// `None` leaves the reason that was given.

@@ -10,14 +10,14 @@ use serde::{Deserialize, Deserializer};
 use super::raw::{Item, Members, Raw};
 
 /// A request, with what its history holds.
-pub struct Request<'a> {
+pub struct ModelRequest<'a> {
     /// The history may be missing here, if it is a list.
     pub members: Members<'a>,
-    pub entries: Vec<Entry<'a>>,
+    pub entries: Vec<HistoryEntry<'a>>,
 }
 
 /// One thing that has happened in a conversation.
-pub enum Entry<'a> {
+pub enum HistoryEntry<'a> {
     /// The user has spoken, and a turn begins.
     User(Content<'a>),
     Assistant,
@@ -36,12 +36,12 @@ pub enum Entry<'a> {
     Tools(Raw<'a>),
 }
 
-impl<'a> Request<'a> {
+impl<'a> ModelRequest<'a> {
     /// `entries` says what one item of the history holds. An item that is no `T` is passed over.
     pub fn parse<T: Deserialize<'a>>(
         text: &'a str,
         history_key: &str,
-        entries: fn(T) -> Vec<Entry<'a>>,
+        entries: fn(T) -> Vec<HistoryEntry<'a>>,
     ) -> Option<Self> {
         let mut reader = serde_json::Deserializer::from_str(text);
         reader.deserialize_map(InOnePass { history_key, entries }).ok().filter(|_| reader.end().is_ok()).or_else(|| {
@@ -49,7 +49,7 @@ impl<'a> Request<'a> {
             let history = members.at(history_key);
             let entries = match history.parse::<Vec<Raw<'a>>>() {
                 Some(items) => items.into_iter().filter_map(Raw::parse).flat_map(entries).collect(),
-                None if history.json().starts_with('"') => vec![Entry::User(Content::Unread(history))],
+                None if history.json().starts_with('"') => vec![HistoryEntry::User(Content::Unread(history))],
                 None => Vec::new(),
             };
             Some(Self { members, entries })
@@ -59,17 +59,17 @@ impl<'a> Request<'a> {
 
 struct InOnePass<'a, 'k, T> {
     history_key: &'k str,
-    entries: fn(T) -> Vec<Entry<'a>>,
+    entries: fn(T) -> Vec<HistoryEntry<'a>>,
 }
 
 impl<'a, T: Deserialize<'a>> Visitor<'a> for InOnePass<'a, '_, T> {
-    type Value = Request<'a>;
+    type Value = ModelRequest<'a>;
 
     fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str("an object")
     }
 
-    fn visit_map<M: MapAccess<'a>>(self, mut map: M) -> Result<Request<'a>, M::Error> {
+    fn visit_map<M: MapAccess<'a>>(self, mut map: M) -> Result<ModelRequest<'a>, M::Error> {
         let (mut members, mut entries) = (IndexMap::new(), Vec::new());
         while let Some(key) = map.next_key::<String>()? {
             if key == self.history_key {
@@ -78,7 +78,7 @@ impl<'a, T: Deserialize<'a>> Visitor<'a> for InOnePass<'a, '_, T> {
                 members.insert(key, map.next_value()?);
             }
         }
-        Ok(Request { members: Members(members), entries })
+        Ok(ModelRequest { members: Members(members), entries })
     }
 }
 

@@ -1,6 +1,6 @@
 //! Follows one upstream response, and keeps track of how much of its text may be shown.
 
-use super::api::{Api, Kind, Reader};
+use super::api::{Api, EventKind, EventReader};
 use super::context::RequestContext;
 use super::reply::Reply;
 use crate::transport::sse::Data;
@@ -8,7 +8,7 @@ use toolsplint_core::engine::Json;
 use toolsplint_core::engine::leak::{Detector, Leak};
 
 pub struct ResponseReader {
-    reader: Box<dyn Reader>,
+    reader: Box<dyn EventReader>,
     detector: Option<Detector>,
     pub reply: Reply,
     /// The class of the error that the upstream has reported, if it has.
@@ -21,14 +21,14 @@ impl ResponseReader {
         Self { reader: context.api.reader(), detector, reply: Reply::default(), error_class: "" }
     }
 
-    pub fn hear(&mut self, context: &RequestContext, data: &Data) -> Kind {
+    pub fn read_frame(&mut self, context: &RequestContext, data: &Data) -> EventKind {
         let event = match data {
             Data::Event(event) | Data::Lossy(event) => event,
-            Data::Done => return Kind::Last,
-            Data::Nothing => return Kind::Plain,
+            Data::Done => return EventKind::Last,
+            Data::Nothing => return EventKind::Plain,
             Data::Unreadable => {
                 self.reply.is_garbled = true;
-                return Kind::Plain;
+                return EventKind::Plain;
             }
         };
         let (known, size) = (self.reply.text.len(), self.reply.size_of_calls());
@@ -36,7 +36,7 @@ impl ResponseReader {
         if let Some(detector) = self.detector.as_mut().filter(|_| self.reply.text.len() > known) {
             detector.push(&self.reply.text[known..], &context.offered());
         }
-        if kind == Kind::Error {
+        if kind == EventKind::Error {
             self.error_class = super::failure::class_of_event(event);
         }
         let is_part_of_call = self.reply.size_of_calls() != size || self.shown() < self.reply.text.len();

@@ -48,7 +48,7 @@ impl Retry {
             let range = history.range_in(text)?;
             splices.push(match history.json() {
                 list if list.starts_with('[') => raw::append(text, range, &items),
-                said => (range, format!(r#"[{{"role":"user","content":{said}}},{items}]"#)),
+                prompt => (range, format!(r#"[{{"role":"user","content":{prompt}}},{items}]"#)),
             });
         }
         Some(raw::spliced(text, splices).into())

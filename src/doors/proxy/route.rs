@@ -7,7 +7,7 @@ use percent_encoding::percent_decode_str;
 use super::api::{self, Api};
 use super::failure::Failure;
 use super::raw::Members;
-use super::upstream::Target;
+use super::upstream::UpstreamRequest;
 use super::{Proxy, body};
 use crate::store::files::BOM;
 
@@ -23,7 +23,7 @@ pub fn api_at(path: &str) -> Option<&'static dyn Api> {
 }
 
 /// Under a contract, refuses a request for none of our APIs whose answer could hold a call all the same.
-pub fn check_unknown(proxy: &Proxy, target: &Target, sent: &Bytes) -> Result<(), Failure> {
+pub fn check_unknown(proxy: &Proxy, target: &UpstreamRequest, sent: &Bytes) -> Result<(), Failure> {
     let path = normalised(target.path());
     if sent.is_empty() || CALL_FREE.iter().any(|end| path.ends_with(end)) || !proxy.registry(None).has_contracts() {
         return Ok(());

@@ -7,7 +7,7 @@ use hyper::body::Bytes;
 use tokio::sync::mpsc::Sender;
 use tokio::time::{Instant, sleep_until};
 
-use super::api::Kind;
+use super::api::EventKind;
 use super::decision::ResponseDecision;
 use super::exchange::{Exchange, UNREADABLE, is_stream};
 use super::failure::Failure;
@@ -145,15 +145,15 @@ impl Stream<'_> {
         match super::caught(|| relay.push(context, frame)) {
             None => Some(End::Unjudged("toolsplint has a bug")),
             Some(_) if relay.response.reply.is_garbled => Some(End::Unjudged(UNREADABLE)),
-            Some(Kind::Error) => Some(End::Reported(relay.response.error_class)),
+            Some(EventKind::Error) => Some(End::Reported(relay.response.error_class)),
             // With no reason given, only the arguments can show that a call is whole.
-            Some(Kind::Last)
+            Some(EventKind::Last)
                 if relay.response.reply.stop.is_none()
-                    && !relay.response.reply.calls.iter().all(super::reply::Call::is_whole) =>
+                    && !relay.response.reply.calls.iter().all(super::reply::ReplyCall::is_whole) =>
             {
                 Some(End::Broken(Failure::upstream("the upstream's stream ended in the middle of a tool call")))
             }
-            Some(Kind::Last) => Some(End::Whole),
+            Some(EventKind::Last) => Some(End::Whole),
             Some(_) => None,
         }
     }
@@ -169,9 +169,10 @@ impl Stream<'_> {
             }
         }
         // Some servers answer with a bare error, under the content type of a stream.
-        let said =
+        let message =
             Data::of_body(&rest).into_event().and_then(|body| Some(body.at("error").word("message")?.to_owned()));
-        let failure = said.map(|said| Failure::upstream(format!("the upstream has failed: {said}"))).or(failure);
+        let failure =
+            message.map(|message| Failure::upstream(format!("the upstream has failed: {message}"))).or(failure);
         match self.relay.response.reply.stop {
             Some(_) => End::Whole,
             None => End::Broken(
@@ -188,8 +189,8 @@ impl Stream<'_> {
         let reply = self.relay.response.reply.clone();
         let judge = || {
             let mut decision = ResponseDecision::of(context, &reply, leak);
-            let again = may_ask.then(|| decision.again(&mut self.tries)).flatten();
-            (decision, again.and_then(|again| again.body(context.api, body)))
+            let retry = may_ask.then(|| decision.retry(&mut self.tries)).flatten();
+            (decision, retry.and_then(|retry| retry.body(context.api, body)))
         };
         let Some((decision, next)) = context.shielded(judge) else { return Ok(None) };
         if let Some(next) = next

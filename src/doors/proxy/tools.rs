@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::raw::{Item, Raw};
-use super::reply::{Call, Form};
+use super::reply::{Form, ReplyCall};
 use crate::gate::SentCall;
 use crate::harness::qualified_name;
 use crate::registry::{LiveTools, OfferedTools, OtherTools, Registry};
@@ -12,7 +12,7 @@ use toolsplint_core::engine::rule::TOOL_NAME;
 use toolsplint_core::engine::{self, Change, names};
 
 #[derive(Default)]
-pub struct Tools {
+pub struct RequestTools {
     live: LiveTools,
     free_form: Vec<String>,
     /// How each is called on the wire.
@@ -41,7 +41,7 @@ fn describe(namespace: Option<String>, outer: Item<'_>) -> (Address, Raw<'_>, bo
     (Address { namespace, name, form }, schema, outer.defer_loading.json() == "true")
 }
 
-impl Tools {
+impl RequestTools {
     pub fn of<'a>(lists: impl Iterator<Item = Raw<'a>>) -> Self {
         let spread = |tool: Item<'a>| match tool.r#type.is("namespace") {
             true => tool.tools.items().into_iter().map(|inner| describe(Some(tool.name.text()), inner)).collect(),
@@ -80,7 +80,7 @@ impl Tools {
         fingerprint(&parts.collect::<Vec<_>>())[..12].to_owned()
     }
 
-    pub fn offer<'a>(&'a self, registry: &'a Registry) -> OfferedTools<'a> {
+    pub fn offered<'a>(&'a self, registry: &'a Registry) -> OfferedTools<'a> {
         OfferedTools {
             registry,
             live: Some(&self.live),
@@ -108,7 +108,7 @@ impl Tools {
     }
 
     /// `call` as the gate takes it, under its `flat` name.
-    pub fn sent<'c>(&self, call: &'c Call, flat: &'c str) -> SentCall<'c> {
+    pub fn sent<'c>(&self, call: &'c ReplyCall, flat: &'c str) -> SentCall<'c> {
         let mut readdressed = None;
         if let Some(to) = self.addresses.get(flat) {
             let change = Change::of_name(TOOL_NAME, &call.name, &to.name);
@@ -130,7 +130,7 @@ impl Tools {
     }
 
     /// `call` as a call to the tool `flat`, with this input.
-    pub fn readdressed(&self, call: &Call, flat: &str, input: &engine::Json) -> Call {
+    pub fn readdressed(&self, call: &ReplyCall, flat: &str, input: &engine::Json) -> ReplyCall {
         let mut call = call.clone();
         match self.addresses.get(flat) {
             Some(to) => (call.namespace, call.name, call.form) = (to.namespace.clone(), to.name.clone(), to.form),

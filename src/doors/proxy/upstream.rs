@@ -41,13 +41,13 @@ pub struct Upstream {
 }
 
 /// A request but for its body.
-pub struct Target {
+pub struct UpstreamRequest {
     method: Method,
     url: Url,
     pub headers: HeaderMap,
 }
 
-impl Target {
+impl UpstreamRequest {
     pub fn path(&self) -> &str {
         self.url.path()
     }
@@ -79,7 +79,7 @@ impl Upstream {
         self.base.host_str().is_some_and(http::is_loopback) && self.base.port_or_known_default() == Some(address.port())
     }
 
-    pub fn target(&self, method: Method, uri: &Uri, headers: &HeaderMap) -> Result<Target, Failure> {
+    pub fn target(&self, method: Method, uri: &Uri, headers: &HeaderMap) -> Result<UpstreamRequest, Failure> {
         let (mut url, root) = (self.base.clone(), self.base.path().trim_end_matches('/'));
         url.set_path(&format!("{root}{}", uri.path()));
         if method == Method::CONNECT || !url.path().starts_with(&format!("{root}/")) {
@@ -91,10 +91,10 @@ impl Upstream {
         [HOST, CONTENT_LENGTH, EXPECT].iter().for_each(|name| drop(headers.remove(name)));
         // Compression would make text arrive in lumps.
         headers.insert(ACCEPT_ENCODING, HeaderValue::from_static("identity"));
-        Ok(Target { method, url, headers })
+        Ok(UpstreamRequest { method, url, headers })
     }
 
-    pub async fn send(&self, target: &Target, body: Bytes) -> Result<reqwest::Response, Failure> {
+    pub async fn send(&self, target: &UpstreamRequest, body: Bytes) -> Result<reqwest::Response, Failure> {
         let request = self.client.request(target.method.clone(), target.url.clone()).headers(target.headers.clone());
         let request = if body.is_empty() && target.method != Method::POST { request } else { request.body(body) };
         self.within(request.send()).await?.map_err(|error| Failure::of(&format!("reach {}", self.endpoint("")), error))

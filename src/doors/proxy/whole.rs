@@ -3,7 +3,7 @@
 use hyper::StatusCode;
 use hyper::body::Bytes;
 
-use super::api::{Api, Kind};
+use super::api::{Api, EventKind};
 use super::decision::ResponseDecision;
 use super::exchange::{Exchange, UNREADABLE};
 use super::failure::{self, Failure};
@@ -29,12 +29,12 @@ pub fn read_reply(api: &dyn Api, body: &[u8]) -> Option<Reply> {
     let streamed =
         || std::iter::from_fn(|| splitter.pop()).filter_map(|frame| Data::of_frame(&frame).into_event()).collect();
     let events = parse(api, body).map_or_else(streamed, |(whole, _)| api.events(&whole));
-    let is_sound = events.iter().all(|event| reader.read(event, &mut reply) != Kind::Error);
+    let is_sound = events.iter().all(|event| reader.read(event, &mut reply) != EventKind::Error);
     reply.settle();
     (is_sound && reply.stop.is_some()).then_some(reply)
 }
 
-struct Answer {
+struct WholeResponse {
     bytes: Bytes,
     whole: Json,
     is_wrapped: bool,
@@ -42,15 +42,16 @@ struct Answer {
     leak: Option<(Leak, usize)>,
 }
 
-fn read(exchange: &Exchange, bytes: Bytes) -> Option<Answer> {
+fn read(exchange: &Exchange, bytes: Bytes) -> Option<WholeResponse> {
     let context = &exchange.context;
-    let ((whole, is_wrapped), mut listener) = (parse(context.api, &bytes)?, ResponseReader::new(context));
+    let ((whole, is_wrapped), mut reader) = (parse(context.api, &bytes)?, ResponseReader::new(context));
     for event in context.api.events(&whole) {
-        (listener.hear(context, &Data::Event(event)) != Kind::Error && !listener.reply.is_garbled).then_some(())?;
+        (reader.read_frame(context, &Data::Event(event)) != EventKind::Error && !reader.reply.is_garbled)
+            .then_some(())?;
     }
-    let leak = listener.finish(context);
-    listener.reply.stop.get_or_insert(if listener.reply.calls.is_empty() { Stop::Text } else { Stop::Calls });
-    Some(Answer { bytes, whole, is_wrapped, reply: listener.reply, leak })
+    let leak = reader.finish(context);
+    reader.reply.stop.get_or_insert(if reader.reply.calls.is_empty() { Stop::Text } else { Stop::Calls });
+    Some(WholeResponse { bytes, whole, is_wrapped, reply: reader.reply, leak })
 }
 
 /// The body that the client is sent for the upstream's `first`.
@@ -81,11 +82,11 @@ async fn judge(exchange: &Exchange, first: Bytes) -> Option<Bytes> {
     let (mut body, mut tries) = (context.body.clone(), Tries::default());
     let mut answer = context.shielded(|| read(exchange, first))??;
     loop {
-        let Answer { bytes, mut whole, is_wrapped, reply, leak } = answer;
+        let WholeResponse { bytes, mut whole, is_wrapped, reply, leak } = answer;
         let (decision, next) = context.shielded(|| {
             let mut decision = ResponseDecision::of(context, &reply, leak);
-            let again = context.acts().then(|| decision.again(&mut tries)).flatten();
-            (decision, again.and_then(|again| again.body(context.api, &body)))
+            let retry = context.acts().then(|| decision.retry(&mut tries)).flatten();
+            (decision, retry.and_then(|retry| retry.body(context.api, &body)))
         })?;
         if let Some(next) = next
             && let Some(response) = exchange.ask_again(next.clone()).await

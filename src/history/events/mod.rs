@@ -26,7 +26,7 @@ pub struct Event {
     pub door: Door,
     pub model: Option<String>,
     pub tool: String,
-    pub outcome: Verdict,
+    pub outcome: EventOutcome,
     /// What was done about it.
     #[serde(default)]
     pub action: ActionTaken,
@@ -37,17 +37,17 @@ pub struct Event {
     pub fields: Vec<String>,
     /// The last stage that the call is known to have passed.
     #[serde(default)]
-    pub stage: Stage,
+    pub stage: CallStage,
     /// The stage that it would have failed as it was sent.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub fault: Option<Stage>,
+    pub fault: Option<CallStage>,
     /// Why it was refused, or could not be judged.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub prompt_tokens: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub request: Option<Request>,
+    pub request: Option<RequestSummary>,
     /// The model's raw output, under `capture`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub captured: Option<String>,
@@ -56,7 +56,7 @@ pub struct Event {
 /// What only the proxy knows.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Request {
+pub struct RequestSummary {
     pub endpoint: String,
     pub server: Option<String>,
     pub streaming: bool,
@@ -77,7 +77,7 @@ pub enum Door {
 /// What the call was found to be.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Verdict {
+pub enum EventOutcome {
     #[default]
     Valid,
     Repaired,
@@ -103,7 +103,7 @@ pub enum ActionTaken {
 /// The way of a call from the model to its result.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Stage {
+pub enum CallStage {
     /// It is in the model's raw output.
     #[default]
     Raw,
@@ -120,13 +120,13 @@ impl Event {
     /// False for what is about a whole response or payload.
     pub fn is_call(&self) -> bool {
         match self.outcome {
-            Verdict::Missing | Verdict::Error => false,
-            Verdict::Unjudged => !self.tool.is_empty(),
+            EventOutcome::Missing | EventOutcome::Error => false,
+            EventOutcome::Unjudged => !self.tool.is_empty(),
             _ => true,
         }
     }
 
-    pub fn new(harness: &str, door: Door, model: Option<&str>, tool: &str, outcome: Verdict) -> Self {
+    pub fn new(harness: &str, door: Door, model: Option<&str>, tool: &str, outcome: EventOutcome) -> Self {
         Self {
             version: VERSION,
             time: Timestamp::from_millisecond(Timestamp::now().as_millisecond()).unwrap_or_default(),

@@ -7,7 +7,7 @@ use jiff::tz::TimeZone;
 use jiff::{Timestamp, ToSpan};
 
 use super::trend::{Regression, Trend};
-use super::{Counts, Event, Rows, Stage, Tally, word};
+use super::{CallStage, Counts, Event, Rows, Tally, word};
 
 pub const DAYS: usize = 7;
 /// Where each class of prompt size starts, in tokens.
@@ -64,7 +64,7 @@ impl Stats {
 
     /// Takes in only the stage at which a call failed, since the call itself is counted from the other log.
     pub fn add_result(&mut self, event: &Event) {
-        let stage = event.fault.or((event.outcome == super::Verdict::Missing).then_some(Stage::Raw));
+        let stage = event.fault.or((event.outcome == super::EventOutcome::Missing).then_some(CallStage::Raw));
         if let Some(stage) = stage.filter(|_| event.time >= self.since) {
             *self.by_stage.at(event.model.as_deref(), &word(stage)) += Counts { calls: 1, ..Counts::of(event) };
         }

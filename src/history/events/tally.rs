@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::{Event, Verdict};
+use super::{Event, EventOutcome};
 
 /// A model can make up any number of tool names, so those past this many share a row.
 const MOST_ROWS: usize = 5000;
@@ -21,7 +21,11 @@ impl Counts {
     /// The counts of one event: none, if it is about no call.
     pub fn of(event: &Event) -> Self {
         let is = |verdict| u64::from(event.outcome == verdict);
-        Self { calls: u64::from(event.is_call()), repaired: is(Verdict::Repaired), invalid: is(Verdict::Invalid) }
+        Self {
+            calls: u64::from(event.is_call()),
+            repaired: is(EventOutcome::Repaired),
+            invalid: is(EventOutcome::Invalid),
+        }
     }
 
     /// The calls that were wrong as they were sent.
@@ -100,8 +104,8 @@ impl Tally {
     pub fn add(&mut self, event: &Event) {
         let model = event.model.as_deref();
         match event.outcome {
-            Verdict::Missing => *self.by_failure.at(model, "missing_call") += 1,
-            Verdict::Error => *self.by_failure.at(model, event.cause.as_deref().unwrap_or_default()) += 1,
+            EventOutcome::Missing => *self.by_failure.at(model, "missing_call") += 1,
+            EventOutcome::Error => *self.by_failure.at(model, event.cause.as_deref().unwrap_or_default()) += 1,
             _ if !event.is_call() => *self.by_failure.at(model, "unjudged") += 1,
             _ => *self.by_tool.at(model, &event.tool) += Counts::of(event),
         }

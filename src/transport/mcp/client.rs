@@ -27,19 +27,19 @@ pub async fn list_tools(transport: &Transport, timeout: Duration) -> Result<Vec<
 }
 
 async fn ask(channel: impl Channel, timeout: Duration) -> Result<Vec<Definition>> {
-    let mut session = Session { channel, version: None, last_id: 0 };
+    let mut session = McpSession { channel, version: None, last_id: 0 };
     let tools = tokio::time::timeout(timeout, session.tools()).await;
     session.channel.close().await;
     tools.map_err(|_| anyhow!("no answer within {} s", timeout.as_secs()))?
 }
 
-struct Session<C> {
+struct McpSession<C> {
     channel: C,
     version: Option<String>,
     last_id: u64,
 }
 
-impl<C: Channel> Session<C> {
+impl<C: Channel> McpSession<C> {
     async fn tools(&mut self) -> Result<Vec<Definition>> {
         let us = json!({"name": "toolsplint", "version": env!("CARGO_PKG_VERSION")});
         let hello = json!({"protocolVersion": WITH_HANDSHAKE, "capabilities": {}, "clientInfo": us});
@@ -91,8 +91,8 @@ impl<C: Channel> Session<C> {
                 }
                 (_, Some(result), _) if id == self.last_id => return Ok(Ok(result.clone())),
                 (.., Some(error)) if id == self.last_id || id.is_null() => {
-                    let said = wording::shorten(error.text("message").unwrap_or_default(), 200);
-                    return Ok(Err(anyhow!("it refused `{method}`: {said}")));
+                    let message = wording::shorten(error.text("message").unwrap_or_default(), 200);
+                    return Ok(Err(anyhow!("it refused `{method}`: {message}")));
                 }
                 _ => {}
             }

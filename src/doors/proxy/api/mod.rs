@@ -9,8 +9,8 @@ pub use messages::Messages;
 pub use responses::Responses;
 
 use super::failure::Failure;
-use super::reply::{Call, Edit, Reply, Stop};
-use super::request::Request;
+use super::reply::{Reply, ReplyCall, ReplyEdit, Stop};
+use super::request::ModelRequest;
 use toolsplint_core::engine::Json;
 
 pub const ALL: [&dyn Api; 3] = [&Chat, &Messages, &Responses];
@@ -40,14 +40,14 @@ pub trait Api: Sync {
     }
 
     /// `None` if `text` is no JSON object.
-    fn request<'a>(&self, text: &'a str) -> Option<Request<'a>>;
+    fn request<'a>(&self, text: &'a str) -> Option<ModelRequest<'a>>;
 
     /// The items that put `reply` into the history, with a result for each of its calls.
-    fn turn(&self, reply: &Reply, results: &[(&Call, String)]) -> Vec<Json>;
+    fn turn(&self, reply: &Reply, results: &[(&ReplyCall, String)]) -> Vec<Json>;
 
-    fn reader(&self) -> Box<dyn Reader>;
+    fn reader(&self) -> Box<dyn EventReader>;
 
-    fn writer(&self) -> Box<dyn Writer>;
+    fn writer(&self) -> Box<dyn EventWriter>;
 
     /// The events that would have streamed a whole response.
     fn events(&self, whole: &Json) -> Vec<Json>;
@@ -56,7 +56,7 @@ pub trait Api: Sync {
     fn edit_text(&self, event: &mut Json, edit: &mut dyn FnMut(&mut String));
 
     /// Makes an edit to a whole response, whose markup has been taken out.
-    fn rewrite(&self, whole: &mut Json, edit: &Edit);
+    fn rewrite(&self, whole: &mut Json, edit: &ReplyEdit);
 
     /// The body of an error response.
     fn error(&self, failure: &Failure) -> Json;
@@ -64,7 +64,7 @@ pub trait Api: Sync {
 
 /// What an event is to the relay.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum EventKind {
     /// It starts the response, which a client must see only once.
     Opening,
     /// It starts a text, which a client should not see if all of that text is markup.
@@ -86,12 +86,12 @@ pub enum Kind {
 }
 
 /// Reads the events of one upstream response.
-pub trait Reader: Send {
-    fn read(&mut self, event: &Json, reply: &mut Reply) -> Kind;
+pub trait EventReader: Send {
+    fn read(&mut self, event: &Json, reply: &mut Reply) -> EventKind;
 }
 
 /// Keeps what a client is sent well-formed, whatever is left out of it or added to it.
-pub trait Writer: Send {
+pub trait EventWriter: Send {
     /// Takes note of an event that the client is sent as it came.
     fn observe(&mut self, event: &Json);
 
@@ -104,7 +104,7 @@ pub trait Writer: Send {
     }
 
     /// The events of a whole call, still to be fitted.
-    fn call(&mut self, call: &Call, reply: &Reply) -> Vec<Json>;
+    fn call(&mut self, call: &ReplyCall, reply: &Reply) -> Vec<Json>;
 
     /// The events of a text of our own, still to be fitted.
     fn text(&self, text: &str, reply: &Reply) -> Vec<Json>;
@@ -125,7 +125,7 @@ pub trait Writer: Send {
 const OURS: u64 = u64::MAX;
 
 /// Makes an edit to a list in which calls stand among other items.
-fn rewrite_items(items: &mut Vec<Json>, edit: &Edit, is_call: fn(&Json) -> bool, spell: fn(&Call) -> Json) {
+fn rewrite_items(items: &mut Vec<Json>, edit: &ReplyEdit, is_call: fn(&Json) -> bool, spell: fn(&ReplyCall) -> Json) {
     let mut calls = edit.calls.iter().map(|call| call.as_ref().map(spell));
     *items =
         items.drain(..).filter_map(|item| if is_call(&item) { calls.next().flatten() } else { Some(item) }).collect();
@@ -136,5 +136,5 @@ fn rewrite_items(items: &mut Vec<Json>, edit: &Edit, is_call: fn(&Json) -> bool,
 fn openai_error(failure: &Failure) -> Json {
     use super::json::object;
     let kind = if failure.status.is_server_error() { "server_error" } else { "invalid_request_error" };
-    object! { "error": object! { "message": failure.said(), "type": kind, "param": Json::Null, "code": Json::Null } }
+    object! { "error": object! { "message": failure.for_user(), "type": kind, "param": Json::Null, "code": Json::Null } }
 }

@@ -7,7 +7,7 @@ use crate::doors::proxy::locked;
 use crate::doors::proxy::notes::{Link, Past};
 use crate::doors::proxy::reply::Reply;
 use crate::gate::Decision;
-use crate::history::events::Stage;
+use crate::history::events::CallStage;
 use crate::store::fingerprint;
 use toolsplint_core::engine::{FREE_FORM_FIELD, syntax};
 
@@ -28,7 +28,7 @@ impl RequestContext {
                 continue;
             }
             if ended.is_latest {
-                gate.record_result(&call.name, if ended.is_error() { Stage::Ran } else { Stage::Result });
+                gate.record_result(&call.name, if ended.is_error() { CallStage::Ran } else { CallStage::Result });
             }
             // The journal waits only for the last of twins.
             if has_contracts
@@ -56,7 +56,7 @@ impl RequestContext {
         locked(&self.undelivered).clear();
     }
 
-    /// Takes back those of the undelivered rulings that `test` holds for.
+    /// Takes back those of the undelivered decisions that `test` holds for.
     pub fn withdraw(&self, test: impl Fn(&Decision) -> bool) {
         let withdrawn = Vec::from_iter(locked(&self.undelivered).extract_if(.., |decision| test(decision)));
         withdrawn.iter().rev().for_each(|decision| self.gate().withdraw(decision));

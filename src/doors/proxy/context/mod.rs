@@ -9,12 +9,12 @@ use hyper::{HeaderMap, StatusCode};
 
 use crate::doors::proxy::api::Api;
 use crate::doors::proxy::failure::Failure;
-use crate::doors::proxy::history::{self, History, Reading};
+use crate::doors::proxy::history::{self, History, HistoryReader};
 use crate::doors::proxy::notes::Past;
 use crate::doors::proxy::raw::{self, Members, Raw};
-use crate::doors::proxy::reply::{Call, Reply};
-use crate::doors::proxy::request::{Entry, Request};
-use crate::doors::proxy::tools::Tools;
+use crate::doors::proxy::reply::{Reply, ReplyCall};
+use crate::doors::proxy::request::{HistoryEntry, ModelRequest};
+use crate::doors::proxy::tools::RequestTools;
 use crate::doors::proxy::{Proxy, caught};
 use crate::gate::{Decision, Gate};
 use crate::harness::{self, Harness};
@@ -52,13 +52,13 @@ pub struct RequestContext {
     pub proxy: Arc<Proxy>,
     pub api: &'static dyn Api,
     pub registry: Registry,
-    pub tools: Tools,
+    pub tools: RequestTools,
     pub choice: Choice,
     /// The required tools that have been called in this turn.
     pub called: Vec<String>,
     /// What is sent upstream.
     pub body: Bytes,
-    pub about: events::Request,
+    pub about: events::RequestSummary,
     harness: &'static str,
     /// The conversation, as the journal knows it; and as the notes do, to which each sub-agent's is another.
     session: String,
@@ -68,7 +68,7 @@ pub struct RequestContext {
     /// The upstream may keep the response, for a later request to go on from.
     is_stored: bool,
     earlier: Vec<Past>,
-    /// The rulings that are in the journal, and that the client has not yet heard of.
+    /// The decisions that are in the journal, and that the client has not yet heard of.
     undelivered: Mutex<Vec<Decision>>,
 }
 
@@ -94,7 +94,7 @@ impl RequestContext {
         if registry.settings.is_off() {
             return Ok(None);
         }
-        let Some(Request { members: request, entries }) = api.request(text) else {
+        let Some(ModelRequest { members: request, entries }) = api.request(text) else {
             return unseen("the request is not a JSON object");
         };
         if let Some(why) = why_unjudged(&request) {
@@ -102,8 +102,9 @@ impl RequestContext {
         }
         registry.model = request.at("model").parse();
 
-        let loaded = entries.iter().filter_map(|entry| if let Entry::Tools(list) = entry { Some(*list) } else { None });
-        let mut tools = Tools::of([request.at("tools")].into_iter().chain(loaded));
+        let loaded =
+            entries.iter().filter_map(|entry| if let HistoryEntry::Tools(list) = entry { Some(*list) } else { None });
+        let mut tools = RequestTools::of([request.at("tools")].into_iter().chain(loaded));
         let previous = request.at("previous_response_id");
         let link = previous.parse::<String>().and_then(|id| proxy.notes().by_response.get(&id).cloned());
         tools.defers |= previous.is_given() && !request.at("tools").is_given();
@@ -114,7 +115,7 @@ impl RequestContext {
             fingerprint(&[session_id.unwrap_or_default(), user.json(), previous.json(), &history::opening(&entries)]);
         let session = link.as_ref().map(|link| link.conversation.as_str()).or(session_id).unwrap_or(&thread).to_owned();
 
-        let reading = Reading {
+        let reading = HistoryReader {
             api,
             body: text,
             tools: &tools,
@@ -131,7 +132,7 @@ impl RequestContext {
         let names = calls[turn_start.unwrap_or(0)..].iter().map(|call| &call.name);
         called.extend(names.filter(|name| registry.settings.is_required(name)).cloned());
 
-        let about = events::Request {
+        let about = events::RequestSummary {
             endpoint: proxy.upstream.endpoint(api.path()),
             streaming: request.at("stream").json() == "true",
             sampling: SAMPLING
@@ -139,7 +140,7 @@ impl RequestContext {
                 .filter_map(|key| Some((key.to_owned(), request.at(key).parse::<serde_json::Number>()?.into())))
                 .collect(),
             tool_count: tools.names().len(),
-            ..events::Request::default()
+            ..events::RequestSummary::default()
         };
         let context = Self {
             proxy: proxy.clone(),
@@ -169,7 +170,7 @@ impl RequestContext {
     }
 
     pub fn offered(&self) -> OfferedTools<'_> {
-        self.tools.offer(&self.registry)
+        self.tools.offered(&self.registry)
     }
 
     /// Runs `work`, and gives `None` if it panics.
@@ -193,13 +194,13 @@ impl RequestContext {
         self.gate().looks_for_leaks() && self.choice != Choice::NoCall && self.tools.names().len() > 0
     }
 
-    pub fn flat(&self, call: &Call) -> String {
+    pub fn flat(&self, call: &ReplyCall) -> String {
         self.tools.flat(call.namespace.as_deref(), &call.name)
     }
 
     pub fn record(&self, event: Event, reply: &Reply) {
         let server = reply.head.word("system_fingerprint").map(|version| version.chars().take(128).collect());
-        let request = events::Request {
+        let request = events::RequestSummary {
             server: server.or(self.about.server.clone()),
             tool_hash: self.tools.hash(),
             ..self.about.clone()
@@ -221,7 +222,7 @@ fn why_unjudged(request: &Members<'_>) -> Option<&'static str> {
     }
 }
 
-fn choice(raw: Raw<'_>, tools: &Tools) -> Choice {
+fn choice(raw: Raw<'_>, tools: &RequestTools) -> Choice {
     let item = raw.item();
     let name = item.name.or(item.function.or(item.custom).item().name).parse::<String>();
     match item.mode.or(item.r#type).or(raw).text().as_str() {

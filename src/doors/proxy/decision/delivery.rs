@@ -4,9 +4,9 @@ use super::{Judged, ResponseDecision};
 use crate::contract;
 use crate::doors::proxy::context::Choice;
 use crate::doors::proxy::notes::Past;
-use crate::doors::proxy::reply::{Edit, Stop};
+use crate::doors::proxy::reply::{ReplyEdit, Stop};
 use crate::gate::{Action, TextDecision};
-use crate::history::events::{ActionTaken, Event, Stage, Verdict};
+use crate::history::events::{ActionTaken, CallStage, Event, EventOutcome};
 use toolsplint_core::engine::rule::WIRE_FORMAT;
 use toolsplint_core::engine::syntax::Unreadable;
 use toolsplint_core::engine::{Cause, Outcome, Refusal, wording};
@@ -19,9 +19,9 @@ impl ResponseDecision<'_> {
             |event: Event| context.record(Event { model: self.fallback.clone().or(event.model), ..event }, self.reply);
         for judged in &self.calls {
             let mut event = gate.event(&judged.sent(), &judged.decision);
-            if judged.call.is_irregular && !self.is_recovered && event.outcome <= Verdict::Repaired {
+            if judged.call.is_irregular && !self.is_recovered && event.outcome <= EventOutcome::Repaired {
                 event.repairs.insert(0, WIRE_FORMAT.name.to_owned());
-                (event.outcome, event.fault) = (Verdict::Repaired, Some(Stage::Parser));
+                (event.outcome, event.fault) = (EventOutcome::Repaired, Some(CallStage::Parser));
                 event.action = if event.action == ActionTaken::Passed && self.mends_wire() {
                     ActionTaken::Rewritten
                 } else {
@@ -46,7 +46,7 @@ impl ResponseDecision<'_> {
                     .tell(&format!("a call to {} arrived as text and was not run{then}", wording::name(leak.name())));
             }
         } else if self.missing.is_some() {
-            record(Event { action, ..gate.new_event("", Verdict::Missing) });
+            record(Event { action, ..gate.new_event("", EventOutcome::Missing) });
         }
     }
 
@@ -63,11 +63,11 @@ impl ResponseDecision<'_> {
     }
 
     /// Makes the response final. Returns how the reply is to be changed, if at all. `id` is the client's for it.
-    pub fn deliver(mut self, id: Option<&str>) -> Option<Edit> {
+    pub fn deliver(mut self, id: Option<&str>) -> Option<ReplyEdit> {
         self.admit();
         let (context, reply, is_denied) = (self.context, self.reply, self.is_denied());
         self.record(is_denied);
-        let mut edit = Edit { markup: if self.is_recovered { self.markup } else { 0 }, ..Edit::default() };
+        let mut edit = ReplyEdit { markup: if self.is_recovered { self.markup } else { 0 }, ..ReplyEdit::default() };
         edit.calls.resize(self.calls.last().map_or(0, |last| last.slot + 1).max(reply.calls.len()), None);
         let mut is_changed =
             is_denied || (self.mends_wire() && reply.calls.iter().any(|call| call.is_irregular || call.is_echo));

@@ -1,11 +1,11 @@
-//! What is made of a whole reply: a ruling on each call, and whether the model is asked again.
+//! What is made of a whole reply: a decision on each call, and whether the model is asked again.
 
 mod delivery;
 
 use crate::contract;
 use crate::doors::proxy::context::{Choice, RequestContext};
 use crate::doors::proxy::json::object;
-use crate::doors::proxy::reply::{Call, Reply, Stop};
+use crate::doors::proxy::reply::{Reply, ReplyCall, Stop};
 use crate::doors::proxy::retry::{Retry, Tries, spend};
 use crate::gate::{Action, Decision, SentCall, TextDecision};
 use toolsplint_core::engine::leak::Leak;
@@ -16,7 +16,7 @@ const MOST_REFUSALS: u8 = 2;
 
 struct Judged {
     slot: usize,
-    call: Call,
+    call: ReplyCall,
     /// The flat name that it was sent under.
     name: String,
     decision: Decision,
@@ -87,7 +87,7 @@ impl<'a> ResponseDecision<'a> {
         {
             response.is_recovered = true;
             for (position, repaired) in leaked.into_iter().enumerate() {
-                let fresh = || (reply.calls.len() + position, Call::new(&repaired.name, String::new()));
+                let fresh = || (reply.calls.len() + position, ReplyCall::new(&repaired.name, String::new()));
                 let (slot, call) = sent.get(position).map_or_else(fresh, |(slot, call)| (*slot, (*call).clone()));
                 let call = context.tools.readdressed(&call, &repaired.name, &repaired.input);
                 response.add(slot, call, Outcome::Repaired(repaired));
@@ -99,7 +99,7 @@ impl<'a> ResponseDecision<'a> {
         response
     }
 
-    fn outcome(&self, slot: usize, call: &Call) -> Outcome {
+    fn outcome(&self, slot: usize, call: &ReplyCall) -> Outcome {
         let (context, name) = (self.context, self.context.flat(call));
         let outcome = context.gate().outcome(context.offered(), &context.tools.sent(call, &name));
         let (is_cut, is_last) = (self.reply.is_cut(), slot + 1 == self.reply.calls.len());
@@ -118,14 +118,14 @@ impl<'a> ResponseDecision<'a> {
         }
     }
 
-    fn add(&mut self, slot: usize, call: Call, mut outcome: Outcome) {
-        let (name, offer) = (self.context.flat(&call), self.context.offered());
-        let mut entry = offer.entry(outcome.name(&name));
+    fn add(&mut self, slot: usize, call: ReplyCall, mut outcome: Outcome) {
+        let (name, offered) = (self.context.flat(&call), self.context.offered());
+        let mut entry = offered.entry(outcome.name(&name));
         // A client that knows of no namespaces would run the tool of the bare name.
         let is_astray = call.namespace.is_some()
             && !self.context.tools.has_schema(&entry.tool.name)
             && self.context.tools.has_schema(&call.name);
-        if let Some(bare) = is_astray.then(|| offer.entry(&call.name)).filter(|bare| bare.contract.binds()) {
+        if let Some(bare) = is_astray.then(|| offered.entry(&call.name)).filter(|bare| bare.contract.binds()) {
             (entry, outcome) =
                 (bare, Outcome::Invalid(Refusal::new(&name, Cause::UnknownTool { nearest: Some(call.name.clone()) })));
         }
@@ -145,7 +145,7 @@ impl<'a> ResponseDecision<'a> {
     }
 
     /// What to ask the model, if it is to be asked again.
-    pub fn again(&mut self, tries: &mut Tries) -> Option<Retry> {
+    pub fn retry(&mut self, tries: &mut Tries) -> Option<Retry> {
         let settings = &self.context.registry.settings;
         self.fallback = settings.retry.fallback_model.clone().filter(|_| tries.fallback > 0);
         let is_invalid = |call: &Judged| {
@@ -171,7 +171,7 @@ impl<'a> ResponseDecision<'a> {
         (self.is_denied() && spend(&mut tries.refusal, MOST_REFUSALS)).then(|| self.asking(None, None))
     }
 
-    fn asking(&self, said: Option<String>, model: Option<String>) -> Retry {
+    fn asking(&self, user_message: Option<String>, model: Option<String>) -> Retry {
         let result = |judged: &'_ Judged| match &judged.decision.action {
             Action::Deny(note) | Action::Note(note) => note.clone(),
             _ => note(
@@ -179,8 +179,8 @@ impl<'a> ResponseDecision<'a> {
             ),
         };
         let results: Vec<_> = self.calls.iter().map(|judged| (&judged.call, result(judged))).collect();
-        let mut items = self.context.api.turn(self.reply, if said.is_some() { &[] } else { &results });
-        items.extend(said.map(|note| object! { "role": "user", "content": note }));
+        let mut items = self.context.api.turn(self.reply, if user_message.is_some() { &[] } else { &results });
+        items.extend(user_message.map(|note| object! { "role": "user", "content": note }));
         Retry { items, members: Vec::from_iter(model.map(|model| ("model", model.into()))) }
     }
 

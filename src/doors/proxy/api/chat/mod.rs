@@ -3,12 +3,12 @@
 mod reader;
 mod writer;
 
-use super::{Api, Reader, Writer};
+use super::{Api, EventReader, EventWriter};
 use crate::doors::proxy::failure::Failure;
 use crate::doors::proxy::json::object;
 use crate::doors::proxy::raw::Item;
-use crate::doors::proxy::reply::{Call, Edit, Form, Reply, Stop};
-use crate::doors::proxy::request::{Content, Entry, Request};
+use crate::doors::proxy::reply::{Form, Reply, ReplyCall, ReplyEdit, Stop};
+use crate::doors::proxy::request::{Content, HistoryEntry, ModelRequest};
 use toolsplint_core::engine::Json;
 
 pub struct Chat;
@@ -22,11 +22,11 @@ impl Api for Chat {
         "data: [DONE]\n\n"
     }
 
-    fn request<'a>(&self, text: &'a str) -> Option<Request<'a>> {
-        Request::parse(text, self.history_key(), entries)
+    fn request<'a>(&self, text: &'a str) -> Option<ModelRequest<'a>> {
+        ModelRequest::parse(text, self.history_key(), entries)
     }
 
-    fn turn(&self, reply: &Reply, results: &[(&Call, String)]) -> Vec<Json> {
+    fn turn(&self, reply: &Reply, results: &[(&ReplyCall, String)]) -> Vec<Json> {
         let mut message = object! { "role": "assistant", "content": &reply.text };
         let thoughts = reply.thoughts.iter().filter_map(Json::as_object).flatten();
         thoughts.for_each(|(key, value)| message.set(key, value.clone()));
@@ -34,16 +34,16 @@ impl Api for Chat {
             message.set("tool_calls", Vec::from_iter(results.iter().map(|(call, _)| spell(call, &call.replayable()))));
         }
         let result =
-            |(call, text): &(&Call, String)| object! { "role": "tool", "tool_call_id": &call.id, "content": text };
+            |(call, text): &(&ReplyCall, String)| object! { "role": "tool", "tool_call_id": &call.id, "content": text };
         [message].into_iter().chain(results.iter().map(result)).collect()
     }
 
-    fn reader(&self) -> Box<dyn Reader> {
-        Box::new(reader::Chunks::default())
+    fn reader(&self) -> Box<dyn EventReader> {
+        Box::new(reader::ChunkReader::default())
     }
 
-    fn writer(&self) -> Box<dyn Writer> {
-        Box::new(writer::Chunks::default())
+    fn writer(&self) -> Box<dyn EventWriter> {
+        Box::new(writer::ChunkWriter::default())
     }
 
     fn events(&self, whole: &Json) -> Vec<Json> {
@@ -66,7 +66,7 @@ impl Api for Chat {
         }
     }
 
-    fn rewrite(&self, whole: &mut Json, edit: &Edit) {
+    fn rewrite(&self, whole: &mut Json, edit: &ReplyEdit) {
         let Some(choice) = choice_mut(whole) else { return };
         edit.stop.into_iter().for_each(|stop| choice.set("finish_reason", reason(stop)));
         let Some(message) = choice.at_mut("message") else { return };
@@ -87,12 +87,14 @@ impl Api for Chat {
     }
 }
 
-fn entries<'a>(item: Item<'a>) -> Vec<Entry<'a>> {
-    let call = |call: Item<'a>| Entry::Call { id: call.id, item: call.function.or(call.custom).item().into() };
+fn entries<'a>(item: Item<'a>) -> Vec<HistoryEntry<'a>> {
+    let call = |call: Item<'a>| HistoryEntry::Call { id: call.id, item: call.function.or(call.custom).item().into() };
     match item.role.text().as_str() {
-        "user" => vec![Entry::User(Content::Unread(item.content))],
-        "assistant" => [Entry::Assistant].into_iter().chain(item.tool_calls.items().into_iter().map(call)).collect(),
-        "tool" => vec![Entry::Result { id: item.tool_call_id, content: item.content, is_error: None }],
+        "user" => vec![HistoryEntry::User(Content::Unread(item.content))],
+        "assistant" => {
+            [HistoryEntry::Assistant].into_iter().chain(item.tool_calls.items().into_iter().map(call)).collect()
+        }
+        "tool" => vec![HistoryEntry::Result { id: item.tool_call_id, content: item.content, is_error: None }],
         _ => Vec::new(),
     }
 }
@@ -106,7 +108,7 @@ fn chunk(head: &Json, delta: Json) -> Json {
     head.only(|_| true).with("object", "chat.completion.chunk").with("choices", vec![choice])
 }
 
-fn spell(call: &Call, arguments: &str) -> Json {
+fn spell(call: &ReplyCall, arguments: &str) -> Json {
     let (kind, key) = if call.form == Form::Text { ("custom", "input") } else { ("function", "arguments") };
     let mut spelled = object! { "id": &call.id, "type": kind, kind: object! { "name": &call.name, key: arguments } };
     call.envelope.as_object().into_iter().flatten().for_each(|(key, value)| spelled.set(key, value.clone()));

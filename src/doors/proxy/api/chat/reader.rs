@@ -2,13 +2,13 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::doors::proxy::api::{Kind, Reader};
+use crate::doors::proxy::api::{EventKind, EventReader};
 use crate::doors::proxy::json::object;
-use crate::doors::proxy::reply::{Call, Form, Reply, Stop};
+use crate::doors::proxy::reply::{Form, Reply, ReplyCall, Stop};
 use toolsplint_core::engine::Json;
 
 #[derive(Default)]
-pub struct Chunks {
+pub struct ChunkReader {
     by_index: HashMap<u64, usize>,
     by_id: HashMap<String, usize>,
     /// Indexes that came with nothing but arguments, and were taken for those of the call that was open.
@@ -27,10 +27,10 @@ pub fn head(event: &Json) -> Json {
     event.only(|key| matches!(key, "id" | "created" | "model" | "system_fingerprint"))
 }
 
-impl Reader for Chunks {
-    fn read(&mut self, event: &Json, reply: &mut Reply) -> Kind {
+impl EventReader for ChunkReader {
+    fn read(&mut self, event: &Json, reply: &mut Reply) -> EventKind {
         if !event.at("error").is_empty() {
-            return Kind::Error;
+            return EventKind::Error;
         }
         if reply.head.word("id").is_none() {
             reply.head = head(event);
@@ -52,9 +52,9 @@ impl Reader for Chunks {
         let earlier = reply.stop.filter(|_| slots.is_empty());
         reply.stop = if reply.stop == Some(Stop::Cut) { reply.stop } else { stop.or(earlier) };
         match slots.first() {
-            _ if reply.stop.is_some() => Kind::Ending,
-            Some(slot) => Kind::Call(*slot),
-            None => Kind::Plain,
+            _ if reply.stop.is_some() => EventKind::Ending,
+            Some(slot) => EventKind::Call(*slot),
+            None => EventKind::Plain,
         }
     }
 }
@@ -72,7 +72,7 @@ fn think(delta: &Json, reply: &mut Reply) {
     }
 }
 
-impl Chunks {
+impl ChunkReader {
     /// Adds a fragment to its call, and returns that call's position.
     fn take(&mut self, entry: &Json, reply: &mut Reply) -> usize {
         let is_free_form = entry.get("function").is_none() && entry.get("custom").is_some();
@@ -86,7 +86,7 @@ impl Chunks {
             Some(index) if id.is_none() && !self.by_index.contains_key(&index) => drop(self.guessed.insert(index)),
             _ => {}
         }
-        let slot = known.unwrap_or_else(|| reply.open(Call::default()));
+        let slot = known.unwrap_or_else(|| reply.open(ReplyCall::default()));
         let call = &mut reply.calls[slot];
         let is_labelled = [entry.text("id"), inner.text("name")].iter().any(Option::is_some);
         call.is_irregular |= index != Some(slot as u64) || if known.is_some() { is_labelled } else { name.is_none() };
@@ -108,7 +108,7 @@ impl Chunks {
     }
 
     /// The call that a fragment belongs to; `None` if it opens one.
-    fn route(&self, fragment: &Fragment<'_>, calls: &[Call]) -> Option<usize> {
+    fn route(&self, fragment: &Fragment<'_>, calls: &[ReplyCall]) -> Option<usize> {
         let Fragment { index, id, name, arguments } = *fragment;
         let by_index = index.and_then(|index| self.by_index.get(&index)).copied();
         let is_new_index = index.is_some() && by_index.is_none();

@@ -1,14 +1,14 @@
 //! Makes one Chat completion of whatever chunks it is given.
 
 use super::{Chat, choice_mut, chunk, reason, spell};
-use crate::doors::proxy::api::{Api, Writer};
+use crate::doors::proxy::api::{Api, EventWriter};
 use crate::doors::proxy::failure::Failure;
 use crate::doors::proxy::json::object;
-use crate::doors::proxy::reply::{Call, Reply, Stop};
+use crate::doors::proxy::reply::{Reply, ReplyCall, Stop};
 use toolsplint_core::engine::Json;
 
 #[derive(Default)]
-pub struct Chunks {
+pub struct ChunkWriter {
     id: Option<String>,
     has_role: bool,
     is_mid_line: bool,
@@ -21,7 +21,7 @@ fn delta(event: &Json) -> &Json {
     event.list("choices").first().unwrap_or(&Json::Null).at("delta")
 }
 
-impl Writer for Chunks {
+impl EventWriter for ChunkWriter {
     fn observe(&mut self, event: &Json) {
         self.id = self.id.take().or_else(|| event.word("id").map(str::to_owned));
         self.has_role |= delta(event).word("role").is_some();
@@ -51,7 +51,7 @@ impl Writer for Chunks {
         rest.as_object()?.values().any(|value| !value.is_empty()).then(|| chunk(&head, rest.clone()))
     }
 
-    fn call(&mut self, call: &Call, reply: &Reply) -> Vec<Json> {
+    fn call(&mut self, call: &ReplyCall, reply: &Reply) -> Vec<Json> {
         self.calls += 1;
         vec![chunk(
             &reply.head,

@@ -5,12 +5,12 @@ mod writer;
 
 use serde::Deserialize;
 
-use super::{Api, Reader, Writer};
+use super::{Api, EventReader, EventWriter};
 use crate::doors::proxy::failure::Failure;
 use crate::doors::proxy::json::object;
 use crate::doors::proxy::raw::{Item, Raw};
-use crate::doors::proxy::reply::{Call, Edit, Reply, Stop};
-use crate::doors::proxy::request::{Content, Entry, Request};
+use crate::doors::proxy::reply::{Reply, ReplyCall, ReplyEdit, Stop};
+use crate::doors::proxy::request::{Content, HistoryEntry, ModelRequest};
 use toolsplint_core::engine::{Json, syntax};
 
 pub struct Messages;
@@ -20,32 +20,32 @@ impl Api for Messages {
         "/messages"
     }
 
-    fn request<'a>(&self, text: &'a str) -> Option<Request<'a>> {
-        Request::parse(text, self.history_key(), entries)
+    fn request<'a>(&self, text: &'a str) -> Option<ModelRequest<'a>> {
+        ModelRequest::parse(text, self.history_key(), entries)
     }
 
-    fn turn(&self, reply: &Reply, results: &[(&Call, String)]) -> Vec<Json> {
+    fn turn(&self, reply: &Reply, results: &[(&ReplyCall, String)]) -> Vec<Json> {
         let text = Some(text_block(&reply.text)).filter(|_| !reply.text.trim().is_empty());
-        let said = reply
+        let blocks = reply
             .thoughts
             .iter()
             .cloned()
             .chain(text)
             .chain(results.iter().map(|(call, _)| spell_with(call, &call.replayable())));
-        let result = |(call, text): &(&Call, String)| {
+        let result = |(call, text): &(&ReplyCall, String)| {
             object! { "type": "tool_result", "tool_use_id": &call.id, "content": text, "is_error": true }
         };
-        let messages = [("assistant", said.collect::<Vec<_>>()), ("user", results.iter().map(result).collect())];
+        let messages = [("assistant", blocks.collect::<Vec<_>>()), ("user", results.iter().map(result).collect())];
         let spoken = messages.into_iter().filter(|(_, blocks)| !blocks.is_empty());
         spoken.map(|(role, blocks)| object! { "role": role, "content": blocks }).collect()
     }
 
-    fn reader(&self) -> Box<dyn Reader> {
-        Box::new(reader::Blocks::default())
+    fn reader(&self) -> Box<dyn EventReader> {
+        Box::new(reader::BlockReader::default())
     }
 
-    fn writer(&self) -> Box<dyn Writer> {
-        Box::new(writer::Blocks::default())
+    fn writer(&self) -> Box<dyn EventWriter> {
+        Box::new(writer::BlockWriter::default())
     }
 
     fn events(&self, whole: &Json) -> Vec<Json> {
@@ -74,7 +74,7 @@ impl Api for Messages {
         event.list_mut("content").into_iter().flatten().rev().for_each(|block| block.edit("text", edit));
     }
 
-    fn rewrite(&self, whole: &mut Json, edit: &Edit) {
+    fn rewrite(&self, whole: &mut Json, edit: &ReplyEdit) {
         edit.stop.into_iter().for_each(|stop| whole.set("stop_reason", reason(stop)));
         let Some(blocks) = whole.list_mut("content") else { return };
         super::rewrite_items(blocks, edit, |block| block.tag() == "tool_use", spell);
@@ -91,7 +91,7 @@ impl Api for Messages {
             500.. => "api_error",
             _ => "invalid_request_error",
         };
-        object! { "type": "error", "error": object! { "type": kind, "message": failure.said() } }
+        object! { "type": "error", "error": object! { "type": kind, "message": failure.for_user() } }
     }
 }
 
@@ -103,22 +103,22 @@ struct Message<'a> {
     content: Option<Content<'a>>,
 }
 
-fn entries<'a>(Message { role, content }: Message<'a>) -> Vec<Entry<'a>> {
+fn entries<'a>(Message { role, content }: Message<'a>) -> Vec<HistoryEntry<'a>> {
     let of_block = |block: &Item<'a>| {
         if block.r#type.is("tool_use") {
-            return Some(Entry::Call { id: block.id, item: Box::new(*block) });
+            return Some(HistoryEntry::Call { id: block.id, item: Box::new(*block) });
         }
         let (id, content, is_error) = (block.tool_use_id, block.content, Some(block.is_error.json() == "true"));
-        block.r#type.is("tool_result").then_some(Entry::Result { id, content, is_error })
+        block.r#type.is("tool_result").then_some(HistoryEntry::Result { id, content, is_error })
     };
     let mut entries = match &content {
         Some(Content::Blocks(blocks)) => blocks.iter().filter_map(of_block).collect(),
         _ => Vec::new(),
     };
     if role.is("assistant") {
-        entries.insert(0, Entry::Assistant);
+        entries.insert(0, HistoryEntry::Assistant);
     } else if role.is("user") && entries.is_empty() {
-        entries.extend(content.map(Entry::User));
+        entries.extend(content.map(HistoryEntry::User));
     }
     entries
 }
@@ -127,11 +127,11 @@ fn text_block(text: &str) -> Json {
     object! { "type": "text", "text": text }
 }
 
-fn spell(call: &Call) -> Json {
+fn spell(call: &ReplyCall) -> Json {
     spell_with(call, &call.arguments)
 }
 
-fn spell_with(call: &Call, arguments: &str) -> Json {
+fn spell_with(call: &ReplyCall, arguments: &str) -> Json {
     let block = call.envelope.only(|_| true).with("type", "tool_use").with("id", &call.id).with("name", &call.name);
     block.with("input", syntax::strict(arguments).unwrap_or_else(|_| arguments.into()))
 }

@@ -2,12 +2,12 @@
 
 use std::collections::HashMap;
 
-use crate::doors::proxy::api::{Kind, Reader};
-use crate::doors::proxy::reply::{Call, Reply, Stop};
+use crate::doors::proxy::api::{EventKind, EventReader};
+use crate::doors::proxy::reply::{Reply, ReplyCall, Stop};
 use toolsplint_core::engine::Json;
 
 #[derive(Default)]
-pub struct Blocks {
+pub struct BlockReader {
     by_index: HashMap<Option<u64>, Block>,
     latest_call: Option<usize>,
 }
@@ -20,8 +20,8 @@ enum Block {
     Other,
 }
 
-impl Reader for Blocks {
-    fn read(&mut self, event: &Json, reply: &mut Reply) -> Kind {
+impl EventReader for BlockReader {
+    fn read(&mut self, event: &Json, reply: &mut Reply) -> EventKind {
         let (index, delta) = (event.number("index"), event.at("delta"));
         let stray = || self.latest_call.filter(|_| delta.get("partial_json").is_some()).map(Block::Call);
         match (event.tag(), self.by_index.get(&index).copied().or_else(stray)) {
@@ -29,13 +29,13 @@ impl Reader for Blocks {
                 reply.head = event.at("message").only(|key| matches!(key, "id" | "model"));
                 reply.count_tokens(event.at("message").at("usage"));
                 reply.is_garbled |= event.at("message").list("content").iter().any(|block| block.tag() == "tool_use");
-                Kind::Opening
+                EventKind::Opening
             }
             ("content_block_start", _) => self.start(index, event.at("content_block"), reply),
             ("content_block_delta", Some(Block::Call(slot))) => {
                 reply.calls[slot].is_irregular |= !self.by_index.contains_key(&index);
                 reply.calls[slot].add(delta.at("partial_json"));
-                Kind::Call(slot)
+                EventKind::Call(slot)
             }
             ("content_block_delta", Some(Block::Thought(position))) => {
                 reply.reasoning += delta.text("thinking").unwrap_or_default();
@@ -46,53 +46,53 @@ impl Reader for Blocks {
                         _ => reply.thoughts[position].set(key, more),
                     }
                 }
-                Kind::Plain
+                EventKind::Plain
             }
             ("content_block_delta", _) => {
                 reply.text += delta.text("text").unwrap_or_default();
-                if delta.text("text") == Some("") { Kind::TextStart } else { Kind::Plain }
+                if delta.text("text") == Some("") { EventKind::TextStart } else { EventKind::Plain }
             }
             ("content_block_stop", Some(Block::Call(slot))) => {
                 // This is how a call with no arguments is streamed.
                 if reply.calls[slot].arguments.is_empty() {
                     reply.calls[slot].add(&"{}".into());
                 }
-                Kind::CallEnd(slot)
+                EventKind::CallEnd(slot)
             }
             ("message_delta", _) => {
                 reply.count_tokens(event.at("usage"));
                 reply.stop = delta.word("stop_reason").map(Stop::of).or(reply.stop);
                 reply.looks_cut |= reply.calls.iter().any(|call| call.arguments.is_empty());
-                Kind::Ending
+                EventKind::Ending
             }
-            ("message_stop", _) => Kind::Last,
-            ("error", _) => Kind::Error,
-            _ => Kind::Plain,
+            ("message_stop", _) => EventKind::Last,
+            ("error", _) => EventKind::Error,
+            _ => EventKind::Plain,
         }
     }
 }
 
-impl Blocks {
-    fn start(&mut self, index: Option<u64>, block: &Json, reply: &mut Reply) -> Kind {
+impl BlockReader {
+    fn start(&mut self, index: Option<u64>, block: &Json, reply: &mut Reply) -> EventKind {
         let (place, kind) = match block.tag() {
             "tool_use" => {
-                let mut call = Call::default();
+                let mut call = ReplyCall::default();
                 (call.id, call.name) = ["id", "name"].map(|key| block.text(key).unwrap_or_default().to_owned()).into();
                 (call.envelope, call.is_irregular) =
                     (block.only(|key| key != "input"), self.by_index.contains_key(&index));
                 block.get("input").filter(|input| !input.is_empty()).into_iter().for_each(|input| call.add(input));
                 let slot = *self.latest_call.insert(reply.open(call));
-                (Block::Call(slot), Kind::Call(slot))
+                (Block::Call(slot), EventKind::Call(slot))
             }
             "thinking" | "redacted_thinking" => {
                 reply.thoughts.push(block.clone());
-                (Block::Thought(reply.thoughts.len() - 1), Kind::Plain)
+                (Block::Thought(reply.thoughts.len() - 1), EventKind::Plain)
             }
-            "text" if block.word("text").is_none() => (Block::Other, Kind::TextStart),
+            "text" if block.word("text").is_none() => (Block::Other, EventKind::TextStart),
             kind => {
                 reply.has_server_call |= kind.ends_with("tool_use");
                 reply.text += block.text("text").unwrap_or_default();
-                (Block::Other, Kind::Plain)
+                (Block::Other, EventKind::Plain)
             }
         };
         self.by_index.insert(index, place);

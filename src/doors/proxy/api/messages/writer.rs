@@ -3,20 +3,20 @@
 use std::collections::BTreeMap;
 
 use super::{Messages, block_events, reason, spell, text_block};
-use crate::doors::proxy::api::{Api, OURS, Writer};
+use crate::doors::proxy::api::{Api, EventWriter, OURS};
 use crate::doors::proxy::failure::Failure;
 use crate::doors::proxy::json::object;
-use crate::doors::proxy::reply::{Call, Reply, Stop};
+use crate::doors::proxy::reply::{Reply, ReplyCall, Stop};
 use toolsplint_core::engine::Json;
 
 #[derive(Default)]
-pub struct Blocks {
+pub struct BlockWriter {
     next: u64,
     /// The client's index for each of the upstream's blocks that is open.
     open: BTreeMap<u64, u64>,
 }
 
-impl Blocks {
+impl BlockWriter {
     /// The client's index for an event of block `theirs`, which is `fresh` if the block starts here.
     fn place(&mut self, event: &Json, theirs: u64, fresh: u64) -> Option<u64> {
         match event.tag() {
@@ -31,7 +31,7 @@ impl Blocks {
     }
 }
 
-impl Writer for Blocks {
+impl EventWriter for BlockWriter {
     fn observe(&mut self, event: &Json) {
         event.number("index").and_then(|index| self.place(event, index, index));
     }
@@ -42,7 +42,7 @@ impl Writer for Blocks {
         Some(event.with("index", ours))
     }
 
-    fn call(&mut self, call: &Call, _: &Reply) -> Vec<Json> {
+    fn call(&mut self, call: &ReplyCall, _: &Reply) -> Vec<Json> {
         block_events(OURS, spell(call).with("input", &call.arguments))
     }
 

@@ -3,12 +3,12 @@
 mod reader;
 mod writer;
 
-use super::{Api, Reader, Writer};
+use super::{Api, EventReader, EventWriter};
 use crate::doors::proxy::failure::Failure;
 use crate::doors::proxy::json::object;
 use crate::doors::proxy::raw::Item;
-use crate::doors::proxy::reply::{Call, Edit, Form, Reply};
-use crate::doors::proxy::request::{Content, Entry, Request};
+use crate::doors::proxy::reply::{Form, Reply, ReplyCall, ReplyEdit};
+use crate::doors::proxy::request::{Content, HistoryEntry, ModelRequest};
 use crate::store::random_id;
 use toolsplint_core::engine::{Json, syntax};
 
@@ -31,11 +31,11 @@ impl Api for Responses {
         "input_text"
     }
 
-    fn request<'a>(&self, text: &'a str) -> Option<Request<'a>> {
-        Request::parse(text, self.history_key(), entries)
+    fn request<'a>(&self, text: &'a str) -> Option<ModelRequest<'a>> {
+        ModelRequest::parse(text, self.history_key(), entries)
     }
 
-    fn turn(&self, reply: &Reply, results: &[(&Call, String)]) -> Vec<Json> {
+    fn turn(&self, reply: &Reply, results: &[(&ReplyCall, String)]) -> Vec<Json> {
         let text = (!reply.text.is_empty()).then(|| message(&reply.text).only(|key| key != "id"));
         let calls = results.iter().map(|(call, _)| {
             let mut item = spell(call).with(arguments_key(call.form), call.replayable());
@@ -43,18 +43,18 @@ impl Api for Responses {
             item.remove("id");
             item
         });
-        let result = |(call, text): &(&Call, String)| {
+        let result = |(call, text): &(&ReplyCall, String)| {
             object! { "type": format!("{}_output", spell(call).tag()), "call_id": &call.id, "output": text }
         };
         reply.thoughts.iter().cloned().chain(text).chain(calls).chain(results.iter().map(result)).collect()
     }
 
-    fn reader(&self) -> Box<dyn Reader> {
-        Box::new(reader::Items::default())
+    fn reader(&self) -> Box<dyn EventReader> {
+        Box::new(reader::ItemReader::default())
     }
 
-    fn writer(&self) -> Box<dyn Writer> {
-        Box::new(writer::Items::default())
+    fn writer(&self) -> Box<dyn EventWriter> {
+        Box::new(writer::ItemWriter::default())
     }
 
     fn events(&self, whole: &Json) -> Vec<Json> {
@@ -81,7 +81,7 @@ impl Api for Responses {
         }
     }
 
-    fn rewrite(&self, whole: &mut Json, edit: &Edit) {
+    fn rewrite(&self, whole: &mut Json, edit: &ReplyEdit) {
         whole.remove("output_text");
         let Some(items) = whole.list_mut("output") else { return };
         super::rewrite_items(items, edit, |item| form(item).is_some(), spell);
@@ -94,17 +94,17 @@ impl Api for Responses {
     }
 }
 
-fn entries<'a>(item: Item<'a>) -> Vec<Entry<'a>> {
+fn entries<'a>(item: Item<'a>) -> Vec<HistoryEntry<'a>> {
     match item.r#type.text().as_str() {
         "function_call" | "custom_tool_call" => {
-            vec![Entry::Assistant, Entry::Call { id: item.call_id, item: item.into() }]
+            vec![HistoryEntry::Assistant, HistoryEntry::Call { id: item.call_id, item: item.into() }]
         }
         "function_call_output" | "custom_tool_call_output" => {
-            vec![Entry::Result { id: item.call_id, content: item.output, is_error: None }]
+            vec![HistoryEntry::Result { id: item.call_id, content: item.output, is_error: None }]
         }
-        _ if item.tools.is_given() => vec![Entry::Tools(item.tools)],
-        _ if item.role.is("user") => vec![Entry::User(Content::Unread(item.content))],
-        _ if item.role.is("assistant") => vec![Entry::Assistant],
+        _ if item.tools.is_given() => vec![HistoryEntry::Tools(item.tools)],
+        _ if item.role.is("user") => vec![HistoryEntry::User(Content::Unread(item.content))],
+        _ if item.role.is("assistant") => vec![HistoryEntry::Assistant],
         _ => Vec::new(),
     }
 }
@@ -136,7 +136,7 @@ fn message(text: &str) -> Json {
     object! { "type": "message", "id": id, "status": "completed", "role": "assistant", "content": vec![text_part(text)] }
 }
 
-fn spell(call: &Call) -> Json {
+fn spell(call: &ReplyCall) -> Json {
     let (kind, prefix) = match call.form {
         Form::Function => ("function_call", "fc"),
         Form::Text => ("custom_tool_call", "ctc"),

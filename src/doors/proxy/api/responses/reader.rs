@@ -3,12 +3,12 @@
 use std::collections::{HashMap, HashSet};
 
 use super::{arguments_key, form};
-use crate::doors::proxy::api::{Kind, Reader};
-use crate::doors::proxy::reply::{Call, Reply, Stop};
+use crate::doors::proxy::api::{EventKind, EventReader};
+use crate::doors::proxy::reply::{Reply, ReplyCall, Stop};
 use toolsplint_core::engine::Json;
 
 #[derive(Default)]
-pub struct Items {
+pub struct ItemReader {
     by_index: HashMap<u64, usize>,
     /// By `id` and by `call_id`, since some servers use one for the other.
     by_id: HashMap<String, usize>,
@@ -17,21 +17,21 @@ pub struct Items {
     has_streamed_text: bool,
 }
 
-impl Reader for Items {
-    fn read(&mut self, event: &Json, reply: &mut Reply) -> Kind {
+impl EventReader for ItemReader {
+    fn read(&mut self, event: &Json, reply: &mut Reply) -> EventKind {
         let item = event.at("item");
         event.at("response").list("output").iter().chain([item]).for_each(|item| notice_other_call(item, reply));
         match event.tag().strip_prefix("response.").unwrap_or(event.tag()) {
             "created" | "in_progress" | "queued" => {
                 reply.head = event.at("response").only(|key| matches!(key, "id" | "model"));
-                Kind::Opening
+                EventKind::Opening
             }
-            "output_item.added" if form(item).is_some() => Kind::Call(self.open(event, item, reply)),
+            "output_item.added" if form(item).is_some() => EventKind::Call(self.open(event, item, reply)),
             "output_item.done" if form(item).is_some() => {
                 let waiting = self.find(event, reply).filter(|slot| !self.done.contains(slot));
                 let slot = waiting.unwrap_or_else(|| self.open(event, item, reply));
                 self.finish(slot, item, reply);
-                Kind::CallEnd(slot)
+                EventKind::CallEnd(slot)
             }
             name @ ("function_call_arguments.delta"
             | "custom_tool_call_input.delta"
@@ -44,38 +44,38 @@ impl Reader for Items {
                 } else {
                     call.confirm(event.at(arguments_key(call.form)))
                 }
-                Kind::Call(slot)
+                EventKind::Call(slot)
             }
-            "output_item.added" if item.tag() == "message" => Kind::TextStart,
-            "content_part.added" if event.at("part").tag() == "output_text" => Kind::TextStart,
+            "output_item.added" if item.tag() == "message" => EventKind::TextStart,
+            "content_part.added" if event.at("part").tag() == "output_text" => EventKind::TextStart,
             "output_text.delta" => {
                 self.has_streamed_text |= event.word("delta").is_some();
                 reply.text += event.text("delta").unwrap_or_default();
-                if event.word("delta").is_some() { Kind::Plain } else { Kind::TextStart }
+                if event.word("delta").is_some() { EventKind::Plain } else { EventKind::TextStart }
             }
             "output_text.done" => {
                 if !std::mem::replace(&mut self.has_streamed_text, true) {
                     reply.text += event.text("text").unwrap_or_default();
                 }
-                Kind::TextEcho
+                EventKind::TextEcho
             }
-            "content_part.done" => Kind::TextEcho,
+            "content_part.done" => EventKind::TextEcho,
             "output_item.done" if item.tag() == "message" => {
                 if !std::mem::take(&mut self.has_streamed_text) {
                     reply.text.extend(item.list("content").iter().filter_map(|part| part.text("text")));
                 }
-                Kind::TextEcho
+                EventKind::TextEcho
             }
             "output_item.done" => {
                 if item.tag() == "reasoning" {
                     reply.reasoning.extend(item.list("content").iter().filter_map(|part| part.text("text")));
                     reply.thoughts.push(item.clone());
                 }
-                Kind::Plain
+                EventKind::Plain
             }
             "completed" | "incomplete" => self.end(event, reply),
-            "failed" | "error" => Kind::Error,
-            _ => Kind::Plain,
+            "failed" | "error" => EventKind::Error,
+            _ => EventKind::Plain,
         }
     }
 }
@@ -92,9 +92,9 @@ fn notice_other_call(item: &Json, reply: &mut Reply) {
     }
 }
 
-impl Items {
+impl ItemReader {
     fn open(&mut self, event: &Json, item: &Json, reply: &mut Reply) -> usize {
-        let slot = reply.open(Call::default());
+        let slot = reply.open(ReplyCall::default());
         self.by_index.extend(event.number("output_index").map(|index| (index, slot)));
         self.describe(slot, item, reply);
         let call = &mut reply.calls[slot];
@@ -134,7 +134,7 @@ impl Items {
     }
 
     /// Some clients read their calls from this event alone, so it must hold none that has not been judged.
-    fn end(&mut self, event: &Json, reply: &mut Reply) -> Kind {
+    fn end(&mut self, event: &Json, reply: &mut Reply) -> EventKind {
         let response = event.at("response");
         for (slot, item) in response.list("output").iter().filter(|item| form(item).is_some()).enumerate() {
             if slot == reply.calls.len() {
@@ -160,6 +160,6 @@ impl Items {
         } else {
             Stop::Calls
         });
-        Kind::Last
+        EventKind::Last
     }
 }

@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 
 use super::{form, has_substance, item_events, message, spell, text_part};
-use crate::doors::proxy::api::{OURS, Writer};
+use crate::doors::proxy::api::{EventWriter, OURS};
 use crate::doors::proxy::failure::Failure;
 use crate::doors::proxy::json::object;
-use crate::doors::proxy::reply::{Call, Reply, Stop};
+use crate::doors::proxy::reply::{Reply, ReplyCall, Stop};
 use toolsplint_core::engine::Json;
 
 #[derive(Default)]
-pub struct Items {
+pub struct ItemWriter {
     id: Option<String>,
     sequence: u64,
     next: u64,
@@ -29,7 +29,7 @@ struct Open {
     text: String,
 }
 
-impl Items {
+impl ItemWriter {
     /// Takes note of an event, and gives the client's index of the item that it is about.
     fn place(&mut self, event: &Json) -> Option<u64> {
         let (theirs, item) = (event.number("output_index"), event.at("item"));
@@ -95,7 +95,7 @@ fn is_about_item(event: &Json) -> bool {
     ["output_index", "item_id", "item"].iter().any(|key| event.get(key).is_some())
 }
 
-impl Writer for Items {
+impl EventWriter for ItemWriter {
     fn observe(&mut self, event: &Json) {
         self.id = self.id.take().or_else(|| event.at("response").word("id").map(str::to_owned));
         self.sequence = event.number("sequence_number").unwrap_or(self.sequence).saturating_add(1);
@@ -121,7 +121,7 @@ impl Writer for Items {
         (event.tag() == "response.content_part.added").then(|| event.clone())
     }
 
-    fn call(&mut self, call: &Call, _: &Reply) -> Vec<Json> {
+    fn call(&mut self, call: &ReplyCall, _: &Reply) -> Vec<Json> {
         item_events(OURS, &spell(call))
     }
 
@@ -153,7 +153,7 @@ impl Writer for Items {
 
     /// Codex reads the error in the response, and the SDKs the one beside it.
     fn error(&mut self, failure: &Failure) -> Json {
-        let error = object! { "code": "server_error", "message": failure.said() };
+        let error = object! { "code": "server_error", "message": failure.for_user() };
         let response = self.account(object! { "object": "response", "status": "failed", "error": error.clone() });
         self.numbered(object! { "type": "response.failed", "response": response, "error": error })
     }
