@@ -86,8 +86,7 @@ impl Doctor {
             }));
             findings.extend(unjudged.map(unchecked));
             findings.extend(servers(&home, harness, &places));
-            let advice = harness.about().advice.iter().filter(|line| !line.contains("Hooks need review"));
-            findings.extend(advice.map(|line| Remark((*line).to_owned())));
+            findings.extend(harness.about().advice.iter().map(|line| Remark((*line).to_owned())));
             is_healthy &= print(
                 &format!("{} {}", harness.about().title, version.as_deref().unwrap_or("(version unknown)")),
                 &findings,
@@ -162,8 +161,8 @@ fn registration(harness: &dyn Harness, places: &Places, version: Option<&str>) -
     let mut findings = Vec::new();
     for for_project in [false, true] {
         let fix = format!("run `toolsplint install {}{}`", harness.name(), if for_project { " --project" } else { "" });
-        let files = harness.install_files(places, for_project);
-        let command = match files[0].command(&hook) {
+        let installation = harness.install_files(places, for_project);
+        let command = match installation.hook.command(&hook) {
             Ok(Some(command)) if !(for_project && places.project == places.home) => command,
             Ok(_) => continue,
             Err(error) => {
@@ -171,8 +170,8 @@ fn registration(harness: &dyn Harness, places: &Places, version: Option<&str>) -
                 continue;
             }
         };
-        findings.push(Fine(format!("the hook is registered in {}", shown(&files[0].path))));
-        let mut stale: Vec<_> = files.iter().filter(|file| !is_current(file, &hook)).collect();
+        findings.push(Fine(format!("the hook is registered in {}", shown(&installation.hook.path))));
+        let mut stale: Vec<_> = installation.files().filter(|file| !is_current(file, &hook)).collect();
         if stale.iter().any(|file| is_current(file, &hook.without_hook_program())) {
             findings.push(Remark(format!("it runs `toolsplint hook`; for the faster `toolsplint-hook`, {fix}")));
             stale.retain(|file| !is_current(file, &hook.without_hook_program()));
@@ -180,8 +179,8 @@ fn registration(harness: &dyn Harness, places: &Places, version: Option<&str>) -
         findings.extend(stale.iter().map(|file| {
             Problem(format!("{} is missing, out of date or names another binary", shown(&file.path)), fix.clone())
         }));
-        let obstacles = harness.obstacles(places, &files[0].path, version);
-        if files.len() > 1 && stale.is_empty() && obstacles.is_empty() {
+        let obstacles = harness.obstacles(places, &installation.hook.path, version);
+        if !installation.plugin.is_empty() && stale.is_empty() && obstacles.is_empty() {
             findings.push(Fine("the plugin is in place, and nothing is known to keep it from loading".to_owned()));
         }
         findings.extend(obstacles.into_iter().map(|(problem, fix)| Problem(problem, fix)));

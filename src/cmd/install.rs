@@ -66,7 +66,7 @@ impl InstallArgs {
     pub fn uninstall(self) -> Result<ExitCode> {
         let places = Places::new(&super::working_folder()?)?;
         let harnesses =
-            self.chosen(|harness| harness.install_files(&places, self.project).iter().any(|file| file.path.exists()));
+            self.chosen(|harness| harness.install_files(&places, self.project).files().any(|file| file.path.exists()));
         if harnesses.is_empty() {
             let whose = if self.project { "this project's" } else { "your own" };
             terminal::say(&format!("toolsplint is not installed in {whose} settings."));
@@ -91,19 +91,19 @@ impl InstallArgs {
     }
 
     fn install_in(&self, harness: &dyn Harness, places: &Places, hook: &HookCommand) -> Result<()> {
-        let files = harness.install_files(places, self.project);
-        let edits: Vec<FileEdit> = files.iter().map(|file| file.install(hook)).collect::<Result<_>>()?;
-        let old_command = files[0].command(hook)?;
+        let installation = harness.install_files(places, self.project);
+        let edits: Vec<FileEdit> = installation.files().map(|file| file.install(hook)).collect::<Result<_>>()?;
+        let old_command = installation.hook.command(hook)?;
         self.carry_out(harness, places, &edits, "installed in", "already installed in")?;
         if self.dry_run {
             return Ok(());
         }
-        for line in harness.about().advice {
+        for line in harness.step_after_install().iter().chain(harness.about().advice) {
             terminal::say(&format!("  {line}"));
         }
         if let Some(next_step) = harness.after_command_change()
             && old_command.is_some()
-            && old_command != files[0].command(hook)?
+            && old_command != installation.hook.command(hook)?
         {
             terminal::warn(&format!("the hook's command has changed: {next_step}"));
         }
@@ -111,8 +111,8 @@ impl InstallArgs {
     }
 
     fn uninstall_from(&self, harness: &dyn Harness, places: &Places, hook: &HookCommand) -> Result<()> {
-        let files = harness.install_files(places, self.project);
-        let edits: Vec<FileEdit> = files.iter().map(|file| file.uninstall(hook)).collect::<Result<_>>()?;
+        let installation = harness.install_files(places, self.project);
+        let edits: Vec<FileEdit> = installation.files().map(|file| file.uninstall(hook)).collect::<Result<_>>()?;
         self.carry_out(harness, places, &edits, "removed from", "not installed in")
     }
 
@@ -136,8 +136,9 @@ impl InstallArgs {
                 setup::remove_empty_folders(&edit.path, &kept);
             }
         }
+        let hook_file = harness.install_files(places, self.project).hook.path;
         let result = if is_change { if_changed } else { if_unchanged };
-        terminal::say(&format!("{}: {result} {}", harness.about().title, shown(&edits[0].path)));
+        terminal::say(&format!("{}: {result} {}", harness.about().title, shown(&hook_file)));
         Ok(())
     }
 }

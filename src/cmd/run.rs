@@ -14,7 +14,7 @@ use crate::doors::hook::BEHIND_PROXY;
 use crate::doors::proxy::{Proxy, Setup};
 use crate::harness::launch::{Launch, variable};
 use crate::harness::settings::Places;
-use crate::harness::{self, Harness};
+use crate::harness::{self, Harness, RenamedShell};
 use crate::store::Home;
 use toolsplint_core::engine::wording;
 
@@ -96,14 +96,17 @@ fn point(launch: &mut Launch, harness: Option<&dyn Harness>, url: &str) -> Resul
     Ok(())
 }
 
-/// Codex shows its shell tool to hooks under another name than the model knows it by.
+/// A contract that names a tool as hooks know it does not match the model's name for it, which the proxy sees.
 fn warn_of_unmatched_contracts(home: &Home, harness: Option<&dyn Harness>) -> Result<()> {
     let registry = super::registry(home, harness)?;
     let binds = |tool: &str| registry.entry(tool, None).contract.binds();
-    if harness.is_some_and(|harness| harness.name() == "codex") && binds("Bash") && !binds("exec_command") {
-        terminal::warn(
-            "your contract on `Bash` does not hold under `run`, where that tool is `exec_command`, with the field `cmd`",
-        );
+    if let Some(RenamedShell { for_hooks, for_model, field }) = harness.and_then(Harness::renamed_shell)
+        && binds(for_hooks)
+        && !binds(for_model)
+    {
+        terminal::warn(&format!(
+            "your contract on `{for_hooks}` does not hold under `run`, where that tool is `{for_model}`, with the field `{field}`"
+        ));
     }
     Ok(())
 }

@@ -73,11 +73,16 @@ impl Scan {
     fn transcripts(&self) -> Result<Vec<PathBuf>> {
         let Some(path) = &self.path else {
             let places = Places::new(&super::working_folder()?)?;
-            let usual = [("claude-code", "projects"), ("codex", "sessions"), ("codex", "archived_sessions")];
-            let folders =
-                usual.into_iter().filter_map(|(name, folder)| Some(harness::named(name)?.folder(&places).join(folder)));
-            let found = folders.filter(|folder| folder.is_dir()).map(|folder| scan::transcripts_in(&folder));
-            return Ok(found.collect::<Result<Vec<_>>>()?.concat());
+            let mut found = Vec::new();
+            for harness in harness::ALL.iter().rev() {
+                for name in harness.transcript_folders() {
+                    let folder = harness.folder(&places).join(name);
+                    if folder.is_dir() {
+                        found.extend(scan::transcripts_in(&folder)?);
+                    }
+                }
+            }
+            return Ok(found);
         };
         scan::transcripts_in(path)
     }

@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::guards::{self, HookSources};
 use super::settings::{self, Places, Server};
 use super::{About, Harness, HookReply, Payload, Rewrites, wire};
-use crate::setup::InstallFile;
+use crate::setup::{InstallFile, Installation};
 use toolsplint_core::engine::Json;
 
 pub struct Buddy {
@@ -47,8 +47,8 @@ impl Harness for Buddy {
         wire::reply(payload, reply, |input| vec![("modifiedInput", input.clone()), ("updatedInput", input.clone())])
     }
 
-    fn install_files(&self, places: &Places, for_project: bool) -> Vec<InstallFile> {
-        vec![InstallFile::hooks(self.folder_for(places, for_project).join("settings.json"), self.hooks)]
+    fn install_files(&self, places: &Places, for_project: bool) -> Installation {
+        Installation::of(InstallFile::hooks(self.folder_for(places, for_project).join("settings.json"), self.hooks))
     }
 
     fn hook_sources(&self, places: &Places) -> Result<HookSources> {

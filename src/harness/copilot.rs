@@ -2,11 +2,12 @@
 
 use anyhow::Result;
 
+use super::claude_code::ClaudeCode;
 use super::guards::{self, HookSources};
 use super::launch::{Launch, variable};
 use super::settings::{self, Places, Server};
 use super::{About, Harness, HookReply, Payload, Rewrites, wire};
-use crate::setup::InstallFile;
+use crate::setup::{InstallFile, Installation};
 use toolsplint_core::engine::Json;
 
 const BASE_URL: &str = "COPILOT_PROVIDER_BASE_URL";
@@ -48,6 +49,10 @@ impl Harness for Copilot {
         let is_marked = payload.timestamp.is_some() || std::env::var_os("COPILOT_CLI").is_some();
         is_marked && payload.transcript_path.is_none() && payload.turn_id.is_none()
     }
+    /// It reads Claude Code's project settings, and has keys of its own in the calls that it shows those hooks.
+    fn runs_hooks_of(&self, other: &dyn Harness) -> bool {
+        other.name() == ClaudeCode.name()
+    }
 
     fn validates_first(&self, _: &str) -> bool {
         false
@@ -59,12 +64,12 @@ impl Harness for Copilot {
         Json::object(fields.into_iter().chain(reply.message().map(|message| ("systemMessage", message))))
     }
 
-    fn install_files(&self, places: &Places, for_project: bool) -> Vec<InstallFile> {
+    fn install_files(&self, places: &Places, for_project: bool) -> Installation {
         let folder = if for_project { places.project.join(".github") } else { self.folder(places) };
-        vec![InstallFile::file(
+        Installation::of(InstallFile::file(
             folder.join("hooks/toolsplint.json"),
             include_str!("../../hooks/copilot/toolsplint.json"),
-        )]
+        ))
     }
 
     fn hook_sources(&self, places: &Places) -> Result<HookSources> {

@@ -6,7 +6,7 @@ use super::guards::{self, HookSources};
 use super::settings::{self, Places, Server};
 use super::{About, Harness, HookReply, Payload, Rewrites, wire};
 use crate::gate::Action;
-use crate::setup::InstallFile;
+use crate::setup::{InstallFile, Installation};
 use crate::store::folder_from_env;
 use toolsplint_core::engine::Json;
 
@@ -44,11 +44,11 @@ impl Harness for Gemini {
         Json::object(denial.into_iter().chain(reply.message().map(|message| ("systemMessage", message))))
     }
 
-    fn install_files(&self, places: &Places, for_project: bool) -> Vec<InstallFile> {
-        vec![InstallFile::hooks(
+    fn install_files(&self, places: &Places, for_project: bool) -> Installation {
+        Installation::of(InstallFile::hooks(
             self.folder_for(places, for_project).join("settings.json"),
             include_str!("../../hooks/gemini/settings.json"),
-        )]
+        ))
     }
 
     fn hook_sources(&self, places: &Places) -> Result<HookSources> {

@@ -4,6 +4,7 @@ mod buddy;
 mod claude_code;
 mod codex;
 mod copilot;
+mod ending;
 mod gemini;
 mod guards;
 pub mod launch;
@@ -18,15 +19,21 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
-pub use wire::{Payload, qualified_name, raw_arguments, unparsed_arguments};
+pub use ending::{Ending, Meaning};
+#[cfg(feature = "proxy")]
+pub use wire::qualified_name;
+pub use wire::{Payload, raw_arguments};
 
 use crate::gate::{Action, SentCall};
-use crate::registry::Builtin;
-use crate::setup::InstallFile;
+use crate::registry::{Builtin, LiveTools};
+use crate::setup::Installation;
+use crate::store::Home;
+use ending::ErrorWording;
 use guards::HookSources;
 use launch::Launch;
 use settings::{Places, Server};
 use toolsplint_core::engine::{Json, Repaired};
+use transcript::{Fact, TranscriptRow};
 
 /// In the order in which they are asked to recognise a payload, so the one with the plainest comes last.
 pub const ALL: &[&dyn Harness] = &[
@@ -53,7 +60,7 @@ pub struct About {
     /// Its folder of settings under the user's home, and the variable that moves it.
     pub folder: (&'static str, Option<&'static str>),
     pub rewrites: Rewrites,
-    /// What the user has to do or know after `install`.
+    /// What the user should know of the hook there. `install` and `doctor` show it.
     pub advice: &'static [&'static str],
 }
 
@@ -64,6 +71,14 @@ pub enum Rewrites {
     /// A note has to wait for the call's result.
     NoteLater,
     Never,
+}
+
+/// A shell tool that hooks are shown under another name than the model, and with nothing but its command.
+pub struct RenamedShell {
+    pub for_hooks: &'static str,
+    pub for_model: &'static str,
+    /// The field in which the model puts the command.
+    pub field: &'static str,
 }
 
 pub trait Harness: Sync {
@@ -77,7 +92,77 @@ pub trait Harness: Sync {
 
     /// What a payload is about; `None` for an event that is none of our business.
     fn event<'p>(&self, payload: &'p Payload<'p>) -> Option<HookEvent<'p>> {
-        payload.event()
+        payload.event(&|response| self.rejection(response))
+    }
+
+    /// Whether it also runs the hooks that are registered with `other`.
+    fn runs_hooks_of(&self, _other: &dyn Harness) -> bool {
+        false
+    }
+
+    /// The variable in which it tells a hook the folder that it was started in.
+    fn project_variable(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// The tools whose arguments are one text, and not JSON.
+    fn free_form_tools(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    fn renamed_shell(&self) -> Option<RenamedShell> {
+        None
+    }
+
+    /// Whether a plugin of ours sees calls before the harness validates them, and so can repair what no hook is shown.
+    fn has_early_plugin(&self) -> bool {
+        false
+    }
+
+    /// What to tell the user if that plugin is installed, and has not been heard from by the time of this payload.
+    fn silent_plugin_warning(&self, _payload: &Payload<'_>) -> Option<&'static str> {
+        None
+    }
+
+    /// Its own words for calls that went wrong.
+    fn error_wording(&self) -> ErrorWording {
+        &[]
+    }
+
+    /// The error in the result of a call in a batch, if the harness refused to start that call.
+    fn rejection<'r>(&self, response: &'r Json) -> Option<&'r str> {
+        response.as_str().filter(|text| ending::says(self.error_wording(), Meaning::Rejected, text))
+    }
+
+    /// A tool's result without what the harness has put before it.
+    fn without_header<'t>(&self, result: &'t str) -> &'t str {
+        result
+    }
+
+    /// The folders in its own that hold transcripts.
+    fn transcript_folders(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// What a row of a transcript says, which is nothing if it is another harness's. `None` if it is malformed.
+    fn read_row(&self, _row: &TranscriptRow<'_>) -> Option<Vec<Fact>> {
+        Some(Vec::new())
+    }
+
+    /// The tools that a transcript says the model was shown.
+    fn live_tools(&self, _home: &Home, _transcript: &Path) -> LiveTools {
+        LiveTools::new()
+    }
+
+    /// The keys under which its transcripts count tokens. Each ends in `usage`.
+    fn usage_keys(&self) -> &'static [&'static str] {
+        &["usage"]
+    }
+
+    /// A header of its own in which it names the conversation to the model's server.
+    #[cfg(feature = "proxy")]
+    fn session_header(&self) -> Option<&'static str> {
+        None
     }
 
     /// The reply in the harness's own form.
@@ -85,8 +170,8 @@ pub trait Harness: Sync {
         wire::reply(payload, reply, |input| vec![("updatedInput", input.clone())])
     }
 
-    /// What `install` puts in place, for the user or else for the project. The first file registers the hook.
-    fn install_files(&self, places: &Places, for_project: bool) -> Vec<InstallFile>;
+    /// What `install` puts in place, for the user or else for the project.
+    fn install_files(&self, places: &Places, for_project: bool) -> Installation;
 
     /// Where hooks may be declared that run beside ours, and so never see our repair.
     fn hook_sources(&self, _places: &Places) -> Result<HookSources> {
@@ -103,6 +188,11 @@ pub trait Harness: Sync {
     /// What a tool of an MCP server is called here.
     fn mcp_name(&self, server: &str, tool: &str) -> String {
         format!("mcp__{}__{}", settings::sanitised(server, "-"), settings::sanitised(tool, "-"))
+    }
+
+    /// What the user must do once, before the hook runs at all.
+    fn step_after_install(&self) -> Option<&'static str> {
+        None
     }
 
     /// What the user must do when the hook's command has changed, if anything.
@@ -165,15 +255,35 @@ pub fn of_user_agent(agent: &str) -> Option<&'static dyn Harness> {
     ALL.iter().copied().find(|harness| agent.starts_with(harness.about().program))
 }
 
-/// The harness that sent a payload. Copilot runs Claude Code's project hooks, with keys of its own in the calls.
+/// The harness that sent a payload. `named` is the one that the hook was registered with.
 pub fn sender(named: Option<&'static dyn Harness>, payload: &Payload<'_>) -> Option<&'static dyn Harness> {
+    let mut candidates = ALL.iter().copied().filter(|harness| harness.recognises(payload));
     match named {
-        Some(harness) if harness.name() == "claude-code" && copilot::Copilot.recognises(payload) => {
-            Some(&copilot::Copilot)
-        }
-        Some(harness) => Some(harness),
-        None => ALL.iter().copied().find(|harness| harness.recognises(payload)),
+        Some(named) => Some(candidates.find(|harness| harness.runs_hooks_of(named)).unwrap_or(named)),
+        None => candidates.next(),
     }
+}
+
+/// Whether `text` has this meaning in anyone's words. Harnesses copy each other's, and pass on those of servers.
+pub fn error_says(meaning: Meaning, text: &str) -> bool {
+    ending::says(ending::COMMON, meaning, text)
+        || ALL.iter().any(|harness| ending::says(harness.error_wording(), meaning, text))
+}
+
+/// A tool's result without the header that any harness has put before it.
+#[cfg(feature = "proxy")]
+pub fn without_any_header(result: &str) -> &str {
+    ALL.iter().fold(result, |text, harness| harness.without_header(text))
+}
+
+/// What a line of any harness's transcript says. `None` if it is not a row.
+pub fn read_transcript_line(line: &[u8]) -> Option<Vec<Fact>> {
+    let row: TranscriptRow<'_> = serde_json::from_slice(line).ok()?;
+    let mut facts = Vec::from_iter(row.timestamp.clone().map(Fact::Time));
+    for harness in ALL {
+        facts.extend(harness.read_row(&row)?);
+    }
+    Some(facts)
 }
 
 pub struct HookCall<'p> {
@@ -187,16 +297,6 @@ impl HookCall<'_> {
     pub fn sent(&self) -> SentCall<'_> {
         SentCall::new(&self.name, &self.arguments)
     }
-}
-
-pub enum Ending {
-    Succeeded,
-    /// The tool ran, and gave this error.
-    Failed(String),
-    /// The harness would not run it, and gave this error.
-    Rejected(String),
-    /// It is over, with this result. If it ran, that has been reported already.
-    Over(String),
 }
 
 pub enum HookEvent<'p> {
@@ -224,6 +324,6 @@ impl HookReply {
     /// All that the user is to be shown.
     fn message(&self) -> Option<Json> {
         let lines: Vec<String> = self.messages.iter().map(|line| format!("toolsplint: {line}")).collect();
-        (!lines.is_empty()).then(|| lines.join("\n").into())
+        if lines.is_empty() { None } else { Some(lines.join("\n").into()) }
     }
 }

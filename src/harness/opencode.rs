@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use super::launch::{self, Launch, text_at, variable};
 use super::settings::{self, Places, Server};
 use super::{About, Ending, Harness, HookCall, HookEvent, Payload, Rewrites};
-use crate::setup::{self, InstallFile};
+use crate::setup::{self, InstallFile, Installation};
 use crate::store::folder_from_env;
 use toolsplint_core::engine::{Json, syntax};
 
@@ -72,8 +72,11 @@ impl Harness for OpenCode {
 
     /// A call that OpenCode cannot parse or place becomes one to the tool `invalid`, with the original in its error.
     fn event<'p>(&self, payload: &'p Payload<'p>) -> Option<HookEvent<'p>> {
-        let Some(call) = payload.call().filter(|call| call.name == "invalid") else { return payload.event() };
-        let report = syntax::strict(&call.arguments).ok().filter(|_| payload.is_before())?;
+        let Some(call) = payload.call().filter(|call| call.name == "invalid") else { return payload.event(&|_| None) };
+        if !payload.is_before() {
+            return None;
+        }
+        let report = syntax::strict(&call.arguments).ok()?;
         let (name, error) = (report.text("tool")?.to_owned(), report.text("error")?);
         let raw = error.split_once("Text: ").and_then(|(_, rest)| rest.rsplit_once(".\nError message:"))?.0;
         let original = HookCall { id: call.id, name: name.into(), arguments: raw.to_owned().into() };
@@ -84,9 +87,9 @@ impl Harness for OpenCode {
         folder_from_env("XDG_CONFIG_HOME").unwrap_or_else(|| places.home.join(".config")).join("opencode")
     }
 
-    fn install_files(&self, places: &Places, for_project: bool) -> Vec<InstallFile> {
+    fn install_files(&self, places: &Places, for_project: bool) -> Installation {
         let path = self.folder_for(places, for_project).join("plugins/toolsplint.js");
-        vec![InstallFile::file(path, include_str!("../../hooks/opencode/toolsplint.js"))]
+        Installation::of(InstallFile::file(path, include_str!("../../hooks/opencode/toolsplint.js")))
     }
 
     fn servers(&self, places: &Places) -> Vec<Result<Server>> {

@@ -4,10 +4,11 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
+use super::ending::{ErrorWording, Meaning, Phrases};
 use super::launch::{self, Launch, text_at, variable};
 use super::settings::{self, Places, Server};
 use super::{About, Harness, Payload, Rewrites};
-use crate::setup::InstallFile;
+use crate::setup::{InstallFile, Installation};
 use crate::store::files;
 use toolsplint_core::engine::Json;
 
@@ -15,6 +16,12 @@ const BASE_URL: &str = "OPENAI_BASE_URL";
 const BASE_URL_FLAG: &str = "--openai-base-url";
 /// Names the settings that beat the user's and the project's.
 const SYSTEM_SETTINGS: &str = "QWEN_CODE_SYSTEM_SETTINGS_PATH";
+
+const ERRORS: ErrorWording = &[
+    (Meaning::UnknownTool, Phrases::AnywhereInAnyCase(&["not found in registry"])),
+    (Meaning::BadArguments, Phrases::AnywhereInAnyCase(&["params must"])),
+    (Meaning::Error, Phrases::AtStartInAnyCase(&["mcp tool"])),
+];
 
 pub struct QwenCode;
 
@@ -100,11 +107,19 @@ impl Harness for QwenCode {
         true
     }
 
-    fn install_files(&self, places: &Places, for_project: bool) -> Vec<InstallFile> {
-        vec![InstallFile::hooks(
+    fn error_wording(&self) -> ErrorWording {
+        ERRORS
+    }
+
+    fn rejection<'r>(&self, response: &'r Json) -> Option<&'r str> {
+        if response.text("execution_status") == Some("not_started") { response.text("error") } else { None }
+    }
+
+    fn install_files(&self, places: &Places, for_project: bool) -> Installation {
+        Installation::of(InstallFile::hooks(
             self.folder_for(places, for_project).join("settings.json"),
             include_str!("../../hooks/qwen-code/settings.json"),
-        )]
+        ))
     }
 
     fn base_url(&self, launch: &Launch) -> Result<Option<String>> {

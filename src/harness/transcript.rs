@@ -1,118 +1,125 @@
-//! What a hook takes from a conversation's transcript, at a cost that does not grow with it.
+//! What the harnesses' transcripts have in common. A hook reads them at a cost that does not grow with their length.
 
 use std::fs::{self, File};
 use std::io::{Read, Seek, SeekFrom};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use memchr::memmem;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use crate::registry::LiveTools;
-use crate::store::format::{self, Stored};
-use crate::store::{Home, files, fingerprint};
+use super::{Ending, Harness, wire};
+use toolsplint_core::engine::Json;
 
-const SHAPE_MARK: &[u8] = b"\"api-request-shape\"";
 const USAGE_MARK: &[u8] = b"usage\":";
-/// The most that is read from either end of what is new in a transcript.
-const WINDOW: u64 = 2 << 20;
-/// Up to this much is read again, rather than recorded as read.
-const SLACK: u64 = 32 << 10;
 
-/// What has been found so far in one transcript.
-#[derive(Default, Serialize, Deserialize)]
-struct Cache {
-    read_to: u64,
-    tools: Vec<(String, Box<RawValue>)>,
+/// How far from the end of a transcript a count of tokens is looked for: first nearby, where it nearly always is.
+const USAGE_WINDOWS: [u64; 2] = [2 << 10, 32 << 10];
+
+/// One thing that a row says.
+pub enum Fact {
+    Harness(&'static dyn Harness),
+    Model(String),
+    Time(String),
+    Folder(PathBuf),
+    /// Tools that the model was shown, with the text of their schemas.
+    Tools(Vec<(String, Option<String>)>),
+    Call(RecordedCall),
+    Result {
+        id: String,
+        ending: Ending,
+    },
+    Text(String),
 }
 
-impl Stored for Cache {
-    const VERSION: u32 = 1;
+pub struct RecordedCall {
+    pub id: String,
+    /// With its namespace, as a hook would be shown it.
+    pub name: String,
+    pub arguments: String,
+    pub is_free_text: bool,
 }
 
+/// One line of a transcript, with every member that some harness reads, so that it is parsed only once.
 #[derive(Deserialize)]
-struct ShapeRow {
-    r#type: String,
-    shape: Shape,
+pub struct TranscriptRow<'a> {
+    pub r#type: String,
+    pub timestamp: Option<String>,
+    pub cwd: Option<PathBuf>,
+    #[serde(borrow)]
+    pub shape: Option<&'a RawValue>,
+    #[serde(borrow)]
+    pub message: Option<RowPart<'a>>,
+    #[serde(borrow)]
+    pub payload: Option<RowPart<'a>>,
 }
 
-#[derive(Deserialize)]
-pub struct Shape {
-    tools: Vec<ShapeTool>,
+/// A message, a block of one, or an item.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct RowPart<'a> {
+    pub r#type: Option<String>,
+    pub role: Option<String>,
+    pub model: Option<String>,
+    pub cwd: Option<PathBuf>,
+    pub id: Option<String>,
+    #[serde(alias = "tool_use_id")]
+    pub call_id: Option<String>,
+    pub namespace: Option<String>,
+    pub name: Option<String>,
+    pub text: Option<String>,
+    pub is_error: Option<bool>,
+    #[serde(borrow, alias = "input")]
+    arguments: Option<&'a RawValue>,
+    #[serde(borrow, alias = "output")]
+    content: Option<&'a RawValue>,
 }
 
-#[derive(Deserialize)]
-struct ShapeTool {
-    name: String,
-    input_schema: Option<Box<RawValue>>,
-}
+impl<'a> RowPart<'a> {
+    pub fn parts(&self) -> Vec<RowPart<'a>> {
+        self.content.and_then(|content| serde_json::from_str(content.get()).ok()).unwrap_or_default()
+    }
 
-impl Shape {
-    /// Each tool's name, and the text of its schema.
-    pub fn into_tools(self) -> impl Iterator<Item = (String, Option<String>)> {
-        self.tools.into_iter().map(|tool| (tool.name, tool.input_schema.map(|schema| schema.get().to_owned())))
+    pub fn texts(&self) -> Vec<String> {
+        let whole =
+            self.content.and_then(|content| serde_json::from_str::<Json>(content.get()).ok()).unwrap_or_default();
+        let parts = whole.as_array().unwrap_or_default().iter().filter_map(|part| part.text("text"));
+        whole.as_str().or(whole.text("content")).into_iter().chain(parts).map(str::to_owned).collect()
+    }
+
+    pub fn call(&self, namespace: Option<&str>, is_free_text: bool) -> Option<Fact> {
+        Some(Fact::Call(RecordedCall {
+            id: self.call_id.as_ref().or(self.id.as_ref()).cloned().unwrap_or_default(),
+            name: wire::qualified_name(namespace, self.name.as_ref()?),
+            arguments: wire::unparsed_arguments(self.arguments?)?.into_owned(),
+            is_free_text,
+        }))
     }
 }
 
-fn slice(path: &Path, start: u64, end: u64) -> Option<Vec<u8>> {
+pub(super) fn slice(path: &Path, start: u64, end: u64) -> Option<Vec<u8>> {
     let mut file = File::open(path).ok()?;
     file.seek(SeekFrom::Start(start)).ok()?;
     let mut bytes = Vec::with_capacity((end - start) as usize);
     file.take(end - start).read_to_end(&mut bytes).ok().map(|_| bytes)
 }
 
-fn length(path: &Path) -> Option<u64> {
+pub(super) fn length(path: &Path) -> Option<u64> {
     fs::metadata(path).ok().filter(fs::Metadata::is_file).map(|about| about.len())
 }
 
-/// The tools in Claude Code's `api-request-shape` rows, the later over the earlier.
-pub fn live_tools(home: &Home, path: &Path) -> LiveTools {
-    let Some(end) = length(path) else { return LiveTools::new() };
-    let file = home.data("conversations").join(fingerprint(&[&path.to_string_lossy()]) + ".tools.json");
-    // It needs no lock: what one hook writes over another's is found in the transcript again.
-    let saved = format::read::<Cache>(&file).unwrap_or_default();
-    let mut cache = saved.filter(|cache| cache.read_to <= end).unwrap_or_default();
-    let start = cache.read_to;
-    let spans =
-        if end - start > 2 * WINDOW { vec![(start, start + WINDOW), (end - WINDOW, end)] } else { vec![(start, end)] };
-    for (from, to) in spans.into_iter().filter(|(from, to)| from < to) {
-        let bytes = slice(path, from, to).unwrap_or_default();
-        for tool in shapes(&bytes).flat_map(|shape| shape.tools) {
-            cache.tools.retain(|(name, _)| *name != tool.name);
-            cache.tools.extend(tool.input_schema.map(|schema| (tool.name, schema)));
-        }
-        // The last row may be half written.
-        cache.read_to = memchr::memrchr(b'\n', &bytes)
-            .map_or(if from == start { start } else { to }, |newline| from + newline as u64 + 1);
-    }
-    if cache.read_to - start > SLACK {
-        let written = format::encode(&cache).map_err(Into::into).and_then(|text| files::write_scratch(&file, &text));
-        written.unwrap_or_else(|error| log::warn!("{error:#}"));
-    }
-    cache.tools.into_iter().map(|(name, schema)| (name, Some(Box::<str>::from(schema).into()))).collect()
-}
-
-fn shapes(bytes: &[u8]) -> impl Iterator<Item = Shape> {
-    memmem::find_iter(bytes, SHAPE_MARK).filter_map(|at| {
-        let start = memchr::memrchr(b'\n', &bytes[..at]).map_or(0, |newline| newline + 1);
-        let end = memchr::memchr(b'\n', &bytes[at..]).map_or(bytes.len(), |length| at + length);
-        serde_json::from_slice::<ShapeRow>(&bytes[start..end])
-            .ok()
-            .filter(|row| row.r#type == "api-request-shape")
-            .map(|row| row.shape)
-    })
-}
-
-/// The size of the latest prompt, in Claude Code's rows or Codex's.
-pub fn prompt_tokens(path: &Path) -> Option<u64> {
+/// The size of the latest prompt.
+pub fn prompt_tokens(harness: &dyn Harness, path: &Path) -> Option<u64> {
     let end = length(path)?;
-    // It is nearly always in the last row or two.
-    [2 << 10, SLACK].into_iter().find_map(|size| last_usage(&slice(path, end.saturating_sub(size), end)?))
+    USAGE_WINDOWS
+        .into_iter()
+        .find_map(|size| last_usage(&slice(path, end.saturating_sub(size), end)?, harness.usage_keys()))
 }
 
-fn last_usage(bytes: &[u8]) -> Option<u64> {
-    let keys = memmem::rfind_iter(bytes, USAGE_MARK);
-    keys.filter(|at| bytes[..*at].ends_with(b"\"") || bytes[..*at].ends_with(b"\"last_token_")).find_map(|at| {
+fn last_usage(bytes: &[u8], keys: &[&str]) -> Option<u64> {
+    let quoted: Vec<String> = keys.iter().map(|key| format!("\"{key}\":")).collect();
+    let is_key = |at: &usize| quoted.iter().any(|key| bytes[..at + USAGE_MARK.len()].ends_with(key.as_bytes()));
+    memmem::rfind_iter(bytes, USAGE_MARK).filter(is_key).find_map(|at| {
         let after = &bytes[at + USAGE_MARK.len()..];
         serde_json::Deserializer::from_slice(after).into_iter::<Usage>().next()?.ok()?.prompt_tokens()
     })
@@ -133,11 +140,4 @@ impl Usage {
         let cached = [self.cache_read_input_tokens, self.cache_creation_input_tokens];
         Some(cached.into_iter().flatten().fold(self.input_tokens?, u64::saturating_add))
     }
-}
-
-/// The result of an MCP tool without the header that Codex gives it.
-pub fn after_timing(text: &str) -> &str {
-    text.strip_prefix("Wall time:")
-        .and_then(|rest| rest.split_once("Output:"))
-        .map_or(text, |(_, output)| output.trim_start())
 }

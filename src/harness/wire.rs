@@ -16,6 +16,8 @@ use toolsplint_core::engine::{Json, syntax};
 /// A result is only looked into if it is short enough to be an error.
 const LONGEST_ERROR: usize = 64 << 10;
 
+type FindRejection<'f> = &'f dyn Fn(&Json) -> Option<&str>;
+
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Payload<'p> {
@@ -56,10 +58,14 @@ impl<'p> Payload<'p> {
     pub fn parse(bytes: &'p [u8]) -> Result<Self> {
         let text = str::from_utf8(bytes).ok().context("the payload is not UTF-8")?.trim_start_matches(BOM);
         // Serde's own message may quote a value.
-        serde_json::from_str(text).map_err(|error| match error.is_eof() {
-            true if text.trim().is_empty() => anyhow!("stdin was empty"),
-            true => anyhow!("the payload is cut off"),
-            false => anyhow!("the payload is not a hook event (line {}, column {})", error.line(), error.column()),
+        serde_json::from_str(text).map_err(|error| {
+            if !error.is_eof() {
+                anyhow!("the payload is not a hook event (line {}, column {})", error.line(), error.column())
+            } else if text.trim().is_empty() {
+                anyhow!("stdin was empty")
+            } else {
+                anyhow!("the payload is cut off")
+            }
         })
     }
 
@@ -105,7 +111,8 @@ impl<'p> Payload<'p> {
         self.transcript_path.as_ref().is_some_and(|path| path.iter().any(|part| part == folder))
     }
 
-    pub(super) fn event(&'p self) -> Option<HookEvent<'p>> {
+    /// `rejection` finds the error of a call that the harness refused to start.
+    pub(super) fn event(&'p self, rejection: FindRejection<'_>) -> Option<HookEvent<'p>> {
         let text = self.last_assistant_message.as_deref();
         Some(match self.hook_event_name.as_deref() {
             _ if self.is_before() => HookEvent::Before(self.call()?),
@@ -118,7 +125,7 @@ impl<'p> Payload<'p> {
                 HookEvent::After(vec![(self.call()?, Ending::Failed(format!("{interrupted}{error}")))])
             }
             Some("PostToolBatch") => {
-                let ended = |one: &'p Self| Some((one.call()?, one.ending_in_batch()));
+                let ended = |one: &'p Self| Some((one.call()?, one.ending_in_batch(rejection)));
                 HookEvent::After(self.tool_calls.iter().filter_map(ended).collect())
             }
             Some("Stop") => HookEvent::Stop(text.unwrap_or_default()),
@@ -146,30 +153,26 @@ impl<'p> Payload<'p> {
         let is_error = response.get("isError") == Some(&Json::Bool(true))
             || response.get("error").is_some_and(|error| !error.is_empty())
             || response.text("resultType") == Some("failure");
-        is_error.then(|| response.to_string())
+        if is_error { Some(response.to_string()) } else { None }
     }
 
-    fn ending_in_batch(&self) -> Ending {
-        if let Some(error) = self.rejection() {
-            return Ending::Rejected(error);
+    fn ending_in_batch(&self, rejection: FindRejection<'_>) -> Ending {
+        if let Some(error) = self.response().as_ref().and_then(rejection) {
+            return Ending::Rejected(error.to_owned());
         }
         let result = self.tool_response.map(RawValue::get).filter(|text| text.len() <= LONGEST_ERROR);
         Ending::Over(result.unwrap_or_default().to_owned())
-    }
-
-    /// The error of a call that the harness refused to start.
-    fn rejection(&self) -> Option<String> {
-        let response = self.response()?;
-        let claude_code = response.as_str().filter(|text| text.starts_with("<tool_use_error>"));
-        let qwen_code = || response.text("error").filter(|_| response.text("execution_status") == Some("not_started"));
-        claude_code.or_else(qwen_code).map(str::to_owned)
     }
 }
 
 /// Arguments that the harness did not parse come as a string.
 pub fn raw_arguments(input: &RawValue) -> Cow<'_, str> {
-    let unparsed = input.get().starts_with('"').then(|| serde_json::from_str(input.get()).ok()).flatten();
-    unparsed.map_or(Cow::Borrowed(input.get()), Cow::Owned)
+    if input.get().starts_with('"')
+        && let Ok(unparsed) = serde_json::from_str(input.get())
+    {
+        return Cow::Owned(unparsed);
+    }
+    Cow::Borrowed(input.get())
 }
 
 /// The same, without the wrapper that Claude Code puts around what it could not parse.

@@ -22,6 +22,24 @@ const IN_COPILOT: &str = "\"bash\":";
 /// Plugin modules from before `toolsplint-hook` name only the binary.
 const IN_OLD_MODULE: &str = "const BINARY = ";
 
+/// All that `install` puts in place for one harness.
+pub struct Installation {
+    /// The file that registers the hook.
+    pub hook: InstallFile,
+    /// The files of a plugin that runs beside the hook, its manifest last.
+    pub plugin: Vec<InstallFile>,
+}
+
+impl Installation {
+    pub fn of(hook: InstallFile) -> Self {
+        Self { hook, plugin: Vec::new() }
+    }
+
+    pub fn files(&self) -> impl Iterator<Item = &InstallFile> {
+        [&self.hook].into_iter().chain(&self.plugin)
+    }
+}
+
 /// One file that `install` has a hand in.
 pub struct InstallFile {
     pub path: PathBuf,

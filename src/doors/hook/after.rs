@@ -5,16 +5,11 @@ use crate::contract::journal::State;
 use crate::contract::outcome;
 use crate::gate::{Action, Occasion, SentCall};
 use crate::harness::settings::Places;
-use crate::harness::{Ending, HookCall, HookReply};
+use crate::harness::{Ending, HookCall, HookReply, Meaning, error_says};
 use crate::history::events::{ActionTaken, CallStage, Event};
 use crate::registry::{LiveTools, OfferedTools, OtherTools};
 use crate::store::conversation::forget;
 use toolsplint_core::engine::{NOTE_PREFIX, Outcome, Toolbox, syntax};
-
-/// How harnesses and MCP servers say that it was the name or the arguments that they refused.
-const UNKNOWN_TOOL: [&str; 2] = ["no such tool", "not found in registry"];
-const BAD_ARGUMENTS: [&str; 6] =
-    ["-32602", "validation", "invalid arguments", "invalid input", "invalid params", "params must"];
 
 pub(super) fn answer(context: &HookContext<'_>, calls: &[(HookCall<'_>, Ending)]) -> HookReply {
     let notes: Vec<String> = calls.iter().filter_map(|(call, ending)| note_for(context, call, ending)).collect();
@@ -55,17 +50,14 @@ fn note_for(context: &HookContext<'_>, call: &HookCall<'_>, ending: &Ending) -> 
         }
         Ending::Failed(error) => {
             gate.record_result(&call.name, CallStage::Ran);
+            if waiting.is_none() && !is_explained && error_says(Meaning::BadArguments, error) {
+                return refused_by_tool(context, call);
+            }
             waiting
-                .or_else(|| (!is_explained && says(error, &BAD_ARGUMENTS)).then(|| refused_by_tool(context, call))?)
         }
         Ending::Rejected(error) if is_explained || error.contains(NOTE_PREFIX) => None,
         Ending::Rejected(error) => rejected_by_harness(context, call, error, is_counted),
     }
-}
-
-fn says(error: &str, signs: &[&str]) -> bool {
-    let error = error.to_lowercase();
-    signs.iter().any(|sign| error.contains(sign))
 }
 
 fn refused_by_tool(context: &HookContext<'_>, call: &HookCall<'_>) -> Option<String> {
@@ -86,7 +78,7 @@ fn rejected_by_harness(
 ) -> Option<String> {
     let gate = &context.gate;
     let mut live = context.live_tools();
-    let complete = says(error, &UNKNOWN_TOOL);
+    let complete = error_says(Meaning::UnknownTool, error);
     if complete {
         let others = context.offered(&live).names().into_iter().filter(|name| *name != call.name);
         live = others.map(|name| (name.clone(), live.get(&name).cloned().flatten())).collect::<LiveTools>();
@@ -94,10 +86,10 @@ fn rejected_by_harness(
     let others = if complete { OtherTools::None } else { OtherTools::Any };
     let outcome = gate.judge(OfferedTools { others, ..context.offered(&live) }).call(&call.sent(), Occasion::First);
     // With any other error, such as a file that is not there, a valid call may have been counted before it ran.
-    if matches!(outcome, Outcome::Valid(_)) && !says(error, &BAD_ARGUMENTS) {
+    if matches!(outcome, Outcome::Valid(_)) && !error_says(Meaning::BadArguments, error) {
         return None;
     }
-    let note = gate.registry.settings.mode.acts().then(|| gate.retry_note(&call.sent(), &outcome)).flatten();
+    let note = if gate.registry.settings.mode.acts() { gate.retry_note(&call.sent(), &outcome) } else { None };
     if !is_counted {
         context.record(Event {
             action: if note.is_some() { ActionTaken::Noted } else { ActionTaken::Passed },
@@ -109,17 +101,16 @@ fn rejected_by_harness(
 
 /// Says so if the plugin is installed, and has not been heard from although calls have been made.
 fn missing_plugin(context: &HookContext<'_>) -> Option<String> {
-    let is_batch =
-        context.gate.harness == "claude-code" && context.payload.hook_event_name.as_deref() == Some("PostToolBatch");
-    if !is_batch || context.gate.conversation.update(|memory| memory.has_plugin).unwrap_or(true) {
+    let warning = context.harness.silent_plugin_warning(context.payload)?;
+    if context.gate.conversation.update(|memory| memory.has_plugin).unwrap_or(true) {
         return None;
     }
     let places = Places::new(context.gate.folder.path()).ok()?;
-    let mut files =
-        [false, true].into_iter().flat_map(|for_project| context.harness.install_files(&places, for_project).pop());
-    files.any(|plugin| plugin.path.exists()).then(|| {
-        "the plugin is not running (it needs Claude Code 2.1.293 or later), so malformed calls to built-in tools are \
-         explained but not repaired. `toolsplint doctor` says more."
-            .to_owned()
-    })
+    for for_project in [false, true] {
+        let plugin = context.harness.install_files(&places, for_project).plugin;
+        if plugin.last().is_some_and(|manifest| manifest.path.exists()) {
+            return Some(warning.to_owned());
+        }
+    }
+    None
 }

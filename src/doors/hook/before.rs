@@ -8,7 +8,7 @@ use indexmap::IndexSet;
 use super::{HookContext, mark_of};
 use crate::gate::{Action, Decision, Occasion, SentCall};
 use crate::harness::settings::Places;
-use crate::harness::{HookCall, HookReply, Rewrites};
+use crate::harness::{self, HookCall, HookReply, Rewrites};
 use crate::history::events::CallStage;
 use crate::registry::{Entry, LiveTools, OfferedTools};
 use crate::store::conversation::{forget, remember};
@@ -86,7 +86,8 @@ fn is_guarded(context: &HookContext<'_>, tool: &str) -> bool {
 fn find_guard(context: &HookContext<'_>, tool: &str) -> Result<bool> {
     // A project's hooks stay in force when the model has moved to a folder outside it.
     let mut projects = IndexSet::from([context.gate.folder.path().to_owned()]);
-    projects.extend(folder_from_env("CLAUDE_PROJECT_DIR"));
+    // Harnesses that copy another's hooks set its variable too.
+    projects.extend(harness::ALL.iter().filter_map(|harness| folder_from_env(harness.project_variable()?)));
     projects.extend(env::current_dir().ok());
     let names = context.harness.matcher_names(tool);
     for project in projects {

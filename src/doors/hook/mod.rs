@@ -102,8 +102,10 @@ pub fn record_unjudged(
 impl HookContext<'_> {
     /// The tools that the model is known to have been shown.
     fn live_tools(&self) -> LiveTools {
-        let transcript = self.payload.transcript_path.as_ref().filter(|_| self.gate.harness == "claude-code");
-        let mut live = transcript.map(|path| transcript::live_tools(self.gate.home, path)).unwrap_or_default();
+        let mut live = match &self.payload.transcript_path {
+            Some(path) => self.harness.live_tools(self.gate.home, path),
+            None => LiveTools::new(),
+        };
         for name in &self.payload.offered {
             live.entry(name.clone()).or_default();
         }
@@ -115,7 +117,8 @@ impl HookContext<'_> {
     }
 
     fn record(&self, event: Event) {
-        let prompt_tokens = self.payload.transcript_path.as_deref().and_then(transcript::prompt_tokens);
+        let prompt_tokens =
+            self.payload.transcript_path.as_deref().and_then(|path| transcript::prompt_tokens(self.harness, path));
         self.gate.record(&Event { prompt_tokens, ..event });
     }
 }

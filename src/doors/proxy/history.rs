@@ -11,21 +11,9 @@ use super::tools::RequestTools;
 use crate::contract::journal::State;
 use crate::contract::outcome;
 use crate::gate;
-use crate::harness::transcript;
+use crate::harness::{Meaning, error_says, without_any_header};
 use crate::store::fingerprint;
 use toolsplint_core::engine::Json;
-
-/// How harnesses start the result of a call that failed, in APIs that have no flag for it.
-const ERROR_STARTS: [&str; 8] = [
-    "error:",
-    "error executing",
-    "mcp error",
-    "mcp tool",
-    "tool call error",
-    "tool call failed",
-    "unsupported call",
-    "failed to parse function arguments",
-];
 
 #[derive(Default)]
 pub struct History<'a> {
@@ -134,11 +122,8 @@ impl Ended<'_> {
     pub fn is_error(&self) -> bool {
         self.is_error.unwrap_or_else(|| {
             let text = self.content.content();
-            let start = transcript::after_timing(&text[..text.floor_char_boundary(600)]).trim_start().to_lowercase();
-            ERROR_STARTS.iter().any(|sign| start.starts_with(sign))
-                || start.replace(' ', "").contains("\"iserror\":true")
-                || start.contains("timed out")
-                || start.contains("timeout")
+            let start = without_any_header(&text[..text.floor_char_boundary(600)]).trim_start().to_lowercase();
+            error_says(Meaning::Error, &start) || start.replace(' ', "").contains("\"iserror\":true")
         })
     }
 
@@ -148,7 +133,7 @@ impl Ended<'_> {
             return State::Succeeded;
         }
         let text = self.content.content();
-        let text = transcript::after_timing(&text);
+        let text = without_any_header(&text);
         if self.is_error() { outcome::of_error(text) } else { outcome::of_unmarked(text) }
     }
 }

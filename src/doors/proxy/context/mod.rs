@@ -24,8 +24,7 @@ use crate::store::conversation::Conversation;
 use crate::store::fingerprint;
 use toolsplint_core::engine::Json;
 
-const SESSION_HEADERS: [&str; 5] =
-    ["x-claude-code-session-id", "session_id", "session-id", "x-session-id", "x-session-affinity"];
+const SESSION_HEADERS: [&str; 4] = ["session_id", "session-id", "x-session-id", "x-session-affinity"];
 const SAMPLING: [&str; 9] = [
     "temperature",
     "top_p",
@@ -109,7 +108,8 @@ impl RequestContext {
         let link = previous.parse::<String>().and_then(|id| proxy.notes().by_response.get(&id).cloned());
         tools.defers |= previous.is_given() && !request.at("tools").is_given();
 
-        let session_id = SESSION_HEADERS.into_iter().find_map(header);
+        let own_headers = harness::ALL.iter().filter_map(|harness| harness.session_header());
+        let session_id = own_headers.chain(SESSION_HEADERS).find_map(header);
         let user = request.at("prompt_cache_key").or(request.at("metadata").item().user_id).or(request.at("user"));
         let thread =
             fingerprint(&[session_id.unwrap_or_default(), user.json(), previous.json(), &history::opening(&entries)]);

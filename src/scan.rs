@@ -1,7 +1,5 @@
 //! Replays past conversations through the engine, to see what each door would have saved. It writes nothing.
 
-mod transcripts;
-
 use std::collections::{BTreeMap, HashSet};
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Read};
@@ -11,13 +9,13 @@ use anyhow::{Context, Result};
 use serde::Serialize;
 
 use crate::gate::{Judge, Occasion, SentCall};
-use crate::harness;
+use crate::harness::transcript::{Fact, RecordedCall};
+use crate::harness::{self, Ending, Harness};
 use crate::history::events::{self, Rows};
 use crate::registry::{LiveTools, OfferedTools, Registry};
 use crate::store::{Home, fingerprint, shown};
 use toolsplint_core::engine::leak::Leak;
 use toolsplint_core::engine::{self, Cause, Json, MAX_BYTES, NoFiles, Outcome, Toolbox};
-use transcripts::{Call, Ending, Fact};
 
 /// The fault of a failed call that nothing is known to be wrong with.
 pub const NO_SCHEMA: &str = "no schema is known";
@@ -59,14 +57,14 @@ pub struct Scanner<'a> {
 
 /// What is known at one point of a transcript.
 #[derive(Default)]
-struct Setting {
-    harness: &'static str,
+struct Replay {
+    harness: Option<&'static dyn Harness>,
     model: Option<String>,
     time: Option<String>,
     folder: PathBuf,
     tools: LiveTools,
     registry: Option<Registry>,
-    waiting: Vec<Call>,
+    waiting: Vec<RecordedCall>,
 }
 
 /// Every `.jsonl` file at or below `path`, links to folders aside.
@@ -96,44 +94,49 @@ impl<'a> Scanner<'a> {
     pub fn scan(&mut self, path: &Path) -> Result<()> {
         let cannot = || format!("cannot read {}", shown(path));
         let (mut reader, mut line) = (BufReader::new(File::open(path).with_context(cannot)?), Vec::new());
-        let mut setting = Setting::default();
+        let mut replay = Replay::default();
         while reader.by_ref().take(2 * MAX_BYTES as u64).read_until(b'\n', &mut line).with_context(cannot)? > 0 {
             let row = line.strip_prefix(crate::store::files::BOM.as_bytes()).unwrap_or(&line).trim_ascii();
-            match transcripts::facts(row) {
-                Some(facts) => facts.into_iter().try_for_each(|fact| self.take(&mut setting, fact))?,
+            match harness::read_transcript_line(row) {
+                Some(facts) => facts.into_iter().try_for_each(|fact| self.take(&mut replay, fact))?,
                 None => self.report.unreadable_lines += u64::from(!row.is_empty()),
             }
             line.clear();
         }
-        self.report.transcripts += u64::from(!setting.harness.is_empty());
+        self.report.transcripts += u64::from(replay.harness.is_some());
         // A call with no result was interrupted, and says nothing of what its tool accepts.
-        std::mem::take(&mut setting.waiting).iter().try_for_each(|call| self.judge(&mut setting, call, None))
+        std::mem::take(&mut replay.waiting).iter().try_for_each(|call| self.judge(&mut replay, call, None))
     }
 
-    fn take(&mut self, setting: &mut Setting, fact: Fact) -> Result<()> {
+    fn take(&mut self, replay: &mut Replay, fact: Fact) -> Result<()> {
         match fact {
-            Fact::Harness(name) => setting.harness = name,
-            Fact::Model(model) => setting.model = Some(model),
-            Fact::Folder(folder) if folder != setting.folder => (setting.folder, setting.registry) = (folder, None),
+            Fact::Harness(harness) => replay.harness = Some(harness),
+            Fact::Model(model) => replay.model = Some(model),
+            Fact::Folder(folder) if folder != replay.folder => {
+                replay.folder = folder;
+                replay.registry = None;
+            }
             Fact::Folder(_) => {}
-            Fact::Tools(tools) => setting.tools.extend(tools),
-            Fact::Time(time) => setting.time = Some(time),
+            Fact::Tools(tools) => replay.tools.extend(tools),
+            Fact::Time(time) => replay.time = Some(time),
             Fact::Call(call) => {
-                let is_new = setting
+                let is_new = replay
                     .time
                     .as_ref()
                     .is_none_or(|time| self.seen.insert(fingerprint(&[time, &call.id, &call.name, &call.arguments])));
-                setting.waiting.extend(is_new.then_some(call));
+                if is_new {
+                    replay.waiting.push(call);
+                }
             }
             Fact::Result { id, ending } => {
-                if let Some(position) = setting.waiting.iter().rposition(|call| call.id == id) {
-                    let call = setting.waiting.remove(position);
-                    return self.judge(setting, &call, Some(ending));
+                if let Some(position) = replay.waiting.iter().rposition(|call| call.id == id) {
+                    let call = replay.waiting.remove(position);
+                    return self.judge(replay, &call, Some(ending));
                 }
             }
             Fact::Text(text) => {
-                let free_form = free_form(setting.harness);
-                let (model, offered) = setting.offered(self.home, &free_form);
+                let free_form = replay.free_form_tools();
+                let (model, offered) = replay.offered(self.home, &free_form);
                 if let Some(leak) = (Judge { tools: offered, files: &NoFiles }).text(&text) {
                     self.count(model, leak.name(), Totals { leaked: 1, ..Totals::default() });
                     let names = match &leak {
@@ -147,22 +150,25 @@ impl<'a> Scanner<'a> {
         Ok(())
     }
 
-    fn judge(&mut self, setting: &mut Setting, call: &Call, ending: Option<Ending>) -> Result<()> {
-        let (harness, free_form) = (setting.harness, free_form(setting.harness));
-        let (model, offered) = setting.offered(self.home, &free_form);
-        // The files of that day are gone, and any of a decorated name was made by the very fault.
+    fn judge(&mut self, replay: &mut Replay, call: &RecordedCall, ending: Option<Ending>) -> Result<()> {
+        let (harness, free_form) = (replay.harness, replay.free_form_tools());
+        let (model, offered) = replay.offered(self.home, &free_form);
+        // No file is looked at: if `[a.md](http://a.md)` exists today, it was this very call that made it.
         let sent = SentCall { is_free_text: call.is_free_text, ..SentCall::new(&call.name, &call.arguments) };
         let outcome = Judge { tools: offered, files: &NoFiles }.call(&sent, Occasion::First);
-        let (tool, has_failed) = (outcome.name(&call.name), ending.is_some_and(|ending| ending != Ending::Succeeded));
+        let tool = outcome.name(&call.name);
+        let has_failed = matches!(ending, Some(Ending::Failed(_) | Ending::Rejected(_)));
         let mut counts = Totals { calls: 1, failed: has_failed.into(), ..Totals::default() };
         let mut tally = |rows: fn(&mut Report) -> &mut Rows<BTreeMap<String, u64>>, what: String| {
             *rows(&mut self.report).at(model, &events::bare_name(tool)).entry(what).or_default() += 1;
         };
         match &outcome {
             Outcome::Repaired(_) if has_failed => {
-                // Codex shows a hook nothing of a shell call but its command.
-                counts.hook = u64::from(ending == Some(Ending::Failed) && tool == call.name && tool != "exec_command");
-                (counts.plugin, counts.proxy) = ((harness == "claude-code").into(), 1);
+                let is_hidden = harness.and_then(Harness::renamed_shell).is_some_and(|shell| shell.for_model == tool);
+                let has_run = matches!(ending, Some(Ending::Failed(_)));
+                counts.hook = u64::from(has_run && tool == call.name && !is_hidden);
+                counts.plugin = u64::from(harness.is_some_and(Harness::has_early_plugin));
+                counts.proxy = 1;
             }
             Outcome::Repaired(repaired) if ending.is_some() => {
                 tally(|report| &mut report.changed, repaired.rules().join(", "))
@@ -180,9 +186,10 @@ impl<'a> Scanner<'a> {
         if matches!(outcome, Outcome::Valid(_)) {
             return Ok(());
         }
-        let arguments = match call.is_free_text && engine::is_patch(&call.arguments) {
-            true => Json::object([(engine::FREE_FORM_FIELD, call.arguments.as_str().into())]).to_string(),
-            false => call.arguments.clone(),
+        let arguments = if call.is_free_text && engine::is_patch(&call.arguments) {
+            Json::object([(engine::FREE_FORM_FIELD, call.arguments.as_str().into())]).to_string()
+        } else {
+            call.arguments.clone()
         };
         (self.export)(case(
             &offered,
@@ -193,25 +200,27 @@ impl<'a> Scanner<'a> {
 
     fn count(&mut self, model: Option<&str>, tool: &str, counts: Totals) {
         for all in [&mut self.report.total, self.report.by_tool.at(model, &events::bare_name(tool))] {
-            let sums =
-                [&mut all.calls, &mut all.failed, &mut all.hook, &mut all.plugin, &mut all.proxy, &mut all.leaked];
-            let more = [counts.calls, counts.failed, counts.hook, counts.plugin, counts.proxy, counts.leaked];
-            sums.into_iter().zip(more).for_each(|(sum, more)| *sum += more);
+            all.calls += counts.calls;
+            all.failed += counts.failed;
+            all.hook += counts.hook;
+            all.plugin += counts.plugin;
+            all.proxy += counts.proxy;
+            all.leaked += counts.leaked;
         }
     }
 }
 
-impl Setting {
+impl Replay {
+    fn free_form_tools(&self) -> Vec<String> {
+        self.harness.map(Harness::free_form_tools).unwrap_or_default()
+    }
+
     fn offered<'s>(&'s mut self, home: &Home, free_form: &'s [String]) -> (Option<&'s str>, OfferedTools<'s>) {
-        let builtin = harness::named(self.harness).map(|harness| harness.builtin());
+        let builtin = self.harness.map(Harness::builtin);
         let registry = self.registry.get_or_insert_with(|| Registry::load(home, builtin, &self.folder));
         registry.model.clone_from(&self.model);
         (self.model.as_deref(), OfferedTools { live: Some(&self.tools), free_form, ..OfferedTools::of(registry) })
     }
-}
-
-fn free_form(harness: &str) -> Vec<String> {
-    Vec::from_iter((harness == "codex").then(|| "apply_patch".to_owned()))
 }
 
 /// A fault without any value.

@@ -1,19 +1,49 @@
 //! Codex.
 
-use std::path::{Path, PathBuf};
+mod transcript;
+
+use std::path::Path;
 
 use anyhow::Result;
 
+use super::ending::{ErrorWording, Meaning, Phrases};
 use super::guards::{self, HookSources};
 use super::launch::{self, Launch, text_at, variable};
 use super::settings::{self, Places, Server};
-use super::{About, Harness, HookReply, Payload, Rewrites, wire};
-use crate::setup::{self, InstallFile};
+use super::transcript::{Fact, TranscriptRow};
+use super::{About, Harness, HookReply, Payload, RenamedShell, Rewrites, wire};
+use crate::setup::{self, InstallFile, Installation};
 use toolsplint_core::engine::Json;
 
 const OVERRIDE: [&str; 2] = ["-c", "--config"];
 const SYSTEM_FILES: [&str; 4] = ["hooks.json", "config.toml", "managed_config.toml", "requirements.toml"];
 const LOCAL_URL: &str = "CODEX_OSS_BASE_URL";
+
+const ERRORS: ErrorWording = &[
+    (
+        Meaning::Rejected,
+        Phrases::AtStart(&[
+            "failed to parse",
+            "unsupported call",
+            "unsupported custom tool call",
+            "aborted",
+            "apply_patch verification failed: invalid",
+            "Fatal error: tool",
+            "invalid patch",
+        ]),
+    ),
+    (Meaning::Failed, Phrases::AtStart(&["MCP error", "tool call error", "apply_patch verification failed", "err:"])),
+    (Meaning::Interrupted, Phrases::AtStart(&["aborted by user"])),
+    (
+        Meaning::Error,
+        Phrases::AtStartInAnyCase(&[
+            "tool call error",
+            "tool call failed",
+            "unsupported call",
+            "failed to parse function arguments",
+        ]),
+    ),
+];
 
 pub struct Codex;
 
@@ -33,18 +63,12 @@ impl Codex {
             let table = launch::lookup(&layers[1], &["profiles", &name]).cloned().unwrap_or_default();
             layers.splice(1..1, [settings::read(&folder.join(format!("{name}.config.toml")))?, table]);
         }
-        let id = match launch.arguments.iter().any(|word| word == "--oss") {
-            true => launch
-                .option(&["--local-provider"])
-                .or_else(|| find(&layers, "oss_provider"))
-                .unwrap_or("ollama".into()),
-            false => find(&layers, "model_provider").unwrap_or("openai".into()),
+        let id = if launch.arguments.iter().any(|word| word == "--oss") {
+            launch.option(&["--local-provider"]).or_else(|| find(&layers, "oss_provider")).unwrap_or("ollama".into())
+        } else {
+            find(&layers, "model_provider").unwrap_or("openai".into())
         };
         Ok((id, layers))
-    }
-
-    fn files(&self, places: &Places, name: &str) -> Vec<PathBuf> {
-        [vec![self.folder(places).join(name)], places.project_files(&format!(".codex/{name}"))].concat()
     }
 }
 
@@ -54,11 +78,10 @@ impl Harness for Codex {
             name: "codex",
             title: "Codex",
             program: "codex",
-            tools: include_str!("../../hooks/codex/tools.toml"),
+            tools: include_str!("../../../hooks/codex/tools.toml"),
             folder: (".codex", Some("CODEX_HOME")),
             rewrites: Rewrites::WithNote,
             advice: &[
-                "Start `codex` once and accept \"Hooks need review\". Until then, Codex skips the hook without a word.",
                 "No hook sees a malformed shell command or patch there. To repair those too, use `toolsplint run codex`.",
             ],
         }
@@ -79,11 +102,43 @@ impl Harness for Codex {
         })
     }
 
-    fn install_files(&self, places: &Places, for_project: bool) -> Vec<InstallFile> {
-        vec![InstallFile::hooks(
+    fn free_form_tools(&self) -> Vec<String> {
+        vec!["apply_patch".to_owned()]
+    }
+
+    fn renamed_shell(&self) -> Option<RenamedShell> {
+        Some(RenamedShell { for_hooks: "Bash", for_model: "exec_command", field: "cmd" })
+    }
+
+    fn error_wording(&self) -> ErrorWording {
+        ERRORS
+    }
+
+    /// The result of an MCP tool comes after `Wall time: 0.1 seconds` and `Output:`.
+    fn without_header<'t>(&self, result: &'t str) -> &'t str {
+        match result.strip_prefix("Wall time:").and_then(|rest| rest.split_once("Output:")) {
+            Some((_, output)) => output.trim_start(),
+            None => result,
+        }
+    }
+
+    fn transcript_folders(&self) -> &'static [&'static str] {
+        &["sessions", "archived_sessions"]
+    }
+
+    fn read_row(&self, row: &TranscriptRow<'_>) -> Option<Vec<Fact>> {
+        Some(transcript::read_row(row))
+    }
+
+    fn usage_keys(&self) -> &'static [&'static str] {
+        &["usage", "last_token_usage"]
+    }
+
+    fn install_files(&self, places: &Places, for_project: bool) -> Installation {
+        Installation::of(InstallFile::hooks(
             self.folder_for(places, for_project).join("hooks.json"),
-            include_str!("../../hooks/codex/hooks.json"),
-        )]
+            include_str!("../../../hooks/codex/hooks.json"),
+        ))
     }
 
     fn hook_sources(&self, places: &Places) -> Result<HookSources> {
@@ -107,8 +162,8 @@ impl Harness for Codex {
     }
 
     fn servers(&self, places: &Places) -> Vec<Result<Server>> {
-        let files = self.files(places, "config.toml");
-        settings::servers(&files[..1], &files[1..], "mcp_servers")
+        let own = self.folder(places).join("config.toml");
+        settings::servers(&[own], &places.project_files(".codex/config.toml"), "mcp_servers")
     }
 
     fn mcp_name(&self, server: &str, tool: &str) -> String {
@@ -146,6 +201,10 @@ impl Harness for Codex {
         Ok(())
     }
 
+    fn step_after_install(&self) -> Option<&'static str> {
+        Some("Start `codex` once and accept \"Hooks need review\". Until then, Codex skips the hook without a word.")
+    }
+
     fn after_command_change(&self) -> Option<&'static str> {
         Some("Codex trusted the old command only, and skips the hook until you accept \"Hooks need review\" again")
     }
@@ -162,10 +221,12 @@ impl Harness for Codex {
                 config.get("hooks")?.get("state")?.get(&format!("{}:pre_tool_use:{group}:{hook}", hooks.display()))?;
             Some(record.text("trusted_hash").is_some() && record.get("enabled") != Some(&Json::Bool(false)))
         };
-        let problem = (
-            "Codex has not been told to trust the hook, and skips it",
-            "start `codex` and accept \"Hooks need review\"",
-        );
-        Vec::from_iter((is_trusted() != Some(true)).then(|| (problem.0.to_owned(), problem.1.to_owned())))
+        if is_trusted() == Some(true) {
+            return Vec::new();
+        }
+        vec![(
+            "Codex has not been told to trust the hook, and skips it".to_owned(),
+            "start `codex` and accept \"Hooks need review\"".to_owned(),
+        )]
     }
 }

@@ -1,15 +1,20 @@
 //! Claude Code.
 
+mod transcript;
+
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
+use super::ending::{ErrorWording, Meaning, Phrases};
 use super::guards::{self, HookSources};
 use super::launch::{self, Launch, text_at, variable};
 use super::settings::{self, Places, Server};
+use super::transcript::{Fact, TranscriptRow};
 use super::{About, Harness, HookReply, Payload, Rewrites, wire};
-use crate::setup::{self, InstallFile};
-use crate::store::{files, folder_from_env, shown};
+use crate::registry::LiveTools;
+use crate::setup::{self, InstallFile, Installation};
+use crate::store::{Home, files, folder_from_env, shown};
 use toolsplint_core::engine::Json;
 
 /// The first version that loads plugin modules.
@@ -19,6 +24,11 @@ const MANAGED: [&str; 2] =
 
 const BASE_URL: [&str; 2] = ["env", "ANTHROPIC_BASE_URL"];
 const CLOUDS: [&str; 3] = ["CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY"];
+
+const ERRORS: ErrorWording = &[
+    (Meaning::Rejected, Phrases::AtStart(&["<tool_use_error>"])),
+    (Meaning::UnknownTool, Phrases::AnywhereInAnyCase(&["no such tool"])),
+];
 
 pub struct ClaudeCode;
 
@@ -97,7 +107,7 @@ impl Harness for ClaudeCode {
             name: "claude-code",
             title: "Claude Code",
             program: "claude",
-            tools: include_str!("../../hooks/claude-code/tools.toml"),
+            tools: include_str!("../../../hooks/claude-code/tools.toml"),
             folder: (".claude", Some("CLAUDE_CONFIG_DIR")),
             rewrites: Rewrites::WithNote,
             advice: &[],
@@ -127,31 +137,76 @@ impl Harness for ClaudeCode {
             ];
             Json::object(fields.map(|(key, text)| (key, text.into())))
         });
-        let calls = Some(Json::Array(calls.collect())).filter(|calls| !calls.is_empty());
-        Json::object(
-            calls.map(|calls| ("calls", calls)).into_iter().chain(reply.message().map(|text| ("message", text))),
+        let mut members = Vec::new();
+        if !reply.calls.is_empty() {
+            members.push(("calls", Json::Array(calls.collect())));
+        }
+        if let Some(message) = reply.message() {
+            members.push(("message", message));
+        }
+        Json::object(members)
+    }
+
+    fn project_variable(&self) -> Option<&'static str> {
+        Some("CLAUDE_PROJECT_DIR")
+    }
+
+    fn has_early_plugin(&self) -> bool {
+        true
+    }
+
+    fn silent_plugin_warning(&self, payload: &Payload<'_>) -> Option<&'static str> {
+        if payload.hook_event_name.as_deref() != Some("PostToolBatch") {
+            return None;
+        }
+        Some(
+            "the plugin is not running (it needs Claude Code 2.1.293 or later), so malformed calls to built-in tools \
+             are explained but not repaired. `toolsplint doctor` says more.",
         )
     }
 
-    fn install_files(&self, places: &Places, for_project: bool) -> Vec<InstallFile> {
+    fn error_wording(&self) -> ErrorWording {
+        ERRORS
+    }
+
+    fn transcript_folders(&self) -> &'static [&'static str] {
+        &["projects"]
+    }
+
+    fn read_row(&self, row: &TranscriptRow<'_>) -> Option<Vec<Fact>> {
+        transcript::read_row(row)
+    }
+
+    fn live_tools(&self, home: &Home, path: &Path) -> LiveTools {
+        transcript::live_tools(home, path)
+    }
+
+    #[cfg(feature = "proxy")]
+    fn session_header(&self) -> Option<&'static str> {
+        Some("x-claude-code-session-id")
+    }
+
+    fn install_files(&self, places: &Places, for_project: bool) -> Installation {
         let folder = self.folder_for(places, for_project);
         let plugin = folder.join("skills/toolsplint");
-        vec![
-            InstallFile::hooks(folder.join("settings.json"), include_str!("../../hooks/claude-code/settings.json")),
+        let hook =
+            InstallFile::hooks(folder.join("settings.json"), include_str!("../../../hooks/claude-code/settings.json"));
+        let plugin = vec![
             InstallFile::file(
                 plugin.join("hooks/register.js"),
-                include_str!("../../hooks/claude-code/plugin/hooks/register.js"),
+                include_str!("../../../hooks/claude-code/plugin/hooks/register.js"),
             ),
             InstallFile::file(
                 plugin.join("hooks/hooks.json"),
-                include_str!("../../hooks/claude-code/plugin/hooks/hooks.json"),
+                include_str!("../../../hooks/claude-code/plugin/hooks/hooks.json"),
             ),
             InstallFile::file(
                 plugin.join(".claude-plugin/plugin.json"),
-                include_str!("../../hooks/claude-code/plugin/.claude-plugin/plugin.json"),
+                include_str!("../../../hooks/claude-code/plugin/.claude-plugin/plugin.json"),
             )
             .leaving(&[".claude-plugin/types", "tsconfig.json"], &plugin),
-        ]
+        ];
+        Installation { hook, plugin }
     }
 
     fn hook_sources(&self, places: &Places) -> Result<HookSources> {

@@ -1,0 +1,56 @@
+//! Codex's transcripts.
+
+use super::{Codex, ERRORS};
+use crate::harness::Harness;
+use crate::harness::ending::{self, Ending, Meaning};
+use crate::harness::transcript::{Fact, RowPart, TranscriptRow};
+
+/// What comes before a command's status, in the first lines of its result.
+const EXIT_LABELS: [&str; 2] = ["Exit code: ", "Process exited with code "];
+
+pub fn read_row(row: &TranscriptRow<'_>) -> Vec<Fact> {
+    let mut facts = Vec::new();
+    match (row.r#type.as_str(), &row.payload) {
+        ("turn_context", Some(turn)) => {
+            facts.extend(turn.cwd.clone().map(Fact::Folder));
+            facts.extend(turn.model.clone().map(Fact::Model));
+        }
+        ("response_item", Some(item)) => {
+            facts.push(Fact::Harness(&Codex));
+            facts.extend(read_item(item));
+        }
+        _ => {}
+    }
+    facts
+}
+
+fn read_item(item: &RowPart<'_>) -> Option<Fact> {
+    // Hooks know the tools of MCP servers with their namespace, and Codex's own without.
+    let namespace = item.namespace.as_deref().filter(|namespace| namespace.starts_with("mcp_"));
+    match item.r#type.as_deref()? {
+        "function_call" => item.call(namespace, false),
+        "custom_tool_call" => item.call(namespace, true),
+        "message" if item.role.as_deref() == Some("assistant") => Some(Fact::Text(item.texts().concat())),
+        "function_call_output" | "custom_tool_call_output" => {
+            Some(Fact::Result { id: item.call_id.clone()?, ending: ending_of(&item.texts()) })
+        }
+        _ => None,
+    }
+}
+
+fn ending_of(texts: &[String]) -> Ending {
+    let Some(first) = texts.first() else { return Ending::Succeeded };
+    let says = |meaning| texts.iter().any(|text| ending::says(ERRORS, meaning, Codex.without_header(text)));
+    let is_interrupted = ending::says(ERRORS, Meaning::Interrupted, first);
+    if says(Meaning::Rejected) && !is_interrupted {
+        Ending::Rejected(texts.concat())
+    } else if is_interrupted || says(Meaning::Failed) || first.lines().take(4).any(is_failed_exit) {
+        Ending::Failed(texts.concat())
+    } else {
+        Ending::Succeeded
+    }
+}
+
+fn is_failed_exit(line: &str) -> bool {
+    EXIT_LABELS.iter().any(|label| line.strip_prefix(label).is_some_and(|code| code != "0"))
+}

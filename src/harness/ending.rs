@@ -1,0 +1,69 @@
+//! How a call has ended, and how that is read from the words of its result. Each harness lists its own words.
+
+pub enum Ending {
+    Succeeded,
+    /// The tool ran, and gave this error.
+    Failed(String),
+    /// The harness would not run it, and gave this error.
+    Rejected(String),
+    /// It is over, with this result. If it ran, that has been reported already.
+    Over(String),
+}
+
+/// What the words of a result show.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Meaning {
+    /// The harness would not run the call.
+    Rejected,
+    /// The call was run, and did not succeed.
+    Failed,
+    /// The user stopped it.
+    Interrupted,
+    /// It was the tool's name that was refused.
+    UnknownTool,
+    /// It was the arguments that were refused.
+    BadArguments,
+    /// It is some error, even where it is not known which harness wrote it and no flag says so.
+    Error,
+}
+
+/// Phrases, of which a result must have one.
+pub enum Phrases {
+    AtStart(&'static [&'static str]),
+    /// Written here in lower case.
+    AtStartInAnyCase(&'static [&'static str]),
+    /// Written here in lower case.
+    AnywhereInAnyCase(&'static [&'static str]),
+}
+
+pub type ErrorWording = &'static [(Meaning, Phrases)];
+
+/// What MCP servers, validators and SDKs write, in any harness.
+pub const COMMON: ErrorWording = &[
+    (
+        Meaning::BadArguments,
+        Phrases::AnywhereInAnyCase(&["-32602", "validation", "invalid arguments", "invalid input", "invalid params"]),
+    ),
+    (Meaning::Error, Phrases::AtStartInAnyCase(&["error:", "error executing", "mcp error"])),
+    (Meaning::Error, Phrases::AnywhereInAnyCase(&["timed out", "timeout"])),
+];
+
+/// Whether `text` has one of the phrases to which `wording` gives this meaning.
+pub fn says(wording: ErrorWording, meaning: Meaning, text: &str) -> bool {
+    wording.iter().any(|(known, phrases)| *known == meaning && phrases.are_in(text))
+}
+
+impl Phrases {
+    fn are_in(&self, text: &str) -> bool {
+        match self {
+            Self::AtStart(phrases) => phrases.iter().any(|phrase| text.starts_with(phrase)),
+            Self::AtStartInAnyCase(phrases) => phrases
+                .iter()
+                .any(|phrase| text.get(..phrase.len()).is_some_and(|start| start.eq_ignore_ascii_case(phrase))),
+            Self::AnywhereInAnyCase(phrases) => {
+                let text = text.to_lowercase();
+                phrases.iter().any(|phrase| text.contains(phrase))
+            }
+        }
+    }
+}
