@@ -48,12 +48,18 @@ impl Check {
             let (file, mistakes) = examine(&path);
             mistakes.iter().try_for_each(|mistake| writeln!(out, "{BAD}error:{BAD:#} {mistake}"))?;
             is_clean &= mistakes.is_empty();
-            let tools = file
-                .iter()
-                .filter(|_| self.strict)
-                .flat_map(|file| file.config.tools.iter().map(move |tool| (file, tool)));
-            schemas.extend(tools.filter_map(|(file, (key, tool))| Some((key.clone(), file.schema(key, tool).ok()??))));
-            if let Some(file) = file.filter(|_| mistakes.is_empty()) {
+            if self.strict
+                && let Some(file) = &file
+            {
+                for (key, tool) in &file.config.tools {
+                    if let Ok(Some(schema)) = file.schema(key, tool) {
+                        schemas.push((key.clone(), schema));
+                    }
+                }
+            }
+            if let Some(file) = file
+                && mistakes.is_empty()
+            {
                 let waits = file.is_project() && !trust::is_trusted(&home, &file);
                 writeln!(
                     out,

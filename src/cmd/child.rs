@@ -22,7 +22,7 @@ pub fn run(command: &mut Command) -> io::Result<ExitStatus> {
         // A key at the terminal has signalled the command already, and twice Ctrl-C would mean "quit".
         let is_shared =
             origin.signal == SIGCHLD || (matches!(origin.signal, SIGINT | SIGQUIT) && is_from_terminal(&origin));
-        if let Some(signal) = Signal::from_named_raw(origin.signal).filter(|_| !is_shared) {
+        if !is_shared && let Some(signal) = Signal::from_named_raw(origin.signal) {
             kill_process(Pid::from_child(&child), signal)
                 .unwrap_or_else(|error| log::warn!("cannot pass a signal on: {error}"));
         }

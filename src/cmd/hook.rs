@@ -154,8 +154,13 @@ fn give_up(arguments: &[OsString], payload: &Payload<'_>, error: &anyhow::Error,
     );
     log::warn!("{message}");
     terminal::say(&format!("toolsplint: {message}"));
-    home.inspect(|home| hook::record_unjudged(home, harness, payload, cause, denial.is_some()));
-    let is_wanted = is_whole || denial.is_some();
+    if let Some(home) = &home {
+        hook::record_unjudged(home, harness, payload, cause, denial.is_some());
+    }
+    if !is_whole && denial.is_none() {
+        return None;
+    }
+
     let reply = HookReply { action: denial.unwrap_or_default(), messages: vec![message], ..HookReply::default() };
-    harness.filter(|_| is_wanted).map(|harness| harness.reply(payload, &reply))
+    Some(harness?.reply(payload, &reply))
 }

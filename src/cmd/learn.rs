@@ -49,7 +49,9 @@ impl Learn {
             return self.import(&home, path).map(|()| ExitCode::SUCCESS);
         }
         let (servers, mut is_clean) = self.servers(&Places::new(&super::working_folder()?)?);
-        if let Some(name) = self.server.as_ref().filter(|_| servers.is_empty()) {
+        if let Some(name) = &self.server
+            && servers.is_empty()
+        {
             bail!("found no MCP server to ask by the name {name}\nhint: `toolsplint doctor` lists them");
         }
         if servers.is_empty() {
@@ -104,9 +106,9 @@ impl Learn {
                     }
                 }
             }
-            by_name
-                .into_iter()
-                .for_each(|(name, transport)| servers.entry(transport).or_default().push((harness, name)));
+            for (name, transport) in by_name {
+                servers.entry(transport).or_default().push((harness, name));
+            }
         }
         if !skipped.is_empty() {
             terminal::say(&format!(

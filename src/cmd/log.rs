@@ -76,7 +76,7 @@ fn row(event: &Event) -> Vec<String> {
 }
 
 fn details(event: &Event) -> String {
-    let denied = (event.action == ActionTaken::Denied).then_some("denied");
+    let denied = if event.action == ActionTaken::Denied { Some("denied") } else { None };
     let all = denied.into_iter().chain(event.repairs.iter().chain(&event.cause).map(String::as_str));
     shorten(&Vec::from_iter(all).join(", "), 200)
 }

@@ -131,7 +131,9 @@ impl Repair {
         let home = Home::locate()?;
         let mut registry = super::registry(&home, self.harness.or_else(|| self.harness_with_the_tool()))?;
         registry.model.clone_from(&self.model);
-        registry.notices.iter().for_each(|notice| terminal::warn(notice));
+        for notice in &registry.notices {
+            terminal::warn(notice);
+        }
         let judge = Judge { tools: OfferedTools::of(&registry), files: &Folder::new(super::working_folder()?) };
         let Some(name) = &self.tool_name else { return answer_lines(judge) };
         let outcome = self.repair_one(name, judge)?;
@@ -141,14 +143,19 @@ impl Repair {
     }
 
     fn harness_with_the_tool(&self) -> Option<&'static dyn Harness> {
-        let name = self.tool_name.as_deref().filter(|_| self.schema_path.is_none())?;
+        if self.schema_path.is_some() {
+            return None;
+        }
+        let name = self.tool_name.as_deref()?;
         let has_it = |harness: &&dyn Harness| harness.builtin().get(name).is_some();
         harness::ALL.iter().rev().copied().find(has_it)
     }
 
     fn repair_one(&self, name: &str, judge: Judge<'_>) -> Result<Outcome> {
         let mut entry = judge.tools.entry(name);
-        entry.mistakes.iter().for_each(|mistake| terminal::warn(&mistake.to_string()));
+        for mistake in &entry.mistakes {
+            terminal::warn(&mistake.to_string());
+        }
         if let Some(path) = &self.schema_path {
             let schema = registry::parse_json(&files::read_named(path)?)
                 .with_context(|| format!("{} is not JSON", shown(path)))?;

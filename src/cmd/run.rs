@@ -63,7 +63,9 @@ impl Run {
         drop(launch);
         match status {
             Ok(status) => {
-                proxy.warnings().iter().for_each(|warning| terminal::warn(warning));
+                for warning in &proxy.warnings() {
+                    terminal::warn(warning);
+                }
                 terminal::say(&format!("toolsplint: {}", summary(&proxy)));
                 Ok(child::exit_like(status))
             }
@@ -80,7 +82,11 @@ impl Run {
 fn point(launch: &mut Launch, harness: Option<&dyn Harness>, url: &str) -> Result<()> {
     match harness {
         Some(harness) => harness.point_at(launch, url)?,
-        None => ["OPENAI_BASE_URL", "ANTHROPIC_BASE_URL"].into_iter().for_each(|name| launch.set_variable(name, url)),
+        None => {
+            for name in ["OPENAI_BASE_URL", "ANTHROPIC_BASE_URL"] {
+                launch.set_variable(name, url);
+            }
+        }
     }
     launch.set_variable(BEHIND_PROXY, harness.map_or("*", Harness::name));
     // The user's own proxy could not reach ours.
@@ -91,7 +97,9 @@ fn point(launch: &mut Launch, harness: Option<&dyn Harness>, url: &str) -> Resul
         let others = variable("NO_PROXY").or_else(|| variable("no_proxy"));
         let hosts =
             others.map_or("127.0.0.1".to_owned(), |others| if others == "*" { others } else { others + ",127.0.0.1" });
-        ["NO_PROXY", "no_proxy"].into_iter().for_each(|name| launch.set_variable(name, &hosts));
+        for name in ["NO_PROXY", "no_proxy"] {
+            launch.set_variable(name, &hosts);
+        }
     }
     Ok(())
 }

@@ -74,7 +74,8 @@ impl Stats {
             terminal::say("No calls are recorded yet. Run `toolsplint install`, then use your agent.");
             terminal::say("`toolsplint scan` looks at the conversations that you have had already.");
         }
-        for model in models.into_iter().filter(|_| !self.json) {
+        let listed = if self.json { Default::default() } else { models };
+        for model in listed {
             let total: Counts = stats.tally.by_tool.of_model(model).map(|(_, counts)| *counts).sum();
             let calls = count(total.calls, "call");
             writeln!(
@@ -173,7 +174,9 @@ fn as_json(stats: &stats::Stats) -> Value {
     let row = |model: &str, counts: &Counts, more: &[(&str, Value)]| {
         let mut row =
             json!({"model": model, "calls": counts.calls, "repaired": counts.repaired, "invalid": counts.invalid});
-        more.iter().for_each(|(key, value)| row[key] = value.clone());
+        for (key, value) in more {
+            row[key] = value.clone();
+        }
         row
     };
     let counted = |rows: &Rows<u64>, key: &str| {

@@ -28,7 +28,9 @@ impl Tools {
         let harnesses = self.harness.map_or_else(|| harness::ALL.iter().rev().copied().collect(), |one| vec![one]);
         let registries: Vec<Registry> =
             harnesses.into_iter().map(|harness| super::registry(&home, Some(harness))).collect::<Result<_>>()?;
-        registries.iter().take(1).flat_map(|registry| &registry.notices).for_each(|notice| terminal::warn(notice));
+        for notice in registries.iter().take(1).flat_map(|registry| &registry.notices) {
+            terminal::warn(notice);
+        }
         let mut entries: Vec<Entry> = Vec::new();
         for registry in &registries {
             for name in self.name.clone().map_or_else(|| listed(registry), |name| BTreeSet::from([name])) {

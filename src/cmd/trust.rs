@@ -32,7 +32,9 @@ impl Trust {
         }
         let (file, mistakes) = check::examine(&path);
         let Some(file) = file else { bail!("{}\nhint: fix it, then run `toolsplint trust` again", mistakes[0]) };
-        mistakes.iter().for_each(|mistake| terminal::warn(&mistake.to_string()));
+        for mistake in &mistakes {
+            terminal::warn(&mistake.to_string());
+        }
         trust::grant(&home, &file, self.always)?;
         terminal::say(&format!(
             "{name} is trusted {}.",

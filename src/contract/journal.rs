@@ -162,7 +162,9 @@ impl<'a> Journal<'a> {
                 }
                 State::Succeeded | State::Failed => None,
             };
-            if let Some(earlier) = earlier.filter(|_| !last.warned) {
+            if let Some(earlier) = earlier
+                && !last.warned
+            {
                 self.write(Operation { warned: true, ..last })?;
                 return Ok(stop(&format!(
                     "{earlier} Check its outcome first. If it must be done again, send the same call once more."

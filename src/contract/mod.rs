@@ -38,7 +38,7 @@ pub fn denied_value(contract: &Contract, input: &Json) -> Option<String> {
         let keys: Vec<&str> = FieldPath::keys_of(&rule.field).collect();
         let is_denied = any_at(input, &keys, &offends) || any_at(input, &[&rule.field], &offends);
         let plain = || format!("This value of {} is not allowed.", wording::name(&rule.field));
-        is_denied.then(|| rule.reason.clone().unwrap_or_else(plain))
+        if is_denied { Some(rule.reason.clone().unwrap_or_else(plain)) } else { None }
     })
 }
 

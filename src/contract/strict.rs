@@ -18,34 +18,29 @@ fn collect(schema: &Json, at: &str, found: &mut Vec<String>) {
     if properties.is_some() || schema.text("type") == Some("object") {
         let is_optional =
             |name: &&String| !schema.list("required").iter().any(|required| required.as_str() == Some(name));
-        properties
-            .into_iter()
-            .flat_map(|all| all.keys())
-            .filter(is_optional)
-            .for_each(|name| object(format!("`{name}` must be required")));
+        for name in properties.into_iter().flat_map(|all| all.keys()).filter(is_optional) {
+            object(format!("`{name}` must be required"));
+        }
         if schema.get("additionalProperties") != Some(&Json::Bool(false)) {
             object("`additionalProperties` must be false".to_owned());
         }
     }
-    UNSUPPORTED
-        .iter()
-        .filter(|keyword| schema.get(keyword).is_some())
-        .for_each(|keyword| object(format!("`{keyword}` is not supported")));
+    for keyword in UNSUPPORTED.iter().filter(|keyword| schema.get(keyword).is_some()) {
+        object(format!("`{keyword}` is not supported"));
+    }
     if let Some(format) = schema.text("format").filter(|format| !FORMATS.contains(format)) {
         object(format!("the format `{format}` is not supported"));
     }
     let below = |name: &str| if at == "the arguments" { name.to_owned() } else { format!("{at}.{name}") };
     for keyword in ["properties", "$defs", "$def", "definitions"] {
-        schema
-            .get(keyword)
-            .and_then(Json::as_object)
-            .into_iter()
-            .flatten()
-            .for_each(|(name, inner)| collect(inner, &below(name), found));
+        for (name, inner) in schema.get(keyword).and_then(Json::as_object).into_iter().flatten() {
+            collect(inner, &below(name), found);
+        }
     }
-    schema.get("items").into_iter().for_each(|items| collect(items, &format!("{at}[]"), found));
-    ["anyOf", "oneOf", "allOf"]
-        .iter()
-        .flat_map(|keyword| schema.list(keyword))
-        .for_each(|branch| collect(branch, at, found));
+    if let Some(items) = schema.get("items") {
+        collect(items, &format!("{at}[]"), found);
+    }
+    for branch in ["anyOf", "oneOf", "allOf"].iter().flat_map(|keyword| schema.list(keyword)) {
+        collect(branch, at, found);
+    }
 }

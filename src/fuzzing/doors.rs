@@ -55,7 +55,8 @@ pub fn payload(bytes: &[u8]) {
     let home = HOME.as_ref().map(TempDir::path).expect("a temporary folder");
     let mut payload = Payload::parse(bytes).unwrap_or_else(|_| Payload::salvage(bytes));
     // The fuzzer is not to choose which of this machine's files are read.
-    (payload.cwd, payload.transcript_path) = (Some(home.to_owned()), None);
+    payload.cwd = Some(home.to_owned());
+    payload.transcript_path = None;
     let named = harness::ALL.get(bytes.len() % (harness::ALL.len() + 1)).copied();
     let Some(harness) = harness::sender(named, &payload) else { return };
     let Some(event) = harness.event(&payload) else { return };

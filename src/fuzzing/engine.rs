@@ -47,7 +47,11 @@ pub fn leak(text: &str, step: usize) {
     released += &rest;
     match whole {
         None => assert_eq!(released, text),
-        Some(Leak::Calls(calls)) => calls.iter().for_each(|call| assert_is_settled(&call.name, &call.input)),
+        Some(Leak::Calls(calls)) => {
+            for call in &calls {
+                assert_is_settled(&call.name, &call.input);
+            }
+        }
         Some(Leak::Refused(_)) => assert!(text.starts_with(&released)),
     }
 }

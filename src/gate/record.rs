@@ -28,7 +28,8 @@ impl Gate<'_> {
             Action::Deny(_) => ActionTaken::Denied,
         };
         if decision.is_policy {
-            (event.stage, event.fault) = (CallStage::Schema, event.fault.or(Some(CallStage::Policy)));
+            event.stage = CallStage::Schema;
+            event.fault = event.fault.or(Some(CallStage::Policy));
             event.cause = Some("policy".to_owned());
         } else if event.action == ActionTaken::Rewritten {
             event.stage = CallStage::Policy;

@@ -86,14 +86,16 @@ pub fn text_at(settings: &Json, keys: &[&str]) -> Option<String> {
 
 /// Sets the value that `keys` lead to, making the objects on the way.
 pub fn put(settings: &mut Json, keys: &[&str], value: Json) {
-    let Some((key, below)) = keys.split_first() else { return *settings = value };
+    let Some((key, below)) = keys.split_first() else {
+        *settings = value;
+        return;
+    };
     if settings.as_object().is_none() {
         *settings = Json::object::<String>([]);
     }
-    settings
-        .as_object_mut()
-        .into_iter()
-        .for_each(|members| put(members.entry((*key).to_owned()).or_default(), below, value.clone()));
+    if let Some(members) = settings.as_object_mut() {
+        put(members.entry((*key).to_owned()).or_default(), below, value);
+    }
 }
 
 /// A file that came with the project may be anyone's, and the harness would ask before it sent a key where that says.

@@ -75,10 +75,15 @@ impl Layers {
 fn repoint(providers: &mut Json, old: &str, new: &str) {
     match providers {
         Json::Array(entries) => {
-            let at_old = entries.iter_mut().filter(|entry| entry.text("baseUrl") == Some(old));
-            at_old.for_each(|entry| launch::put(entry, &["baseUrl"], new.into()));
+            for entry in entries.iter_mut().filter(|entry| entry.text("baseUrl") == Some(old)) {
+                launch::put(entry, &["baseUrl"], new.into());
+            }
         }
-        Json::Object(lists) => lists.values_mut().for_each(|list| repoint(list, old, new)),
+        Json::Object(lists) => {
+            for list in lists.values_mut() {
+                repoint(list, old, new);
+            }
+        }
         _ => {}
     }
 }

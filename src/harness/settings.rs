@@ -105,9 +105,12 @@ pub fn expanded(text: &str) -> String {
     let fill = |found: &Captures<'_>| {
         env::var(&found[1]).unwrap_or_else(|_| found.get(2).map_or(&found[0], |default| default.as_str()).to_owned())
     };
-    let pattern =
-        text.contains('{').then(|| Regex::new(r"(?:\$\{|\{env:)([A-Za-z0-9_]+)(?::-([^}]*))?\}").ok()).flatten();
-    pattern.map_or_else(|| text.to_owned(), |pattern| pattern.replace_all(text, fill).into_owned())
+    if text.contains('{')
+        && let Ok(pattern) = Regex::new(r"(?:\$\{|\{env:)([A-Za-z0-9_]+)(?::-([^}]*))?\}")
+    {
+        return pattern.replace_all(text, fill).into_owned();
+    }
+    text.to_owned()
 }
 
 /// `name` with an underscore for each character that is neither a letter, a digit nor one of `also`.

@@ -164,8 +164,10 @@ impl TryFrom<u32> for Version {
     type Error = String;
 
     fn try_from(version: u32) -> Result<Self, String> {
-        let newer = || format!("this toolsplint reads version {VERSION}, not {version}: upgrade it");
-        (version == VERSION).then_some(Self).ok_or_else(newer)
+        if version != VERSION {
+            return Err(format!("this toolsplint reads version {VERSION}, not {version}: upgrade it"));
+        }
+        Ok(Self)
     }
 }
 

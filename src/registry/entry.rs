@@ -87,7 +87,7 @@ impl Entry {
         self.sources.iter().find(|(key, _)| *key == "schema").map(|(_, source)| source)
     }
 
-    /// Whose schema it is decides what a refusal does, unless the user has said.
+    /// Without `on_invalid`, a call that fails the user's own schema is denied, and one that fails any other gets a note.
     pub fn on_invalid(&self) -> OnInvalid {
         let is_enforced = self.schema_source().is_some_and(Source::is_users);
         self.on_invalid.unwrap_or(if is_enforced { OnInvalid::Deny } else { OnInvalid::Note })
@@ -143,7 +143,11 @@ impl Entry {
     /// Adds all but the schema and the contract. Lists grow, and a single value is replaced.
     pub(super) fn add(&mut self, config: &ToolConfig, source: &Source) {
         let Self { tool: Tool { hints, .. }, sources, .. } = self;
-        let mut note = |key, is_set: bool| sources.extend(is_set.then(|| (key, source.clone())));
+        let mut note = |key, is_set: bool| {
+            if is_set {
+                sources.push((key, source.clone()));
+            }
+        };
         let lists = [
             ("paths", &mut hints.paths, &config.paths),
             ("integers", &mut hints.integers, &config.integers),

@@ -180,7 +180,8 @@ impl ConfigFile {
                 _ => None,
             };
             let Some((span, inner)) = found else { break };
-            (offset, value) = (span.start, Some(inner.get_ref()));
+            offset = span.start;
+            value = Some(inner.get_ref());
         }
         Mistake { file: self.path.clone(), line: Some(files::line_at(&self.text, offset)), message }
     }
@@ -194,10 +195,12 @@ pub fn parse_json(text: &str) -> serde_json::Result<Json> {
 /// Serde says "unknown field `x`, expected one of `a`, `b`".
 fn with_suggestion(message: &str) -> String {
     let message = message.replacen("unknown field", "unknown key", 1).replacen("unknown variant", "unknown value", 1);
-    let suggestion =
-        message.split_once(", expected").filter(|_| message.starts_with("unknown")).and_then(|(unknown, expected)| {
-            let nearest = wording::nearest(unknown.split('`').nth(1)?, expected.split('`').skip(1).step_by(2))?;
-            Some(format!("{unknown}; did you mean `{nearest}`?"))
-        });
+    if !message.starts_with("unknown") {
+        return message;
+    }
+    let suggestion = message.split_once(", expected").and_then(|(unknown, expected)| {
+        let nearest = wording::nearest(unknown.split('`').nth(1)?, expected.split('`').skip(1).step_by(2))?;
+        Some(format!("{unknown}; did you mean `{nearest}`?"))
+    });
     suggestion.unwrap_or(message)
 }

@@ -82,7 +82,8 @@ impl Registry {
             && settings.mode != Mode::Off
         {
             // The broken file may have turned off the very repair that we would make.
-            (settings.mode, settings.users_mode) = (Mode::Observe, Mode::Observe);
+            settings.mode = Mode::Observe;
+            settings.users_mode = Mode::Observe;
             registry.notices.push(format!("{mistake} (calls are only observed until this is fixed)"));
         }
         registry
@@ -216,10 +217,12 @@ impl Registry {
         }
         let harness = self.builtin.map(|builtin| builtin.harness);
         for (index, rule) in file.config.rules.iter().enumerate() {
-            match rule.applies(self.model.as_deref(), &name, harness).then(|| rule.compiled()) {
-                Some(Ok(rule)) => entry.tool.hints.rules.push(rule),
-                Some(Err(why)) => entry.mistakes.push(file.mistake(&["rules", &index.to_string()], why)),
-                None => {}
+            if !rule.applies(self.model.as_deref(), &name, harness) {
+                continue;
+            }
+            match rule.compiled() {
+                Ok(rule) => entry.tool.hints.rules.push(rule),
+                Err(why) => entry.mistakes.push(file.mistake(&["rules", &index.to_string()], why)),
             }
         }
     }

@@ -119,7 +119,7 @@ impl RuleConfig {
             self.replace.clone().map(|Replace { pattern, with }| UserEdit::Replace { pattern, with }),
             self.rename.clone().map(UserEdit::Rename),
             self.default.clone().map(UserEdit::Default),
-            self.drop.then_some(UserEdit::Drop),
+            if self.drop { Some(UserEdit::Drop) } else { None },
             self.disable.as_ref().map(|rules| UserEdit::Disable(rules.iter().map(|rule| rule.0.clone()).collect())),
         ];
         let Ok([edit]) = <[_; 1]>::try_from(edits.into_iter().flatten().collect::<Vec<_>>()) else {

@@ -199,6 +199,8 @@ fn value_after<T: DeserializeOwned>(mark: &str, text: &str) -> Option<T> {
 /// Removes the folders above `path` that are empty, as far up as `kept`.
 pub fn remove_empty_folders(path: &Path, kept: &Path) {
     let above = path.ancestors().skip(1).take_while(|folder| folder.starts_with(kept) && *folder != kept);
-    // It fails for a folder that is not empty, which is the test.
-    above.for_each(|folder| drop(fs::remove_dir(folder)));
+    // `remove_dir` fails for a folder that is not empty, and so leaves it.
+    for folder in above {
+        let _ = fs::remove_dir(folder);
+    }
 }

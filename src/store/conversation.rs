@@ -54,7 +54,8 @@ impl Memory {
     }
 
     pub fn end_turn(&mut self) {
-        (self.leak_retries, self.required_retries) = (0, 0);
+        self.leak_retries = 0;
+        self.required_retries = 0;
         self.required_called.clear();
     }
 

@@ -21,7 +21,9 @@ pub struct Splitter {
 impl Splitter {
     pub fn push(&mut self, bytes: &[u8]) {
         self.buffer.drain(..self.frame);
-        (self.line, self.searched, self.frame) = (self.line - self.frame, self.searched - self.frame, 0);
+        self.line -= self.frame;
+        self.searched -= self.frame;
+        self.frame = 0;
         self.buffer.extend_from_slice(bytes);
     }
 

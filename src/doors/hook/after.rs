@@ -29,7 +29,7 @@ fn note_for(context: &HookContext<'_>, call: &HookCall<'_>, ending: &Ending) -> 
         (waiting, forget(&mut memory.explained, &mark), forget(&mut memory.repaired, &mark))
     });
     let (waiting, is_explained, is_counted) = remembered.unwrap_or_default();
-    // A twin that we stopped ends too, and its end says nothing of the call that is still running.
+    // If `send` came twice and we denied the second, the end of that one must not settle the first, which still runs.
     if gate.registry.has_contracts()
         && !is_explained
         && let Ok(input) = syntax::strict(&call.arguments)

@@ -38,7 +38,7 @@ pub(super) fn answer(context: &HookContext<'_>, call: &HookCall<'_>) -> HookRepl
     } else if is_denied {
         gate.record_result(&call.name, CallStage::Schema);
     }
-    let late_note = (rewrites == Rewrites::NoteLater).then(|| late_note(&mut decision)).flatten();
+    let late_note = if rewrites == Rewrites::NoteLater { late_note(&mut decision) } else { None };
     let is_required = gate.registry.settings.is_required(&call.name);
     let remembered = gate.conversation.update(|memory| {
         memory.leak_retries = 0;
@@ -46,7 +46,9 @@ pub(super) fn answer(context: &HookContext<'_>, call: &HookCall<'_>) -> HookRepl
         if matches!(decision.action, Action::Note(_) | Action::Deny(_)) {
             remember(&mut memory.explained, mark.clone());
         }
-        late_note.iter().for_each(|note| remember(&mut memory.notes, (mark.clone(), note.clone())));
+        if let Some(note) = &late_note {
+            remember(&mut memory.notes, (mark.clone(), note.clone()));
+        }
         if is_required {
             memory.enter_turn(context.payload.turn());
             if !is_denied {

@@ -34,7 +34,10 @@ fn registry(home: &Home, harness: &dyn Harness, payload: &Payload<'_>) -> Option
     let folder = payload.cwd.clone().or_else(|| env::current_dir().ok()).unwrap_or_default();
     let mut registry = Registry::load(home, Some(harness.builtin()), &folder);
     registry.model = payload.model();
-    (!registry.settings.is_off()).then_some((registry, folder))
+    if registry.settings.is_off() {
+        return None;
+    }
+    Some((registry, folder))
 }
 
 pub fn answer(home: &Home, harness: &dyn Harness, payload: &Payload<'_>, event: &HookEvent<'_>) -> HookReply {
@@ -64,7 +67,10 @@ pub fn answer(home: &Home, harness: &dyn Harness, payload: &Payload<'_>, event: 
 
 /// The denial of a call that could not be judged, if its tool is under contract. With the tool unknown, any may be.
 pub fn deny_unjudged(home: &Home, harness: &dyn Harness, payload: &Payload<'_>, why: &str) -> Option<Action> {
-    let (registry, _) = registry(home, harness, payload).filter(|_| payload.is_before())?;
+    if !payload.is_before() {
+        return None;
+    }
+    let (registry, _) = registry(home, harness, payload)?;
     let binds = match &payload.tool_name {
         Some(tool) => {
             let entry = registry.entry(tool, None);
@@ -72,12 +78,13 @@ pub fn deny_unjudged(home: &Home, harness: &dyn Harness, payload: &Payload<'_>, 
         }
         None => registry.has_contracts(),
     };
+    if !binds {
+        return None;
+    }
     let why = wording::printable(why);
-    binds.then(|| {
-        Action::Deny(note(&format!(
-            "your call was denied: the tool is under a contract, and the call could not be checked ({why})."
-        )))
-    })
+    Some(Action::Deny(note(&format!(
+        "your call was denied: the tool is under a contract, and the call could not be checked ({why})."
+    ))))
 }
 
 /// Records a payload that could not be judged, unless the log is turned off.

@@ -33,7 +33,9 @@ fn rewrite(context: &HookContext<'_>, raw: &str, calls: Vec<(String, Repaired)>)
     let gate = &context.gate;
     let remembered = gate.conversation.update(|memory| {
         memory.has_plugin = true;
-        calls.iter().for_each(|(id, call)| remember(&mut memory.repaired, mark(id, &call.name)));
+        for (id, call) in &calls {
+            remember(&mut memory.repaired, mark(id, &call.name));
+        }
     });
     remembered.unwrap_or_else(|error| log::warn!("cannot remember the call: {error}"));
     for (_, call) in &calls {

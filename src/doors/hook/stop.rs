@@ -9,7 +9,7 @@ use crate::store::conversation::Memory;
 use toolsplint_core::engine::leak::Leak;
 use toolsplint_core::engine::wording;
 
-/// Codex would go on for ever.
+/// Some harnesses set no limit of their own on how often a hook may refuse the end of a turn.
 const LEAK_RETRIES: u8 = 2;
 
 pub(super) fn answer(context: &HookContext<'_>, text: &str) -> HookReply {
@@ -17,7 +17,7 @@ pub(super) fn answer(context: &HookContext<'_>, text: &str) -> HookReply {
     let decision = gate.decide_text(context.offered(&context.live_tools()), text);
     let to_retry = if let Some(TextDecision::Retry(leak)) = &decision { Some(leak) } else { None };
     // With nowhere to count the tries, none can be given.
-    let (note, messages, is_missing) =
+    let TurnEnd { note, messages, is_missing } =
         gate.conversation.update(|memory| decide(context, memory, to_retry)).unwrap_or_default();
     let done = if note.is_some() { ActionTaken::Denied } else { ActionTaken::Passed };
     if let Some(TextDecision::Retry(leak) | TextDecision::Leave(leak)) = &decision {
@@ -28,8 +28,17 @@ pub(super) fn answer(context: &HookContext<'_>, text: &str) -> HookReply {
     HookReply { action: note.map_or(Action::Pass, Action::Deny), messages, ..HookReply::default() }
 }
 
-/// The note that gives the model another try, the lines for the user, and whether a required call is missing.
-fn decide(context: &HookContext<'_>, memory: &mut Memory, leak: Option<&Leak>) -> (Option<String>, Vec<String>, bool) {
+#[derive(Default)]
+struct TurnEnd {
+    /// What gives the model another try.
+    note: Option<String>,
+    /// Lines for the user.
+    messages: Vec<String>,
+    /// A required tool has not been called.
+    is_missing: bool,
+}
+
+fn decide(context: &HookContext<'_>, memory: &mut Memory, leak: Option<&Leak>) -> TurnEnd {
     let settings = &context.gate.registry.settings;
     let mut messages = Vec::new();
     if leak.is_some() || settings.unmet(&[]).is_some() {
@@ -42,7 +51,10 @@ fn decide(context: &HookContext<'_>, memory: &mut Memory, leak: Option<&Leak>) -
             let line = format!(
                 "{what}, so the model was asked again. With leaked_calls = \"recover\", the plugin or the proxy runs such calls."
             );
-            return (Some(leak.retry_note()), Vec::from_iter((!settings.quiet).then_some(line)), false);
+            if !settings.quiet {
+                messages.push(line);
+            }
+            return TurnEnd { note: Some(leak.retry_note()), messages, is_missing: false };
         }
         messages.push(format!("{what}. The model has been asked twice, and is not asked again."));
     }
@@ -50,10 +62,10 @@ fn decide(context: &HookContext<'_>, memory: &mut Memory, leak: Option<&Leak>) -
     if let Some(tools) = unmet {
         if memory.required_retries < settings.required_tries() {
             memory.required_retries += 1;
-            return (Some(contract::required_note(tools)), messages, true);
+            return TurnEnd { note: Some(contract::required_note(tools)), messages, is_missing: true };
         }
         messages.push(contract::unmet_message(tools));
     }
     memory.end_turn();
-    (None, messages, unmet.is_some())
+    TurnEnd { note: None, messages, is_missing: unmet.is_some() }
 }

@@ -43,12 +43,15 @@ impl Exchange {
         let status = response.status();
         if !status.is_success() {
             self.context.proxy.tell(&format!("the upstream answered a further try with {status}"));
+            return None;
         }
-        status.is_success().then_some(response)
+        Some(response)
     }
 
     pub fn record_error(&self, class: &str, failure: Option<&Failure>) {
-        failure.inspect(|failure| self.context.proxy.tell(&failure.message));
+        if let Some(failure) = failure {
+            self.context.proxy.tell(&failure.message);
+        }
         self.record(Event { cause: Some(class.to_owned()), ..self.context.gate().new_event("", EventOutcome::Error) });
     }
 

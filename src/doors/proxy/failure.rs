@@ -53,7 +53,7 @@ pub fn class_of_event(event: &Json) -> &'static str {
     let words = format!("{} {}", error.at("type"), error.at("code"));
     let signs =
         [("rate_limit", 429), ("authentication", 401), ("permission", 403), ("invalid", 400), ("context_length", 400)];
-    let by_word = signs.into_iter().find_map(|(sign, status)| words.contains(sign).then_some(status));
+    let by_word = signs.into_iter().find(|(sign, _)| words.contains(sign)).map(|(_, status)| status);
     let status = error.number("code").and_then(|code| u16::try_from(code).ok()).or(by_word);
     class(status.and_then(|status| StatusCode::from_u16(status).ok()).unwrap_or(StatusCode::BAD_GATEWAY))
 }

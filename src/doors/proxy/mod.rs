@@ -101,7 +101,9 @@ impl Proxy {
     /// The configuration is read for each request, so that a change to it needs no restart.
     fn registry(&self, harness: Option<&dyn Harness>) -> Registry {
         let registry = Registry::load(&self.home, harness.map(Harness::builtin), self.folder.path());
-        registry.notices.iter().for_each(|notice| self.warn(notice));
+        for notice in &registry.notices {
+            self.warn(notice);
+        }
         registry
     }
 

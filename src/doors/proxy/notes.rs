@@ -140,7 +140,8 @@ impl<V> Recent<V> {
         while let Some((_, oldest)) = (self.size + size > BUDGET).then(|| self.by_use.pop_first()).flatten() {
             self.remove(&oldest);
         }
-        (self.clock, self.size) = (self.clock + 1, self.size + size);
+        self.clock = self.clock + 1;
+        self.size = self.size + size;
         self.by_use.insert(self.clock, key.clone());
         self.entries.insert(key, (self.clock, size, value));
         is_new

@@ -45,7 +45,10 @@ impl<'a> Raw<'a> {
     /// The objects in a list.
     pub fn items(self) -> Vec<Item<'a>> {
         let one_by_one = || Some(self.parse::<Vec<Self>>()?.into_iter().map(Self::item).collect());
-        self.json().starts_with('[').then(|| self.parse().or_else(one_by_one)).flatten().unwrap_or_default()
+        if !self.json().starts_with('[') {
+            return Vec::new();
+        }
+        self.parse().or_else(one_by_one).unwrap_or_default()
     }
 
     /// The text of a string, or of a list of parts.

@@ -60,7 +60,7 @@ impl Relay {
         if kind == EventKind::CallEnd(self.cleared) && self.needs_nothing(context, self.cleared) {
             self.cleared += 1;
         }
-        let mut event = data.into_event().filter(|_| self.held.len() == 1);
+        let mut event = if self.held.len() == 1 { data.into_event() } else { None };
         while let Some(next) = self.next_free(context) {
             for _ in 0..=next {
                 let Some(frame) = self.held.pop_front() else { break };
@@ -80,7 +80,7 @@ impl Relay {
             EventKind::Ending => false,
             _ => frame.text.1 <= self.response.shown() && !self.response.reply.is_garbled,
         };
-        (is_free || !context.acts()).then_some(position)
+        if is_free || !context.acts() { Some(position) } else { None }
     }
 
     fn needs_nothing(&self, context: &RequestContext, slot: usize) -> bool {
@@ -120,7 +120,9 @@ impl Relay {
 
     fn write_fitted(&mut self, events: impl IntoIterator<Item = Json>) {
         for event in events {
-            self.writer.fit(event).inspect(|event| self.write(event));
+            if let Some(event) = self.writer.fit(event) {
+                self.write(&event);
+            }
         }
     }
 
@@ -134,10 +136,13 @@ impl Relay {
                     && std::mem::replace(&mut self.has_opened, true) => {}
             Some(event) if self.has_diverged => match self.writer.fit(event.clone()) {
                 Some(fitted) if fitted == event => self.out.extend(frame.bytes),
-                fitted => fitted.iter().for_each(|event| self.write(event)),
+                Some(fitted) => self.write(&fitted),
+                None => {}
             },
             event => {
-                event.inspect(|event| self.writer.observe(event));
+                if let Some(event) = &event {
+                    self.writer.observe(event);
+                }
                 self.out.extend(frame.bytes);
             }
         }
@@ -145,28 +150,38 @@ impl Relay {
 
     /// Lets go of everything as it came, without looking at it.
     pub fn give_up(&mut self) {
-        self.held.drain(..).for_each(|frame| self.out.extend(frame.bytes));
+        for frame in self.held.drain(..) {
+            self.out.extend(frame.bytes);
+        }
     }
 
     /// Ends the client's stream with the upstream's ending.
     pub fn finish(&mut self, context: &RequestContext, edit: Option<ReplyEdit>) {
         let Some(edit) = edit else {
-            return std::mem::take(&mut self.held).into_iter().for_each(|frame| self.send(frame, None));
+            for frame in std::mem::take(&mut self.held) {
+                self.send(frame, None);
+            }
+            return;
         };
         let (ending, trailer) = self.rewrite(context, &edit);
-        let mut events = self.writer.close(false);
-        events.drain(..).for_each(|event| self.write(&event));
+        for event in self.writer.close(false) {
+            self.write(&event);
+        }
         self.write_fitted(
             edit.text.iter().flat_map(|text| self.writer.text(text, &self.response.reply)).collect::<Vec<_>>(),
         );
-        self.writer.end(ending, edit.stop, &self.response.reply).iter().for_each(|event| self.write(event));
+        for event in &self.writer.end(ending, edit.stop, &self.response.reply) {
+            self.write(event);
+        }
         self.out.extend(trailer);
     }
 
     /// Drops the calls, the markup and the ending, so that another response can follow.
     pub fn start_again(&mut self, context: &RequestContext, markup: usize, is_continued: bool) {
         self.rewrite(context, &ReplyEdit { markup, ..ReplyEdit::default() });
-        self.writer.close(is_continued).iter().for_each(|event| self.write(event));
+        for event in &self.writer.close(is_continued) {
+            self.write(event);
+        }
         self.response = ResponseReader::new(context);
     }
 
@@ -182,8 +197,13 @@ impl Relay {
             self.rewrite(context, &ReplyEdit::default());
         }
         self.finish(context, None);
-        theirs.into_iter().for_each(|frame| self.send(frame, None));
-        failure.map(|failure| self.writer.error(failure)).inspect(|event| self.write(event));
+        if let Some(frame) = theirs {
+            self.send(frame, None);
+        }
+        if let Some(failure) = failure {
+            let event = self.writer.error(failure);
+            self.write(&event);
+        }
     }
 
     /// Sends what is held, with the edit's calls in place of the upstream's. Returns the ending: its events, and what
@@ -191,10 +211,15 @@ impl Relay {
     fn rewrite(&mut self, context: &RequestContext, edit: &ReplyEdit) -> (Vec<Json>, Vec<u8>) {
         let kept = self.response.reply.text.len() - edit.markup;
         let (mut ending, mut trailer, mut next_call) = (Vec::new(), Vec::new(), self.cleared);
-        (self.has_diverged, self.held_size) = (true, 0);
+        self.has_diverged = true;
+        self.held_size = 0;
         for frame in std::mem::take(&mut self.held) {
             let Some(mut event) = Data::of_frame(&frame.bytes).into_event() else {
-                if frame.kind == EventKind::Last { &mut trailer } else { &mut self.out }.extend(frame.bytes);
+                if frame.kind == EventKind::Last {
+                    trailer.extend(frame.bytes);
+                } else {
+                    self.out.extend(frame.bytes);
+                }
                 continue;
             };
             let (start, end) = frame.text;

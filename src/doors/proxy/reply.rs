@@ -123,7 +123,9 @@ impl Reply {
     /// Puts each call together, now that no more of it will come, and gives it an id of its own.
     pub fn settle(&mut self) {
         let (mut ids, mut seen) = (IndexSet::new(), IndexSet::new());
-        self.calls.iter_mut().for_each(ReplyCall::settle);
+        for call in &mut self.calls {
+            call.settle();
+        }
         let label = |call: &ReplyCall| (call.id.clone(), call.name.clone());
         let filled: IndexSet<_> = self.calls.iter().filter(|call| !call.is_blank()).map(label).collect();
         for call in &mut self.calls {
@@ -132,7 +134,8 @@ impl Reply {
                 && !(call.is_blank() && filled.contains(&label(call)));
             call.is_echo = is_void || (!is_new && !call.id.is_empty());
             if call.id.is_empty() || !ids.insert(call.id.clone()) {
-                (call.id, call.is_irregular) = (random_id(ID_LENGTH), true);
+                call.id = random_id(ID_LENGTH);
+                call.is_irregular = true;
             }
         }
     }
@@ -149,7 +152,10 @@ impl ReplyCall {
 
     /// Takes the next piece of the arguments, which some servers send as an object.
     pub fn add(&mut self, piece: &Json) {
-        let spelled = (!matches!(piece, Json::String(_) | Json::Null)).then(|| piece.to_string());
+        let spelled = match piece {
+            Json::String(_) | Json::Null => None,
+            other => Some(other.to_string()),
+        };
         self.is_irregular |= spelled.is_some();
         let Some(piece) = spelled.as_deref().or(piece.as_str()).filter(|piece| !piece.is_empty()) else { return };
         if self.form == Form::Function && self.arguments == "{}" && piece.starts_with('{') {
@@ -157,7 +163,8 @@ impl ReplyCall {
             self.is_irregular = true;
         }
         if self.form == Form::Function && piece == "{}" && self.is_whole() {
-            return self.is_irregular = true;
+            self.is_irregular = true;
+            return;
         }
         self.has_plain_piece = self.has_plain_piece || !restates(piece, &self.arguments[self.last_piece..]);
         self.last_piece = self.arguments.len();
@@ -167,22 +174,26 @@ impl ReplyCall {
     /// Takes the server's last word on the arguments, if it has one.
     pub fn confirm(&mut self, whole: &Json) {
         let streamed = std::mem::take(&mut self.arguments);
-        let pieces = (std::mem::take(&mut self.last_piece), self.has_plain_piece);
+        let last_piece = std::mem::take(&mut self.last_piece);
+        let has_plain_piece = self.has_plain_piece;
         self.add(whole);
         self.is_irregular |= !streamed.is_empty() && self.arguments != streamed;
         if !streamed.is_empty() && (matches!(self.arguments.as_str(), "" | "{}") || self.arguments == streamed) {
-            (self.arguments, (self.last_piece, self.has_plain_piece)) = (streamed, pieces);
+            self.arguments = streamed;
+            self.last_piece = last_piece;
+            self.has_plain_piece = has_plain_piece;
         }
     }
 
-    /// Where the last piece holds all that came before it, it is the arguments.
+    /// Some servers repeat all earlier pieces in each new one: `{"pa` and `{"path":"a"}` are `{"path":"a"}`.
     fn settle(&mut self) {
         let (earlier, last) = self.arguments.split_at(std::mem::take(&mut self.last_piece));
         let is_restated = !earlier.is_empty() && (earlier == last || !self.has_plain_piece);
         // `{"a":` and `{"a":1}` are also the start of `{"a":{"a":1}}`.
         let is_one_text = || matches!(syntax::strict(&self.arguments), Ok(_) | Err(Unreadable::CutOff));
         if self.form != Form::Text && is_restated && !is_one_text() {
-            (self.arguments, self.is_irregular) = (last.to_owned(), true);
+            self.arguments = last.to_owned();
+            self.is_irregular = true;
         }
     }
 

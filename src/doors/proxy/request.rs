@@ -44,16 +44,19 @@ impl<'a> ModelRequest<'a> {
         entries: fn(T) -> Vec<HistoryEntry<'a>>,
     ) -> Option<Self> {
         let mut reader = serde_json::Deserializer::from_str(text);
-        reader.deserialize_map(InOnePass { history_key, entries }).ok().filter(|_| reader.end().is_ok()).or_else(|| {
-            let members: Members<'a> = serde_json::from_str(text).ok()?;
-            let history = members.at(history_key);
-            let entries = match history.parse::<Vec<Raw<'a>>>() {
-                Some(items) => items.into_iter().filter_map(Raw::parse).flat_map(entries).collect(),
-                None if history.json().starts_with('"') => vec![HistoryEntry::User(Content::Unread(history))],
-                None => Vec::new(),
-            };
-            Some(Self { members, entries })
-        })
+        if let Ok(request) = reader.deserialize_map(InOnePass { history_key, entries })
+            && reader.end().is_ok()
+        {
+            return Some(request);
+        }
+        let members: Members<'a> = serde_json::from_str(text).ok()?;
+        let history = members.at(history_key);
+        let entries = match history.parse::<Vec<Raw<'a>>>() {
+            Some(items) => items.into_iter().filter_map(Raw::parse).flat_map(entries).collect(),
+            None if history.json().starts_with('"') => vec![HistoryEntry::User(Content::Unread(history))],
+            None => Vec::new(),
+        };
+        Some(Self { members, entries })
     }
 }
 

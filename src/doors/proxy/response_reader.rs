@@ -17,7 +17,7 @@ pub struct ResponseReader {
 
 impl ResponseReader {
     pub fn new(context: &RequestContext) -> Self {
-        let detector = context.looks_for_leaks().then(Detector::default);
+        let detector = if context.looks_for_leaks() { Some(Detector::default()) } else { None };
         Self { reader: context.api.reader(), detector, reply: Reply::default(), error_class: "" }
     }
 
@@ -33,7 +33,9 @@ impl ResponseReader {
         };
         let (known, size) = (self.reply.text.len(), self.reply.size_of_calls());
         let kind = self.reader.read(event, &mut self.reply);
-        if let Some(detector) = self.detector.as_mut().filter(|_| self.reply.text.len() > known) {
+        if let Some(detector) = &mut self.detector
+            && self.reply.text.len() > known
+        {
             detector.push(&self.reply.text[known..], &context.offered());
         }
         if kind == EventKind::Error {

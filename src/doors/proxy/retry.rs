@@ -21,7 +21,11 @@ pub struct Tries {
 
 /// Counts one more try, if there is one left.
 pub fn spend(tries: &mut u8, most: u8) -> bool {
-    (*tries < most).then(|| *tries += 1).is_some()
+    if *tries >= most {
+        return false;
+    }
+    *tries += 1;
+    true
 }
 
 /// How the next request differs from the last.

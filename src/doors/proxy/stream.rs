@@ -33,6 +33,13 @@ enum End {
     Unjudged(&'static str),
 }
 
+/// What has come of judging a whole reply.
+enum Conclusion {
+    AskedAgain,
+    Delivered,
+    Panicked,
+}
+
 struct Stream<'a> {
     exchange: &'a Exchange,
     relay: Relay,
@@ -79,13 +86,13 @@ impl Stream<'_> {
             id = id.or_else(|| self.relay.response.reply.head.word("id").map(str::to_owned));
             if matches!(end, End::Whole) {
                 match self.conclude(&mut body, id.as_deref()).await? {
-                    Some(true) => continue,
-                    Some(false) => {
+                    Conclusion::AskedAgain => continue,
+                    Conclusion::Delivered => {
                         self.flush().await?;
                         context.was_delivered();
                         return self.pass_the_rest(false).await;
                     }
-                    None => end = End::Unjudged("toolsplint has a bug"),
+                    Conclusion::Panicked => end = End::Unjudged("toolsplint has a bug"),
                 }
             }
             let (failure, class) = match end {
@@ -181,47 +188,45 @@ impl Stream<'_> {
         }
     }
 
-    /// Judges a whole reply. True if the model has been asked again; `None` after a fault of ours.
-    async fn conclude(&mut self, body: &mut Bytes, id: Option<&str>) -> Result<Option<bool>, HungUp> {
+    /// Judges a whole reply.
+    async fn conclude(&mut self, body: &mut Bytes, id: Option<&str>) -> Result<Conclusion, HungUp> {
         let (exchange, context) = (self.exchange, &self.exchange.context);
         let may_ask = !self.relay.is_committed(context);
-        let Some(leak) = super::caught(|| self.relay.response.finish(context)) else { return Ok(None) };
+        let Some(leak) = super::caught(|| self.relay.response.finish(context)) else { return Ok(Conclusion::Panicked) };
         let reply = self.relay.response.reply.clone();
         let judge = || {
             let mut decision = ResponseDecision::of(context, &reply, leak);
-            let retry = may_ask.then(|| decision.retry(&mut self.tries)).flatten();
+            let retry = if may_ask { decision.retry(&mut self.tries) } else { None };
             (decision, retry.and_then(|retry| retry.body(context.api, body)))
         };
-        let Some((decision, next)) = context.shielded(judge) else { return Ok(None) };
+        let Some((decision, next)) = context.shielded(judge) else { return Ok(Conclusion::Panicked) };
         if let Some(next) = next
             && self.ask(next.clone(), "").await?
         {
             *body = next;
             decision.record(true);
             self.relay.start_again(context, decision.markup(), false);
-            return Ok(Some(true));
+            return Ok(Conclusion::AskedAgain);
         }
-        let edit = context.shielded(|| decision.deliver(id));
-        Ok(edit.and_then(|edit| super::caught(|| self.relay.finish(&exchange.context, edit))).map(|()| false))
+        let Some(edit) = context.shielded(|| decision.deliver(id)) else { return Ok(Conclusion::Panicked) };
+        match super::caught(|| self.relay.finish(&exchange.context, edit)) {
+            Some(()) => Ok(Conclusion::Delivered),
+            None => Ok(Conclusion::Panicked),
+        }
     }
 
     async fn ask_without_streaming(&mut self, body: &Bytes) -> Result<bool, HungUp> {
         let context = &self.exchange.context;
         // The client has seen part of the provider's own call, which nothing of ours can end.
-        let most = context
-            .registry
-            .settings
-            .retry
-            .broken_stream
-            .filter(|_| !self.relay.response.reply.has_server_call)
-            .unwrap_or(0);
-        let whole = Retry::without_streaming().body(context.api, body);
+        if self.relay.response.reply.has_server_call {
+            return Ok(false);
+        }
+        let most = context.registry.settings.retry.broken_stream.unwrap_or(0);
+        let Some(whole) = Retry::without_streaming().body(context.api, body) else { return Ok(false) };
         let sent = self.relay.response.reply.text.clone();
-        while let Some(whole) =
-            whole.clone().filter(|_| !self.relay.is_committed(context) && spend(&mut self.tries.broken_stream, most))
-        {
+        while !self.relay.is_committed(context) && spend(&mut self.tries.broken_stream, most) {
             let shown = self.relay.response.shown();
-            if self.ask(whole, &sent[..shown]).await? {
+            if self.ask(whole.clone(), &sent[..shown]).await? {
                 self.exchange.record_error("temporary", None);
                 self.relay.start_again(context, sent.len() - shown, self.is_continued);
                 return Ok(true);
@@ -249,7 +254,8 @@ impl Stream<'_> {
 
     /// Makes `start` the next to be read, and then the `rest`.
     fn follow(&mut self, start: &[u8], rest: Option<reqwest::Response>) {
-        (self.upstream, self.splitter) = (rest, Splitter::default());
+        self.upstream = rest;
+        self.splitter = Splitter::default();
         self.splitter.push(start);
     }
 
@@ -271,9 +277,10 @@ impl Stream<'_> {
             self.relay
                 .out
                 .extend(frames.filter(|frame| matches!(Data::of_frame(frame), Data::Done | Data::Nothing)).flatten());
-            let Some(mut response) = self.upstream.take().filter(|_| self.splitter.waiting() < MOST_BYTES) else {
+            let Some(mut response) = self.upstream.take() else { break };
+            if self.splitter.waiting() >= MOST_BYTES {
                 break;
-            };
+            }
             let Ok(Some(bytes)) = self.wait(self.exchange.upstream().next(&mut response)).await? else { break };
             self.splitter.push(&bytes);
             self.upstream = Some(response);

@@ -43,9 +43,12 @@ fn describe(namespace: Option<String>, outer: Item<'_>) -> (Address, Raw<'_>, bo
 
 impl RequestTools {
     pub fn of<'a>(lists: impl Iterator<Item = Raw<'a>>) -> Self {
-        let spread = |tool: Item<'a>| match tool.r#type.is("namespace") {
-            true => tool.tools.items().into_iter().map(|inner| describe(Some(tool.name.text()), inner)).collect(),
-            false => vec![describe(None, tool)],
+        let spread = |tool: Item<'a>| {
+            if tool.r#type.is("namespace") {
+                tool.tools.items().into_iter().map(|inner| describe(Some(tool.name.text()), inner)).collect()
+            } else {
+                vec![describe(None, tool)]
+            }
         };
         let all: Vec<_> =
             lists.flat_map(Raw::items).flat_map(spread).filter(|(address, ..)| !address.name.is_empty()).collect();
@@ -59,8 +62,11 @@ impl RequestTools {
             let is_needed = |namespace: &&str| namespace.starts_with("mcp_") || homes[address.name.as_str()].len() > 1;
             let flat = qualified_name(address.namespace.as_deref().filter(is_needed), &address.name);
             tools.defers |= *is_deferred || names::fold(&address.name).starts_with("toolsearch");
-            tools.free_form.extend((address.form == Form::Text).then(|| flat.clone()));
-            tools.live.insert(flat.clone(), schema.is_given().then(|| schema.json().to_owned()));
+            if address.form == Form::Text {
+                tools.free_form.push(flat.clone());
+            }
+            let schema = if schema.is_given() { Some(schema.json().to_owned()) } else { None };
+            tools.live.insert(flat.clone(), schema);
             tools.addresses.insert(flat, address.clone());
         }
         tools
@@ -133,9 +139,16 @@ impl RequestTools {
     pub fn readdressed(&self, call: &ReplyCall, flat: &str, input: &engine::Json) -> ReplyCall {
         let mut call = call.clone();
         match self.addresses.get(flat) {
-            Some(to) => (call.namespace, call.name, call.form) = (to.namespace.clone(), to.name.clone(), to.form),
+            Some(to) => {
+                call.namespace.clone_from(&to.namespace);
+                call.name.clone_from(&to.name);
+                call.form = to.form;
+            }
             None if qualified_name(call.namespace.as_deref(), &call.name) == flat => {}
-            None => (call.namespace, call.name) = (None, flat.to_owned()),
+            None => {
+                call.namespace = None;
+                call.name = flat.to_owned();
+            }
         }
         call.arguments = match input.text(engine::FREE_FORM_FIELD) {
             Some(text) if call.form == Form::Text => text.to_owned(),

@@ -86,9 +86,13 @@ impl Upstream {
             return Err(Failure::new(StatusCode::FORBIDDEN, "only paths below the upstream's base URL are served"));
         }
         let queries: Vec<&str> = self.base.query().into_iter().chain(uri.query()).collect();
-        url.set_query((!queries.is_empty()).then(|| queries.join("&")).as_deref());
+        if !queries.is_empty() {
+            url.set_query(Some(&queries.join("&")));
+        }
         let mut headers = end_to_end(headers);
-        [HOST, CONTENT_LENGTH, EXPECT].iter().for_each(|name| drop(headers.remove(name)));
+        for name in [HOST, CONTENT_LENGTH, EXPECT] {
+            headers.remove(name);
+        }
         // Compression would make text arrive in lumps.
         headers.insert(ACCEPT_ENCODING, HeaderValue::from_static("identity"));
         Ok(UpstreamRequest { method, url, headers })
@@ -166,7 +170,8 @@ impl Upstream {
 /// The status and headers of a response, as the client gets them.
 pub fn head(response: &reqwest::Response) -> Response<()> {
     let mut head = Response::new(());
-    (*head.status_mut(), *head.headers_mut()) = (response.status(), end_to_end(response.headers()));
+    *head.status_mut() = response.status();
+    *head.headers_mut() = end_to_end(response.headers());
     head
 }
 
@@ -174,6 +179,8 @@ fn end_to_end(headers: &HeaderMap) -> HeaderMap {
     let named =
         headers.get_all(CONNECTION).iter().filter_map(|value| value.to_str().ok()).flat_map(|names| names.split(','));
     let mut kept = headers.clone();
-    named.map(str::trim).chain(HOP_BY_HOP).for_each(|name| drop(kept.remove(name)));
+    for name in named.map(str::trim).chain(HOP_BY_HOP) {
+        kept.remove(name);
+    }
     kept
 }

@@ -17,7 +17,7 @@ use toolsplint_core::engine::leak::Leak;
 /// The response in a body, and whether it had to be taken out of a wrapper.
 pub fn parse(api: &dyn Api, body: &[u8]) -> Option<(Json, bool)> {
     let Data::Event(mut whole) = Data::of_body(body) else { return None };
-    let inner = whole.get("success").is_some().then(|| whole.remove("data")).flatten();
+    let inner = if whole.get("success").is_some() { whole.remove("data") } else { None };
     let is_wrapped = inner.is_some();
     Some((inner.unwrap_or(whole), is_wrapped)).filter(|(whole, _)| !api.events(whole).is_empty())
 }
@@ -31,7 +31,7 @@ pub fn read_reply(api: &dyn Api, body: &[u8]) -> Option<Reply> {
     let events = parse(api, body).map_or_else(streamed, |(whole, _)| api.events(&whole));
     let is_sound = events.iter().all(|event| reader.read(event, &mut reply) != EventKind::Error);
     reply.settle();
-    (is_sound && reply.stop.is_some()).then_some(reply)
+    if is_sound && reply.stop.is_some() { Some(reply) } else { None }
 }
 
 struct WholeResponse {
@@ -46,8 +46,9 @@ fn read(exchange: &Exchange, bytes: Bytes) -> Option<WholeResponse> {
     let context = &exchange.context;
     let ((whole, is_wrapped), mut reader) = (parse(context.api, &bytes)?, ResponseReader::new(context));
     for event in context.api.events(&whole) {
-        (reader.read_frame(context, &Data::Event(event)) != EventKind::Error && !reader.reply.is_garbled)
-            .then_some(())?;
+        if reader.read_frame(context, &Data::Event(event)) == EventKind::Error || reader.reply.is_garbled {
+            return None;
+        }
     }
     let leak = reader.finish(context);
     reader.reply.stop.get_or_insert(if reader.reply.calls.is_empty() { Stop::Text } else { Stop::Calls });
@@ -85,7 +86,7 @@ async fn judge(exchange: &Exchange, first: Bytes) -> Option<Bytes> {
         let WholeResponse { bytes, mut whole, is_wrapped, reply, leak } = answer;
         let (decision, next) = context.shielded(|| {
             let mut decision = ResponseDecision::of(context, &reply, leak);
-            let retry = context.acts().then(|| decision.retry(&mut tries)).flatten();
+            let retry = if context.acts() { decision.retry(&mut tries) } else { None };
             (decision, retry.and_then(|retry| retry.body(context.api, &body)))
         })?;
         if let Some(next) = next
@@ -94,7 +95,8 @@ async fn judge(exchange: &Exchange, first: Bytes) -> Option<Bytes> {
             && let Some(Some(new)) = context.shielded(|| read(exchange, bytes))
         {
             decision.record(true);
-            (answer, body) = (new, next);
+            answer = new;
+            body = next;
             continue;
         }
         return context.shielded(|| match decision.deliver(None) {

@@ -45,8 +45,8 @@ impl Share {
     /// best of `comparisons` such tests could come out as strongly by chance.
     pub fn evidence_above(self, other: Self, comparisons: usize) -> Option<f64> {
         let evidence = self.log_likelihood() + other.log_likelihood() - self.plus(other).log_likelihood();
-        (self.rate() >= other.rate() + LEAST_RISE && evidence > (comparisons as f64 / FALSE_ALARMS).ln())
-            .then_some(evidence)
+        let has_risen = self.rate() >= other.rate() + LEAST_RISE;
+        if has_risen && evidence > (comparisons as f64 / FALSE_ALARMS).ln() { Some(evidence) } else { None }
     }
 }
 

@@ -72,7 +72,9 @@ impl Log {
                     // A torn line has no end, so the next event starts on it.
                     parse(&line[memchr::memmem::rfind(&line, LINE_START)?..])
                 });
-                event.into_iter().for_each(&mut visit);
+                if let Some(event) = event {
+                    visit(event);
+                }
                 line.clear();
             }
         }

@@ -55,7 +55,9 @@ impl Stats {
         }
         self.tally.add(event);
         self.add_result(event);
-        if let Some(tokens) = event.prompt_tokens.filter(|_| event.is_call()) {
+        if let Some(tokens) = event.prompt_tokens
+            && event.is_call()
+        {
             let start = CONTEXTS.into_iter().rfind(|start| tokens >= *start).unwrap_or(0);
             let streaming = event.request.as_ref().map(|request| request.streaming);
             *self.by_context.at(model, "").entry((start, streaming)).or_default() += counts;
@@ -64,8 +66,13 @@ impl Stats {
 
     /// Takes in only the stage at which a call failed, since the call itself is counted from the other log.
     pub fn add_result(&mut self, event: &Event) {
-        let stage = event.fault.or((event.outcome == super::EventOutcome::Missing).then_some(CallStage::Raw));
-        if let Some(stage) = stage.filter(|_| event.time >= self.since) {
+        let stage = match event.fault {
+            None if event.outcome == super::EventOutcome::Missing => Some(CallStage::Raw),
+            fault => fault,
+        };
+        if let Some(stage) = stage
+            && event.time >= self.since
+        {
             *self.by_stage.at(event.model.as_deref(), &word(stage)) += Counts { calls: 1, ..Counts::of(event) };
         }
     }

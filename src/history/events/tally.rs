@@ -109,7 +109,9 @@ impl Tally {
             _ if !event.is_call() => *self.by_failure.at(model, "unjudged") += 1,
             _ => *self.by_tool.at(model, &event.tool) += Counts::of(event),
         }
-        event.repairs.iter().for_each(|repair| *self.by_repair.at(model, repair) += 1);
+        for repair in &event.repairs {
+            *self.by_repair.at(model, repair) += 1;
+        }
     }
 
     pub fn total(&self) -> Counts {

@@ -55,7 +55,10 @@ impl Trend {
             later.after.rate() < f64::midpoint(before.rate(), after.rate())
                 && after.minus(later.after).evidence_above(later.after, 1).is_some()
         };
-        (!splits[..strongest].iter().any(has_recovered)).then_some(Regression { since, before, after })
+        if splits[..strongest].iter().any(has_recovered) {
+            return None;
+        }
+        Some(Regression { since, before, after })
     }
 }
 
@@ -66,7 +69,9 @@ mod tests {
     fn is_flagged(seed: u64, phases: &[(u32, f64)]) -> bool {
         let (mut trend, mut random) = (Trend::default(), fastrand::Rng::with_seed(seed));
         for (calls, rate) in phases {
-            (0..*calls).for_each(|_| trend.add(Timestamp::UNIX_EPOCH, random.f64() < *rate));
+            for _ in (0..*calls) {
+                trend.add(Timestamp::UNIX_EPOCH, random.f64() < *rate);
+            }
         }
         assert!(trend.runs.len() <= MOST_RUNS);
         trend.regression(1).is_some()

@@ -56,9 +56,12 @@ impl Channel for Remote {
         if matches!(response.status(), StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) {
             bail!("it answered {}: if the harness logs in to it, import its tools with --from", response.status());
         }
-        response.headers().get(SESSION).map(|id| self.headers.insert(SESSION, id.clone()));
+        if let Some(id) = response.headers().get(SESSION) {
+            self.headers.insert(SESSION, id.clone());
+        }
         if message.get("id").and(message.get("method")).is_some() {
-            (self.response, self.splitter) = (Some(response), Splitter::default());
+            self.response = Some(response);
+            self.splitter = Splitter::default();
         }
         Ok(())
     }
@@ -68,13 +71,15 @@ impl Channel for Remote {
         let is_stream =
             response.headers().get(CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(b"text/event-stream"));
         loop {
-            let mut frames = std::iter::from_fn(|| is_stream.then(|| self.splitter.pop())?);
-            if let Some(message) = frames.find_map(|frame| Data::of_frame(&frame).into_event()) {
-                return Ok(message);
+            while is_stream && let Some(frame) = self.splitter.pop() {
+                if let Some(message) = Data::of_frame(&frame).into_event() {
+                    return Ok(message);
+                }
             }
             ensure!(self.splitter.waiting() <= MAX_BYTES, "its answer is over {} MB", MAX_BYTES >> 20);
             let Some(piece) = response.chunk().await.map_err(cannot("read its answer"))? else {
-                let last = if is_stream { Data::of_frame } else { Data::of_body }(&self.splitter.rest());
+                let rest = self.splitter.rest();
+                let last = if is_stream { Data::of_frame(&rest) } else { Data::of_body(&rest) };
                 return last
                     .into_event()
                     .with_context(|| format!("it answered {}, with no MCP message", response.status()));

@@ -30,7 +30,7 @@ impl RequestContext {
             if ended.is_latest {
                 gate.record_result(&call.name, if ended.is_error() { CallStage::Ran } else { CallStage::Result });
             }
-            // The journal waits only for the last of twins.
+            // If the same call was made twice, the journal waits for the result of the second.
             if has_contracts
                 && later.iter().all(|other| (&other.name, &other.arguments) != (&call.name, &call.arguments))
             {
@@ -49,7 +49,9 @@ impl RequestContext {
     }
 
     pub fn await_delivery(&self, decision: &Decision) {
-        locked(&self.undelivered).extend(decision.entry.contract.side_effect.then(|| decision.clone()));
+        if decision.entry.contract.side_effect {
+            locked(&self.undelivered).push(decision.clone());
+        }
     }
 
     pub fn was_delivered(&self) {
@@ -59,7 +61,9 @@ impl RequestContext {
     /// Takes back those of the undelivered decisions that `test` holds for.
     pub fn withdraw(&self, test: impl Fn(&Decision) -> bool) {
         let withdrawn = Vec::from_iter(locked(&self.undelivered).extract_if(.., |decision| test(decision)));
-        withdrawn.iter().rev().for_each(|decision| self.gate().withdraw(decision));
+        for decision in withdrawn.iter().rev() {
+            self.gate().withdraw(decision);
+        }
     }
 
     /// Keeps what later requests will need of the calls that the client is sent, in the response that it knows as `id`.
@@ -79,7 +83,9 @@ impl RequestContext {
                 notes.keep(&self.session, call, &self.earlier, true);
             }
         }
-        if let Some(upstream_id) = reply.head.word("id").filter(|_| self.is_stored) {
+        if let Some(upstream_id) = reply.head.word("id")
+            && self.is_stored
+        {
             let size =
                 calls.iter().map(|call| call.arguments.len() + call.note.as_ref().map_or(0, String::len) + 200).sum();
             let link = Link {

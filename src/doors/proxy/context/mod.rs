@@ -85,9 +85,8 @@ impl RequestContext {
         if let Some(why) = &registry.unreadable {
             return Err(Failure::unjudged(StatusCode::SERVICE_UNAVAILABLE, why));
         }
-        let unseen = |why: &str| match registry.has_contracts() {
-            true => Err(Failure::unjudged(StatusCode::BAD_REQUEST, why)),
-            false => Ok(None),
+        let unseen = |why: &str| {
+            if registry.has_contracts() { Err(Failure::unjudged(StatusCode::BAD_REQUEST, why)) } else { Ok(None) }
         };
         let text = str::from_utf8(body).unwrap_or_default();
         if registry.settings.is_off() {
@@ -120,7 +119,7 @@ impl RequestContext {
             body: text,
             tools: &tools,
             thread: &thread,
-            session: (session != thread).then_some(&session),
+            session: if session == thread { None } else { Some(&session) },
             mends: registry.settings.mode.acts(),
         };
         let linked = link.as_ref().map(|link| link.calls.clone()).unwrap_or_default();
@@ -128,7 +127,10 @@ impl RequestContext {
         let moved = link.as_ref().filter(|link| !previous.is(&link.upstream_id));
         splices
             .extend(moved.and_then(|link| Some((previous.range_in(text)?, Json::from(&link.upstream_id).to_string()))));
-        let mut called = link.filter(|_| turn_start.is_none()).map(|link| link.called).unwrap_or_default();
+        let mut called = match link {
+            Some(link) if turn_start.is_none() => link.called,
+            _ => Vec::new(),
+        };
         let names = calls[turn_start.unwrap_or(0)..].iter().map(|call| &call.name);
         called.extend(names.filter(|name| registry.settings.is_required(name)).cloned());
 
@@ -217,8 +219,10 @@ fn why_unjudged(request: &Members<'_>) -> Option<&'static str> {
         Some("the request asks for several choices")
     } else if !request.at("functions").items().is_empty() {
         Some("the request has `functions` in place of `tools`")
+    } else if request.at("background").json() == "true" {
+        Some("the request is for a background response")
     } else {
-        (request.at("background").json() == "true").then_some("the request is for a background response")
+        None
     }
 }
 

@@ -21,19 +21,27 @@ impl ResponseDecision<'_> {
             let mut event = gate.event(&judged.sent(), &judged.decision);
             if judged.call.is_irregular && !self.is_recovered && event.outcome <= EventOutcome::Repaired {
                 event.repairs.insert(0, WIRE_FORMAT.name.to_owned());
-                (event.outcome, event.fault) = (EventOutcome::Repaired, Some(CallStage::Parser));
-                event.action = if event.action == ActionTaken::Passed && self.mends_wire() {
-                    ActionTaken::Rewritten
-                } else {
-                    event.action
-                };
+                event.outcome = EventOutcome::Repaired;
+                event.fault = Some(CallStage::Parser);
+                if event.action == ActionTaken::Passed && self.mends_wire() {
+                    event.action = ActionTaken::Rewritten;
+                }
             }
-            event.action = if is_withheld || judged.call.is_echo { ActionTaken::Denied } else { event.action };
-            event.captured = if self.is_recovered { gate.captured(&self.reply.text) } else { event.captured };
+            if is_withheld || judged.call.is_echo {
+                event.action = ActionTaken::Denied;
+            }
+            if self.is_recovered {
+                event.captured = gate.captured(&self.reply.text);
+            }
             record(event);
-            let line = gate.user_line(&judged.decision).filter(|_| !is_withheld || judged.denial().is_some());
-            line.iter().for_each(|line| context.proxy.tell(line));
-            judged.decision.entry.mistakes.iter().for_each(|mistake| context.proxy.warn(&mistake.to_string()));
+            if (!is_withheld || judged.denial().is_some())
+                && let Some(line) = gate.user_line(&judged.decision)
+            {
+                context.proxy.tell(&line);
+            }
+            for mistake in &judged.decision.entry.mistakes {
+                context.proxy.warn(&mistake.to_string());
+            }
         }
         let action = if is_withheld { ActionTaken::Denied } else { ActionTaken::Passed };
         if let Some(TextDecision::Retry(leak) | TextDecision::Leave(leak)) = &self.leak {
@@ -88,13 +96,17 @@ impl ResponseDecision<'_> {
             edit.calls[*slot] = Some(call);
         }
         is_changed |= made.len() < self.calls.len();
-        let unmet = self.missing.as_deref().map(contract::unmet_message).inspect(|message| context.proxy.tell(message));
-        let denials = Vec::from_iter(self.calls.iter().filter_map(Judged::denial).cloned()).join("\n");
-        edit.text = unmet.map(|message| format!("toolsplint: {message}.")).or(is_denied.then_some(denials));
+        if let Some(tools) = &self.missing {
+            let message = contract::unmet_message(tools);
+            context.proxy.tell(&message);
+            edit.text = Some(format!("toolsplint: {message}."));
+        } else if is_denied {
+            edit.text = Some(Vec::from_iter(self.calls.iter().filter_map(Judged::denial).cloned()).join("\n"));
+        }
         edit.stop = self.stop(made.is_empty()).filter(|stop| Some(*stop) != reply.stop);
         is_changed |= edit.text.is_some() || (edit.stop.is_some() && context.registry.settings.mode.acts());
         context.remember(made, id, reply);
-        is_changed.then_some(edit)
+        if is_changed { Some(edit) } else { None }
     }
 
     /// The reason for stopping that fits what the client is sent.
@@ -110,7 +122,7 @@ impl ResponseDecision<'_> {
             _ if !self.context.api.has_stop_reason() => None,
             None | Some(Stop::Other) if self.calls.is_empty() && self.missing.is_none() => None,
             _ if has_no_call => Some(Stop::Text),
-            // Some clients would complete it otherwise.
+            // Told that it is whole, some clients would close `{"command": "rm -rf /tmp` and run it.
             _ if self.calls.iter().any(is_cut_off) => Some(Stop::Cut),
             // This is what OpenAI gives when the tool was named for it.
             Some(Stop::Text)

@@ -93,9 +93,13 @@ impl<'a> ResponseDecision<'a> {
                 response.add(slot, call, Outcome::Repaired(repaired));
             }
         } else {
-            sent.iter().for_each(|(slot, call)| response.add(*slot, (*call).clone(), response.outcome(*slot, call)));
+            for (slot, call) in &sent {
+                response.add(*slot, (*call).clone(), response.outcome(*slot, call));
+            }
         }
-        response.missing = response.missing_tools().filter(|_| is_finished && response.calls.is_empty());
+        if is_finished && response.calls.is_empty() {
+            response.missing = response.missing_tools();
+        }
         response
     }
 
@@ -125,9 +129,13 @@ impl<'a> ResponseDecision<'a> {
         let is_astray = call.namespace.is_some()
             && !self.context.tools.has_schema(&entry.tool.name)
             && self.context.tools.has_schema(&call.name);
-        if let Some(bare) = is_astray.then(|| offered.entry(&call.name)).filter(|bare| bare.contract.binds()) {
-            (entry, outcome) =
-                (bare, Outcome::Invalid(Refusal::new(&name, Cause::UnknownTool { nearest: Some(call.name.clone()) })));
+        if is_astray {
+            let bare = offered.entry(&call.name);
+            if bare.contract.binds() {
+                entry = bare;
+                outcome =
+                    Outcome::Invalid(Refusal::new(&name, Cause::UnknownTool { nearest: Some(call.name.clone()) }));
+            }
         }
         let decision = self.context.gate().decide(&SentCall::new(&name, &call.arguments), entry, outcome, true);
         self.calls.push(Judged { slot, call, name, decision });
@@ -140,14 +148,15 @@ impl<'a> ResponseDecision<'a> {
         match &context.choice {
             Choice::NoCall => None,
             Choice::Call(tools) if settings.mode.acts() && !self.reply.has_server_call => Some(tools.clone()),
-            _ => settings.unmet(&context.called).filter(|_| is_offered).map(<[_]>::to_vec),
+            _ if is_offered => settings.unmet(&context.called).map(<[_]>::to_vec),
+            _ => None,
         }
     }
 
     /// What to ask the model, if it is to be asked again.
     pub fn retry(&mut self, tries: &mut Tries) -> Option<Retry> {
         let settings = &self.context.registry.settings;
-        self.fallback = settings.retry.fallback_model.clone().filter(|_| tries.fallback > 0);
+        self.fallback = if tries.fallback > 0 { settings.retry.fallback_model.clone() } else { None };
         let is_invalid = |call: &Judged| {
             matches!((&call.decision.outcome, &call.decision.action), (Outcome::Invalid(_), Action::Note(_)))
         };
@@ -157,10 +166,17 @@ impl<'a> ResponseDecision<'a> {
         {
             return with_note(leak.retry_note(), None);
         }
-        if let Some(tools) = self.missing.as_ref().filter(|_| !tries.met_policy) {
-            let is_last = !spend(&mut tries.required_tool, settings.required_tries());
-            let model = settings.retry.fallback_model.clone().filter(|_| is_last && spend(&mut tries.fallback, 1));
-            return if is_last && model.is_none() { None } else { with_note(contract::required_note(tools), model) };
+        if let Some(tools) = &self.missing
+            && !tries.met_policy
+        {
+            if spend(&mut tries.required_tool, settings.required_tries()) {
+                return with_note(contract::required_note(tools), None);
+            }
+            let model = settings.retry.fallback_model.clone()?;
+            if !spend(&mut tries.fallback, 1) {
+                return None;
+            }
+            return with_note(contract::required_note(tools), Some(model));
         }
         let most = settings.retry.invalid_arguments.unwrap_or(0);
         if !self.is_denied() && self.calls.iter().any(is_invalid) && spend(&mut tries.invalid_arguments, most) {
@@ -168,7 +184,7 @@ impl<'a> ResponseDecision<'a> {
         }
         self.admit();
         tries.met_policy |= self.calls.iter().any(|call| call.decision.is_policy);
-        (self.is_denied() && spend(&mut tries.refusal, MOST_REFUSALS)).then(|| self.asking(None, None))
+        if self.is_denied() && spend(&mut tries.refusal, MOST_REFUSALS) { Some(self.asking(None, None)) } else { None }
     }
 
     fn asking(&self, user_message: Option<String>, model: Option<String>) -> Retry {

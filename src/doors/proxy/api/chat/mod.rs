@@ -28,8 +28,9 @@ impl Api for Chat {
 
     fn turn(&self, reply: &Reply, results: &[(&ReplyCall, String)]) -> Vec<Json> {
         let mut message = object! { "role": "assistant", "content": &reply.text };
-        let thoughts = reply.thoughts.iter().filter_map(Json::as_object).flatten();
-        thoughts.for_each(|(key, value)| message.set(key, value.clone()));
+        for (key, value) in reply.thoughts.iter().filter_map(Json::as_object).flatten() {
+            message.set(key, value.clone());
+        }
         if !results.is_empty() {
             message.set("tool_calls", Vec::from_iter(results.iter().map(|(call, _)| spell(call, &call.replayable()))));
         }
@@ -59,16 +60,17 @@ impl Api for Chat {
 
     fn edit_text(&self, event: &mut Json, edit: &mut dyn FnMut(&mut String)) {
         for key in ["delta", "message"] {
-            choice_mut(event)
-                .and_then(|choice| choice.at_mut(key))
-                .into_iter()
-                .for_each(|part| part.edit("content", edit));
+            if let Some(part) = choice_mut(event).and_then(|choice| choice.at_mut(key)) {
+                part.edit("content", edit);
+            }
         }
     }
 
     fn rewrite(&self, whole: &mut Json, edit: &ReplyEdit) {
         let Some(choice) = choice_mut(whole) else { return };
-        edit.stop.into_iter().for_each(|stop| choice.set("finish_reason", reason(stop)));
+        if let Some(stop) = edit.stop {
+            choice.set("finish_reason", reason(stop));
+        }
         let Some(message) = choice.at_mut("message") else { return };
         match Vec::from_iter(edit.calls.iter().flatten().map(|call| spell(call, &call.arguments))) {
             calls if calls.is_empty() => drop(message.remove("tool_calls")),
@@ -111,7 +113,9 @@ fn chunk(head: &Json, delta: Json) -> Json {
 fn spell(call: &ReplyCall, arguments: &str) -> Json {
     let (kind, key) = if call.form == Form::Text { ("custom", "input") } else { ("function", "arguments") };
     let mut spelled = object! { "id": &call.id, "type": kind, kind: object! { "name": &call.name, key: arguments } };
-    call.envelope.as_object().into_iter().flatten().for_each(|(key, value)| spelled.set(key, value.clone()));
+    for (key, value) in call.envelope.as_object().into_iter().flatten() {
+        spelled.set(key, value.clone());
+    }
     spelled
 }
 

@@ -49,7 +49,7 @@ impl EventReader for ChunkReader {
         }
         let stop = choice.word("finish_reason").map(Stop::of);
         // Some servers give a reason after each call, and it says nothing of a call that follows.
-        let earlier = reply.stop.filter(|_| slots.is_empty());
+        let earlier = if slots.is_empty() { reply.stop } else { None };
         reply.stop = if reply.stop == Some(Stop::Cut) { reply.stop } else { stop.or(earlier) };
         match slots.first() {
             _ if reply.stop.is_some() => EventKind::Ending,
@@ -91,13 +91,16 @@ impl ChunkReader {
         let is_labelled = [entry.text("id"), inner.text("name")].iter().any(Option::is_some);
         call.is_irregular |= index != Some(slot as u64) || if known.is_some() { is_labelled } else { name.is_none() };
         self.by_index.extend(index.map(|index| (index, slot)));
-        if let Some(id) = id.filter(|_| call.id.is_empty()) {
+        if let Some(id) = id
+            && call.id.is_empty()
+        {
             id.clone_into(&mut call.id);
             self.by_id.insert(id.to_owned(), slot);
         }
         call.name += name.filter(|name| *name != call.name).unwrap_or_default();
         if known.is_none() {
-            (call.form, call.envelope) = (if is_free_form { Form::Text } else { Form::Function }, object! {});
+            call.form = if is_free_form { Form::Text } else { Form::Function };
+            call.envelope = object! {};
         }
         let is_known = |key: &str| matches!(key, "index" | "id" | "type" | "function" | "custom");
         for (key, value) in entry.as_object().into_iter().flatten().filter(|(key, _)| !is_known(key)) {
@@ -113,7 +116,8 @@ impl ChunkReader {
         let by_index = index.and_then(|index| self.by_index.get(&index)).copied();
         let is_new_index = index.is_some() && by_index.is_none();
         if let Some(&slot) = id.and_then(|id| self.by_id.get(id)) {
-            return Some(slot).filter(|_| !(is_new_index && name.is_some() && calls[slot].is_whole()));
+            let reuses_id = is_new_index && name.is_some() && calls[slot].is_whole();
+            return if reuses_id { None } else { Some(slot) };
         }
         let slot = by_index.or(calls.len().checked_sub(1))?;
         let call = &calls[slot];
@@ -130,6 +134,6 @@ impl ChunkReader {
                 !call.is_whole() || (name == call.name && (arguments.is_empty() || call.is_restated_by(&piece)))
             }
         };
-        continues.then_some(slot)
+        if continues { Some(slot) } else { None }
     }
 }

@@ -29,7 +29,9 @@ impl EventWriter for ChunkWriter {
     }
 
     fn fit(&mut self, mut event: Json) -> Option<Json> {
-        self.id.iter().for_each(|id| event.set("id", id));
+        if let Some(id) = &self.id {
+            event.set("id", id);
+        }
         if let Some(delta) = choice_mut(&mut event).and_then(|choice| choice.at_mut("delta")) {
             // Clients join every string that comes twice, and would make "assistantassistant" of it.
             if self.has_role {
@@ -48,7 +50,10 @@ impl EventWriter for ChunkWriter {
     fn remainder(&self, event: &Json) -> Option<Json> {
         let rest = delta(event).only(|key| key != "tool_calls");
         let head = event.only(|key| key != "usage");
-        rest.as_object()?.values().any(|value| !value.is_empty()).then(|| chunk(&head, rest.clone()))
+        if rest.as_object()?.values().all(Json::is_empty) {
+            return None;
+        }
+        Some(chunk(&head, rest))
     }
 
     fn call(&mut self, call: &ReplyCall, reply: &Reply) -> Vec<Json> {
@@ -74,7 +79,9 @@ impl EventWriter for ChunkWriter {
         }
         for (position, choice) in events.iter_mut().filter_map(choice_mut).enumerate() {
             choice.set("delta", object! {});
-            if let Some(stop) = stop.filter(|_| position == 0 || choice.word("finish_reason").is_some()) {
+            if let Some(stop) = stop
+                && (position == 0 || choice.word("finish_reason").is_some())
+            {
                 choice.set("finish_reason", reason(stop));
             }
         }
@@ -84,7 +91,9 @@ impl EventWriter for ChunkWriter {
     /// A comment would not do: the SDKs swallow it before the harness's timer hears of it.
     fn keep_alive(&self, reply: &Reply) -> Json {
         let mut empty = chunk(&reply.head, object! {});
-        self.id.iter().for_each(|id| empty.set("id", id));
+        if let Some(id) = &self.id {
+            empty.set("id", id);
+        }
         empty
     }
 

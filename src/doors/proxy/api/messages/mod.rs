@@ -25,17 +25,15 @@ impl Api for Messages {
     }
 
     fn turn(&self, reply: &Reply, results: &[(&ReplyCall, String)]) -> Vec<Json> {
-        let text = Some(text_block(&reply.text)).filter(|_| !reply.text.trim().is_empty());
-        let blocks = reply
-            .thoughts
-            .iter()
-            .cloned()
-            .chain(text)
-            .chain(results.iter().map(|(call, _)| spell_with(call, &call.replayable())));
+        let mut blocks = reply.thoughts.clone();
+        if !reply.text.trim().is_empty() {
+            blocks.push(text_block(&reply.text));
+        }
+        blocks.extend(results.iter().map(|(call, _)| spell_with(call, &call.replayable())));
         let result = |(call, text): &(&ReplyCall, String)| {
             object! { "type": "tool_result", "tool_use_id": &call.id, "content": text, "is_error": true }
         };
-        let messages = [("assistant", blocks.collect::<Vec<_>>()), ("user", results.iter().map(result).collect())];
+        let messages = [("assistant", blocks), ("user", results.iter().map(result).collect())];
         let spoken = messages.into_iter().filter(|(_, blocks)| !blocks.is_empty());
         spoken.map(|(role, blocks)| object! { "role": role, "content": blocks }).collect()
     }
@@ -53,7 +51,8 @@ impl Api for Messages {
             return Vec::new();
         }
         let opened = whole.clone().with("content", Vec::new()).with("stop_reason", Json::Null);
-        let spelled = |block: &Json| block.get("input").filter(|_| block.tag() == "tool_use").map(Json::to_string);
+        let spelled =
+            |block: &Json| if block.tag() == "tool_use" { block.get("input").map(Json::to_string) } else { None };
         let blocks = whole.list("content").iter().filter(|block| block.text("text") != Some(""));
         let blocks = (0..).zip(blocks).flat_map(|(index, block)| {
             block_events(
@@ -69,13 +68,19 @@ impl Api for Messages {
 
     fn edit_text(&self, event: &mut Json, edit: &mut dyn FnMut(&mut String)) {
         for key in ["delta", "content_block"] {
-            event.at_mut(key).into_iter().for_each(|part| part.edit("text", edit));
+            if let Some(part) = event.at_mut(key) {
+                part.edit("text", edit);
+            }
         }
-        event.list_mut("content").into_iter().flatten().rev().for_each(|block| block.edit("text", edit));
+        for block in event.list_mut("content").into_iter().flatten().rev() {
+            block.edit("text", edit);
+        }
     }
 
     fn rewrite(&self, whole: &mut Json, edit: &ReplyEdit) {
-        edit.stop.into_iter().for_each(|stop| whole.set("stop_reason", reason(stop)));
+        if let Some(stop) = edit.stop {
+            whole.set("stop_reason", reason(stop));
+        }
         let Some(blocks) = whole.list_mut("content") else { return };
         super::rewrite_items(blocks, edit, |block| block.tag() == "tool_use", spell);
         // The API does not take an empty text back.
@@ -109,7 +114,7 @@ fn entries<'a>(Message { role, content }: Message<'a>) -> Vec<HistoryEntry<'a>> 
             return Some(HistoryEntry::Call { id: block.id, item: Box::new(*block) });
         }
         let (id, content, is_error) = (block.tool_use_id, block.content, Some(block.is_error.json() == "true"));
-        block.r#type.is("tool_result").then_some(HistoryEntry::Result { id, content, is_error })
+        if block.r#type.is("tool_result") { Some(HistoryEntry::Result { id, content, is_error }) } else { None }
     };
     let mut entries = match &content {
         Some(Content::Blocks(blocks)) => blocks.iter().filter_map(of_block).collect(),

@@ -23,7 +23,7 @@ enum Block {
 impl EventReader for BlockReader {
     fn read(&mut self, event: &Json, reply: &mut Reply) -> EventKind {
         let (index, delta) = (event.number("index"), event.at("delta"));
-        let stray = || self.latest_call.filter(|_| delta.get("partial_json").is_some()).map(Block::Call);
+        let stray = || if delta.get("partial_json").is_some() { self.latest_call.map(Block::Call) } else { None };
         match (event.tag(), self.by_index.get(&index).copied().or_else(stray)) {
             ("message_start", _) => {
                 reply.head = event.at("message").only(|key| matches!(key, "id" | "model"));
@@ -77,10 +77,13 @@ impl BlockReader {
         let (place, kind) = match block.tag() {
             "tool_use" => {
                 let mut call = ReplyCall::default();
-                (call.id, call.name) = ["id", "name"].map(|key| block.text(key).unwrap_or_default().to_owned()).into();
-                (call.envelope, call.is_irregular) =
-                    (block.only(|key| key != "input"), self.by_index.contains_key(&index));
-                block.get("input").filter(|input| !input.is_empty()).into_iter().for_each(|input| call.add(input));
+                call.id = block.text("id").unwrap_or_default().to_owned();
+                call.name = block.text("name").unwrap_or_default().to_owned();
+                call.envelope = block.only(|key| key != "input");
+                call.is_irregular = self.by_index.contains_key(&index);
+                if let Some(input) = block.get("input").filter(|input| !input.is_empty()) {
+                    call.add(input);
+                }
                 let slot = *self.latest_call.insert(reply.open(call));
                 (Block::Call(slot), EventKind::Call(slot))
             }

@@ -63,7 +63,9 @@ impl EventWriter for BlockWriter {
             );
         }
         for delta in events.iter_mut().filter_map(|event| event.at_mut("delta")) {
-            stop.into_iter().for_each(|stop| delta.set("stop_reason", reason(stop)));
+            if let Some(stop) = stop {
+                delta.set("stop_reason", reason(stop));
+            }
         }
         events
     }

@@ -36,7 +36,7 @@ impl Api for Responses {
     }
 
     fn turn(&self, reply: &Reply, results: &[(&ReplyCall, String)]) -> Vec<Json> {
-        let text = (!reply.text.is_empty()).then(|| message(&reply.text).only(|key| key != "id"));
+        let text = if reply.text.is_empty() { None } else { Some(message(&reply.text).only(|key| key != "id")) };
         let calls = results.iter().map(|(call, _)| {
             let mut item = spell(call).with(arguments_key(call.form), call.replayable());
             // An id stands for a stored item, which the provider would look for.
@@ -72,10 +72,14 @@ impl Api for Responses {
             "response.output_text.done" | "output_text" => event.edit("text", edit),
             _ => {
                 for key in ["part", "item", "response"] {
-                    event.at_mut(key).into_iter().for_each(|inner| self.edit_text(inner, edit));
+                    if let Some(inner) = event.at_mut(key) {
+                        self.edit_text(inner, edit);
+                    }
                 }
                 for key in ["content", "output"] {
-                    event.list_mut(key).into_iter().flatten().rev().for_each(|inner| self.edit_text(inner, edit));
+                    for inner in event.list_mut(key).into_iter().flatten().rev() {
+                        self.edit_text(inner, edit);
+                    }
                 }
             }
         }
@@ -143,7 +147,7 @@ fn spell(call: &ReplyCall) -> Json {
         Form::Search => ("tool_search_call", "tsc"),
     };
     // Providers check an id's prefix against the type of its item.
-    let id = call.envelope.word("id").filter(|_| call.envelope.tag() == kind);
+    let id = if call.envelope.tag() == kind { call.envelope.word("id") } else { None };
     let mut item = call.envelope.only(|key| !matches!(key, "namespace" | "name" | "arguments" | "input"));
     item.set("type", kind);
     item.set("id", id.map_or_else(|| format!("{prefix}_{}", random_id(24)), str::to_owned));
@@ -154,7 +158,9 @@ fn spell(call: &ReplyCall) -> Json {
             .with("execution", "client")
             .with("arguments", syntax::strict(&call.replayable()).unwrap_or_default());
     }
-    call.namespace.iter().for_each(|namespace| item.set("namespace", namespace));
+    if let Some(namespace) = &call.namespace {
+        item.set("namespace", namespace);
+    }
     item.with("name", &call.name).with(arguments_key(call.form), &call.arguments)
 }
 
@@ -174,7 +180,7 @@ fn item_events(index: u64, item: &Json) -> Vec<Json> {
         opened.set("content", Vec::new());
         for (position, part) in (0u64..).zip(item.list("content")) {
             let of_part = |name: &str| within(name).with("content_index", position);
-            let text = part.text("text").filter(|_| part.tag() == "output_text");
+            let text = if part.tag() == "output_text" { part.text("text") } else { None };
             middle
                 .push(of_part("content_part.added").with("part", text.map_or_else(|| part.clone(), |_| text_part(""))));
             for (name, key) in [("output_text.delta", "delta"), ("output_text.done", "text")] {

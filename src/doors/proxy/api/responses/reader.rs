@@ -20,7 +20,9 @@ pub struct ItemReader {
 impl EventReader for ItemReader {
     fn read(&mut self, event: &Json, reply: &mut Reply) -> EventKind {
         let item = event.at("item");
-        event.at("response").list("output").iter().chain([item]).for_each(|item| notice_other_call(item, reply));
+        for item in event.at("response").list("output").iter().chain([item]) {
+            notice_other_call(item, reply);
+        }
         match event.tag().strip_prefix("response.").unwrap_or(event.tag()) {
             "created" | "in_progress" | "queued" => {
                 reply.head = event.at("response").only(|key| matches!(key, "id" | "model"));
@@ -81,7 +83,10 @@ impl EventReader for ItemReader {
 }
 
 fn notice_other_call(item: &Json, reply: &mut Reply) {
-    match item.tag().strip_suffix("_call").filter(|_| form(item).is_none()) {
+    if form(item).is_some() {
+        return;
+    }
+    match item.tag().strip_suffix("_call") {
         Some(_) if item.word("call_id").is_none() || item.text("execution") == Some("server") => {
             reply.has_server_call = true
         }
@@ -110,7 +115,9 @@ impl ItemReader {
         for (key, field) in [("call_id", &mut call.id), ("name", &mut call.name)] {
             // Clients read one of the two descriptions, so both have to be right.
             call.is_irregular |= item.word(key).is_none_or(|word| !field.is_empty() && field != word);
-            item.word(key).into_iter().for_each(|word| word.clone_into(field));
+            if let Some(word) = item.word(key) {
+                word.clone_into(field);
+            }
         }
         call.namespace = item.word("namespace").map(str::to_owned).or(call.namespace.take());
         call.form = form(item).unwrap_or_default();

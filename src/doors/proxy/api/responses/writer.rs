@@ -38,17 +38,13 @@ impl ItemWriter {
             Some((theirs, its)) => theirs == its,
             None => id.is_none() || [open.item.word("id"), open.item.word("call_id")].contains(&id),
         };
-        let known = self.open.iter().rposition(is_it).filter(|_| event.tag() != "response.output_item.added");
-        // Some servers send an item only when it is done. Not so a message whose text we have left out.
-        let starts = event.tag() == "response.output_item.added" || (!item.is_empty() && has_substance(item));
-        let position = known.or_else(|| {
-            let is_taken = |id: &&str| starts && self.done.values().any(|sent| sent.word("id") == Some(id));
-            let fresh = item.word("id").filter(is_taken).map(|id| (self.next, format!("{id}_{}", self.next)));
-            self.renamed.extend(fresh);
-            self.open.extend(starts.then(|| Open { theirs, ours: self.next, item: item.clone(), text: String::new() }));
-            self.next += u64::from(starts);
-            starts.then(|| self.open.len() - 1)
-        })?;
+        let is_added = event.tag() == "response.output_item.added";
+        let position = match self.open.iter().rposition(is_it) {
+            Some(position) if !is_added => position,
+            // Some servers send an item only when it is done. Not so a message whose text we have left out.
+            _ if is_added || (!item.is_empty() && has_substance(item)) => self.start(theirs, item),
+            _ => return None,
+        };
         let ours = self.open[position].ours;
         match event.tag() {
             "response.output_text.delta" => self.open[position].text += event.text("delta").unwrap_or_default(),
@@ -61,8 +57,22 @@ impl ItemWriter {
         Some(ours)
     }
 
+    /// Opens an item, and gives its position among those that are open.
+    fn start(&mut self, theirs: Option<u64>, item: &Json) -> usize {
+        if let Some(id) = item.word("id")
+            && self.done.values().any(|sent| sent.word("id") == Some(id))
+        {
+            self.renamed.insert(self.next, format!("{id}_{}", self.next));
+        }
+        self.open.push(Open { theirs, ours: self.next, item: item.clone(), text: String::new() });
+        self.next += 1;
+        self.open.len() - 1
+    }
+
     fn labelled(&self, index: u64, mut item: Json) -> Json {
-        self.renamed.get(&index).into_iter().for_each(|id| item.set("id", id));
+        if let Some(id) = self.renamed.get(&index) {
+            item.set("id", id);
+        }
         item
     }
 
@@ -73,7 +83,9 @@ impl ItemWriter {
 
     /// The upstream's account of the response, as the client has seen it.
     fn account(&self, mut response: Json) -> Json {
-        self.id.iter().for_each(|id| response.set("id", id));
+        if let Some(id) = &self.id {
+            response.set("id", id);
+        }
         response.remove("output_text");
         let mut output = Vec::from_iter(self.done.values().cloned());
         // Some servers give an item, or its encrypted reasoning, only here.
@@ -99,7 +111,9 @@ impl EventWriter for ItemWriter {
     fn observe(&mut self, event: &Json) {
         self.id = self.id.take().or_else(|| event.at("response").word("id").map(str::to_owned));
         self.sequence = event.number("sequence_number").unwrap_or(self.sequence).saturating_add(1);
-        is_about_item(event).then(|| self.place(event));
+        if is_about_item(event) {
+            self.place(event);
+        }
     }
 
     fn fit(&mut self, mut event: Json) -> Option<Json> {
@@ -107,8 +121,12 @@ impl EventWriter for ItemWriter {
             let index = self.place(&event)?;
             event.set("output_index", index);
             if let Some(id) = self.renamed.get(&index) {
-                event.at_mut("item").into_iter().for_each(|item| item.set("id", id));
-                event.at_mut("item_id").into_iter().for_each(|old| *old = id.as_str().into());
+                if let Some(item) = event.at_mut("item") {
+                    item.set("id", id);
+                }
+                if let Some(old) = event.at_mut("item_id") {
+                    *old = id.as_str().into();
+                }
             }
         } else if let Some(response) = event.remove("response") {
             event.set("response", self.account(response));
@@ -118,7 +136,7 @@ impl EventWriter for ItemWriter {
 
     /// A part of a message that is open has to start, since it will end.
     fn remainder(&self, event: &Json) -> Option<Json> {
-        (event.tag() == "response.content_part.added").then(|| event.clone())
+        if event.tag() == "response.content_part.added" { Some(event.clone()) } else { None }
     }
 
     fn call(&mut self, call: &ReplyCall, _: &Reply) -> Vec<Json> {
