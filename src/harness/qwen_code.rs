@@ -51,12 +51,9 @@ impl Layers {
         let mut texts = folders
             .flat_map(|folder| [".qwen/.env", ".env"].map(|file| folder.join(file)))
             .filter_map(|path| files::read(&path).ok()?);
-        let of_line = |line: &str| {
-            let value = line.trim().trim_start_matches("export ").strip_prefix(name)?.trim_start().strip_prefix('=')?;
-            Some(value.split_whitespace().next()?.trim_matches(['"', '\'']).to_owned())
-        };
+
         variable(name)
-            .or_else(|| texts.find_map(|text| text.lines().rev().find_map(of_line)))
+            .or_else(|| texts.find_map(|text| value_in_env_file(&text, name)))
             .or_else(|| self.text(&["env", name]))
     }
 
@@ -69,6 +66,21 @@ impl Layers {
         let mut entries = self.providers()?.as_object()?.values().filter_map(Json::as_array).flatten();
         text_at(entries.find(|entry| entry.text("id") == Some(&model))?, &["baseUrl"])
     }
+}
+
+/// The last value that a `.env` file gives `name`. Each line is read alone, so a broken one hides no other.
+fn value_in_env_file(text: &str, name: &str) -> Option<String> {
+    // Qwen Code leaves `$TOKEN` as it is. `dotenvy` would fill it in from our environment, so it is not shown the `$`.
+    const DOLLAR: &str = "\0";
+    for line in text.replace('$', DOLLAR).lines().rev() {
+        if let Some(Ok((key, value))) = dotenvy::from_read_iter(line.as_bytes()).next()
+            && key == name
+            && !value.is_empty()
+        {
+            return Some(value.replace(DOLLAR, "$"));
+        }
+    }
+    None
 }
 
 /// Replaces the base URL of each entry that has the `old` one.
@@ -153,5 +165,22 @@ impl Harness for QwenCode {
 
     fn servers(&self, places: &Places) -> Vec<Result<Server>> {
         settings::plain_servers(self, places)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::value_in_env_file;
+
+    #[test]
+    fn an_env_file_is_read_as_qwen_code_reads_it() {
+        for (text, value) in [
+            ("URL=a\nexport URL = \"b\" # the last\nURL_2=c", Some("b")),
+            ("NOTE=it's broken\r\nURL='a'\r\n", Some("a")),
+            ("URL=http://a/v1?key=$PATH&b=${PATH}", Some("http://a/v1?key=$PATH&b=${PATH}")),
+            ("# URL=a\nURL=", None),
+        ] {
+            assert_eq!(value_in_env_file(text, "URL").as_deref(), value, "{text}");
+        }
     }
 }

@@ -1,6 +1,6 @@
 //! What the proxy remembers between requests. Notes quote arguments, so none of it is ever written to disk.
 
-use std::collections::{BTreeMap, HashMap};
+use lru::LruCache;
 
 use crate::store::fingerprint;
 use toolsplint_core::engine::syntax;
@@ -112,44 +112,38 @@ impl Notes {
 
 /// A map that stays within its budget by forgetting what was used longest ago.
 pub struct Recent<V> {
-    entries: HashMap<String, (u64, usize, V)>,
-    by_use: BTreeMap<u64, String>,
-    clock: u64,
+    /// Each value, with the bytes that it takes.
+    entries: LruCache<String, (V, usize)>,
     size: usize,
 }
 
 impl<V> Default for Recent<V> {
     fn default() -> Self {
-        Self { entries: HashMap::new(), by_use: BTreeMap::new(), clock: 0, size: 0 }
+        Self { entries: LruCache::unbounded(), size: 0 }
     }
 }
 
 impl<V> Recent<V> {
     pub fn get(&mut self, key: &str) -> Option<&V> {
-        let (used, _, value) = self.entries.get_mut(key)?;
-        self.clock += 1;
-        let key = self.by_use.remove(&std::mem::replace(used, self.clock))?;
-        self.by_use.insert(self.clock, key);
-        Some(value)
+        self.entries.get(key).map(|(value, _)| value)
     }
 
     /// True if the key is new.
     pub fn insert(&mut self, key: String, size: usize, value: V) -> bool {
         let is_new = !self.remove(&key);
-        let size = size + 2 * key.len() + OVERHEAD;
-        while let Some((_, oldest)) = (self.size + size > BUDGET).then(|| self.by_use.pop_first()).flatten() {
-            self.remove(&oldest);
+        let size = size + key.len() + OVERHEAD;
+        while self.size + size > BUDGET
+            && let Some((_, (_, freed))) = self.entries.pop_lru()
+        {
+            self.size -= freed;
         }
-        self.clock = self.clock + 1;
-        self.size = self.size + size;
-        self.by_use.insert(self.clock, key.clone());
-        self.entries.insert(key, (self.clock, size, value));
+        self.size += size;
+        self.entries.put(key, (value, size));
         is_new
     }
 
     pub fn remove(&mut self, key: &str) -> bool {
-        let Some((used, size, _)) = self.entries.remove(key) else { return false };
-        self.by_use.remove(&used);
+        let Some((_, size)) = self.entries.pop(key) else { return false };
         self.size -= size;
         true
     }
@@ -165,7 +159,7 @@ mod tests {
         for number in 0..100 {
             recent.insert(number.to_string(), BUDGET / 10, number);
             assert_eq!(recent.get("0"), Some(&0));
-            assert!(recent.size <= BUDGET && recent.by_use.len() == recent.entries.len());
+            assert!(recent.size <= BUDGET && recent.entries.len() < 10);
         }
         assert_eq!((recent.get("1").copied(), recent.get("99").copied()), (None, Some(99)));
     }
