@@ -1,70 +1,116 @@
-//! The engine's promises, over seeded random schemas and values.
+//! The engine's promises, over seeded random schemas and values. A failure is shrunk before it is shown.
 
-use fastrand::Rng;
+use std::cell::Cell;
+
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::{select, subsequence};
+use proptest::test_runner::{RngSeed, TestCaseResult, TestRunner};
 use serde_json::{Map, Value, json};
-
-use crate::support::Sandbox;
+use toolsplint::{Judgement, ToolSet, Verdict};
 
 const KEYS: [&str; 9] = ["path", "max_depth", "user_id", "items", "mode", "note", "value", "page_size", "flag"];
+const CHOICES: [&str; 2] = ["in_progress", "Done"];
 const TEXTS: [&str; 9] = ["a", "two words", "7", "true", "null", "[1]", "a, b", "line\nbreak \"q\" \\", "苔 🌿"];
 
 /// A schema, and a value that fits it.
-fn generate(rng: &mut Rng, depth: usize) -> (Value, Value) {
-    match if depth == 0 { 7 } else { rng.usize(..if depth < 3 { 8 } else { 5 }) } {
-        0 => (json!({"type": "string"}), json!(rng.choice(TEXTS))),
-        1 => (json!({"type": "integer"}), json!(rng.i64(..))),
-        2 => (json!({"type": "number"}), json!(f64::from(rng.i16(..)) + 0.25)),
-        3 => (json!({"type": "boolean"}), json!(rng.bool())),
-        4 => (json!({"enum": ["in_progress", "Done"]}), json!(rng.choice(["in_progress", "Done"]))),
-        5 => {
-            let (schema, value) = generate(rng, depth + 1);
-            (json!({"anyOf": [schema, {"type": "null"}]}), value)
-        }
-        6 => {
-            let (schema, value) = generate(rng, depth + 1);
-            (json!({"type": "array", "items": schema}), json!(vec![value; rng.usize(1..3)]))
-        }
-        _ => {
-            let (mut properties, mut members, mut required) = (Map::new(), Map::new(), Vec::new());
-            let count = rng.usize(1..5);
-            for key in rng.choose_multiple(KEYS, count) {
-                let (schema, value) = generate(rng, depth + 1);
-                properties.insert(key.into(), schema);
-                if members.is_empty() || rng.u8(..4) > 0 {
-                    members.insert(key.into(), value);
-                    required.extend(rng.bool().then_some(key));
+type Sample = (Value, Value);
+
+fn any_value(depth: usize) -> BoxedStrategy<Sample> {
+    let scalar = prop_oneof![
+        select(&TEXTS[..]).prop_map(|text| (json!({"type": "string"}), json!(text))),
+        any::<i64>().prop_map(|number| (json!({"type": "integer"}), json!(number))),
+        any::<i16>().prop_map(|number| (json!({"type": "number"}), json!(f64::from(number) + 0.25))),
+        any::<bool>().prop_map(|flag| (json!({"type": "boolean"}), json!(flag))),
+        select(&CHOICES[..]).prop_map(|choice| (json!({"enum": CHOICES}), json!(choice))),
+    ];
+    if depth == 0 {
+        return scalar.boxed();
+    }
+    let nullable =
+        any_value(depth - 1).prop_map(|(schema, value)| (json!({"anyOf": [schema, {"type": "null"}]}), value));
+    let list = (any_value(depth - 1), 1..3usize)
+        .prop_map(|((schema, value), length)| (json!({"type": "array", "items": schema}), json!(vec![value; length])));
+    prop_oneof![5 => scalar, 1 => nullable, 1 => list, 1 => any_object(depth - 1)].boxed()
+}
+
+fn any_object(depth: usize) -> BoxedStrategy<Sample> {
+    let field = (any_value(depth), prop::bool::weighted(0.75), any::<bool>());
+    let object = (subsequence(&KEYS[..], 1..5), vec(field, 4)).prop_map(|(keys, fields)| {
+        let (mut properties, mut members, mut required) = (Map::new(), Map::new(), Vec::new());
+        for (key, ((schema, value), is_given, is_required)) in keys.into_iter().zip(fields) {
+            properties.insert(key.into(), schema);
+            if members.is_empty() || is_given {
+                members.insert(key.into(), value);
+                if is_required {
+                    required.push(key);
                 }
             }
-            (
-                json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false}),
-                members.into(),
-            )
         }
+        let schema =
+            json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false});
+        (schema, members.into())
+    });
+    object.boxed()
+}
+
+/// Choices that depend on the sample, such as which of its keys to spoil. They are drawn ahead, so that they shrink.
+struct Dice(Vec<u8>);
+
+impl Dice {
+    fn roll(&mut self, sides: usize) -> usize {
+        usize::from(self.0.pop().unwrap_or(0)) % sides
+    }
+
+    fn one_in(&mut self, sides: usize) -> bool {
+        self.roll(sides) == 0
     }
 }
 
+/// Checks `property` on the same arguments in every run.
+fn for_all(seed: u64, cases: u32, property: impl Fn(Sample, Dice) -> TestCaseResult) {
+    let config = ProptestConfig {
+        cases,
+        rng_seed: RngSeed::Fixed(seed),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    };
+    let inputs = (any_object(2), vec(any::<u8>(), 24));
+    if let Err(failure) = TestRunner::new(config).run(&inputs, |(sample, rolls)| property(sample, Dice(rolls))) {
+        panic!("{failure}");
+    }
+}
+
+fn tool_with(schema: &Value) -> ToolSet {
+    ToolSet::new(&json!([{"name": "t", "inputSchema": schema}]).to_string()).unwrap()
+}
+
+fn output(judgement: &Judgement) -> Value {
+    serde_json::from_str(judgement.arguments.as_deref().unwrap()).unwrap()
+}
+
 /// Makes one of the mistakes that models make, somewhere that the schema rejects it.
-fn spoil(rng: &mut Rng, schema: &Value, value: &mut Value) {
+fn spoil(dice: &mut Dice, schema: &Value, value: &mut Value) {
     let schema = schema.get("anyOf").map_or(schema, |branches| &branches[0]);
     match value {
-        Value::Object(members) if rng.u8(..6) > 0 => {
+        Value::Object(members) if !dice.one_in(6) => {
             let properties = schema["properties"].as_object().unwrap();
-            let (key, property) = rng.choice(properties.iter().collect::<Vec<_>>()).unwrap();
+            let (key, property) = properties.iter().nth(dice.roll(properties.len())).unwrap();
             let is_present = members.keys().any(|sent| sent.eq_ignore_ascii_case(key));
             match members.remove(key) {
                 None if !is_present && property.get("anyOf").is_none() => {
                     drop(members.insert(key.clone(), Value::Null))
                 }
                 None => {}
-                Some(member) if rng.u8(..4) == 0 => drop(members.insert(key.to_uppercase(), member)),
+                Some(member) if dice.one_in(4) => drop(members.insert(key.to_uppercase(), member)),
                 Some(mut member) => {
-                    spoil(rng, property, &mut member);
+                    spoil(dice, property, &mut member);
                     members.insert(key.clone(), member);
                 }
             }
         }
-        Value::Array(items) if rng.bool() => spoil(rng, &schema["items"], &mut items[0]),
-        Value::Array(items) if items.len() == 1 && rng.bool() && !items[0].is_array() && !items[0].is_string() => {
+        Value::Array(items) if dice.one_in(2) => spoil(dice, &schema["items"], &mut items[0]),
+        Value::Array(items) if items.len() == 1 && dice.one_in(2) && !items[0].is_array() && !items[0].is_string() => {
             *value = items[0].take()
         }
         Value::String(text) if schema.get("enum").is_some() => *text = text.to_uppercase().replace('_', "-"),
@@ -73,64 +119,73 @@ fn spoil(rng: &mut Rng, schema: &Value, value: &mut Value) {
     }
 }
 
-fn case(schema: &Value, arguments: &str) -> Value {
-    json!({"tools": [{"name": "t", "schema": schema}], "call": {"name": "t", "arguments": arguments}})
-}
-
-fn samples(seed: u64, count: usize) -> (Rng, Vec<(Value, Value)>) {
-    let mut rng = Rng::with_seed(seed);
-    let samples = (0..count).map(|_| generate(&mut rng, 0)).collect();
-    (rng, samples)
-}
-
 #[test]
 fn a_valid_call_is_untouched() {
-    let (_, samples) = samples(1, 400);
-    let cases: Vec<_> = samples.iter().map(|(schema, value)| case(schema, &value.to_string())).collect();
-    for ((_, value), answer) in samples.iter().zip(Sandbox::new().answers(&cases)) {
-        assert_eq!((&answer["outcome"], &answer["output"], &answer["note"]), (&json!("valid"), value, &Value::Null));
-    }
+    for_all(1, 400, |(schema, value), _| {
+        let judgement = tool_with(&schema).repair("t", &value.to_string());
+        prop_assert_eq!(judgement.outcome, Verdict::Valid);
+        prop_assert_eq!(output(&judgement), value);
+        prop_assert_eq!(judgement.note, None);
+        Ok(())
+    });
 }
 
 #[test]
 fn a_spoiled_call_comes_back_as_it_was_or_is_refused_and_then_needs_nothing_more() {
-    let (mut rng, samples) = samples(2, 600);
-    let spoiled = samples.iter().map(|(schema, value)| {
-        let mut value = value.clone();
-        spoil(&mut rng, schema, &mut value);
-        let text = if rng.u8(..4) == 0 { json!({"arguments": value}) } else { value }.to_string();
-        case(
-            schema,
-            &if text.ends_with('}') && rng.u8(..4) == 0 { format!("{},}}", &text[..text.len() - 1]) } else { text },
-        )
-    });
-    let (sandbox, cases) = (Sandbox::new(), spoiled.collect::<Vec<_>>());
-    let (mut again, mut faulty) = (Vec::new(), 0);
-    for (((schema, value), answer), sent) in samples.iter().zip(sandbox.answers(&cases)).zip(&cases) {
-        let is_unspoiled = sent["call"]["arguments"].as_str() == Some(&value.to_string());
-        assert_eq!(answer["outcome"] == "valid", is_unspoiled, "{sent}");
-        faulty += usize::from(!is_unspoiled);
-        if answer["outcome"] == "repaired" {
-            assert_eq!(&answer["output"], value, "{sent}");
-            assert!(jsonschema::is_valid(schema, &answer["output"]));
-            again.push(case(schema, &answer["output"].to_string()));
+    let (faulty, repaired) = (Cell::new(0), Cell::new(0));
+    for_all(2, 600, |(schema, value), mut dice| {
+        let mut spoiled = value.clone();
+        spoil(&mut dice, &schema, &mut spoiled);
+        if dice.one_in(4) {
+            spoiled = json!({"arguments": spoiled});
         }
-    }
-    assert!(faulty > 400 && again.len() * 100 >= faulty * 97, "only {} of {faulty} were repaired", again.len());
-    assert!(sandbox.answers(&again).iter().all(|answer| answer["outcome"] == "valid"));
+        let mut sent = spoiled.to_string();
+        if sent.ends_with('}') && dice.one_in(4) {
+            sent.insert(sent.len() - 1, ',');
+        }
+        let tool = tool_with(&schema);
+        let judgement = tool.repair("t", &sent);
+        let unspoiled = value.to_string();
+        prop_assert_eq!(judgement.outcome == Verdict::Valid, sent == unspoiled, "{}", sent);
+        if sent != unspoiled {
+            faulty.update(|count| count + 1);
+        }
+        if judgement.outcome == Verdict::Repaired {
+            let output = output(&judgement);
+            prop_assert_eq!(&output, &value, "{}", sent);
+            prop_assert!(jsonschema::is_valid(&schema, &output));
+            prop_assert_eq!(tool.repair("t", &output.to_string()).outcome, Verdict::Valid);
+            repaired.update(|count| count + 1);
+        }
+        Ok(())
+    });
+    let (faulty, repaired) = (faulty.get(), repaired.get());
+    assert!(faulty > 400 && repaired * 100 >= faulty * 97, "only {repaired} of {faulty} were repaired");
 }
 
 #[test]
 fn no_proper_prefix_of_a_call_is_repaired() {
-    let (_, samples) = samples(3, 12);
-    let mut cases = Vec::new();
-    for (schema, value) in &samples {
+    for_all(3, 12, |(schema, value), _| {
+        let tool = tool_with(&schema);
         for text in [value.to_string(), json!(value.to_string()).to_string(), format!("```json\n{value:#}\n```")] {
-            cases.extend(text.char_indices().skip(1).map(|(end, _)| case(schema, &text[..end])));
+            for (end, _) in text.char_indices().skip(1) {
+                prop_assert_eq!(tool.repair("t", &text[..end]).outcome, Verdict::Invalid, "{}", &text[..end]);
+            }
         }
-    }
-    for (case, answer) in cases.iter().zip(Sandbox::new().answers(&cases)) {
-        assert_eq!(answer["outcome"], "invalid", "{case}");
+        Ok(())
+    });
+}
+
+/// Adds a key that no schema declares to some object, with a value that stands nowhere else.
+fn add_stray(dice: &mut Dice, value: &mut Value) {
+    const STRAYS: [&str; 8] = ["simulate", "file", "maxDepth", "id", "notes", "options", "试运行", "page-size"];
+    match value {
+        Value::Array(items) => add_stray(dice, &mut items[0]),
+        Value::Object(members) => match members.values_mut().find(|member| member.is_object()) {
+            Some(inner) if dice.one_in(2) => add_stray(dice, inner),
+            _ => drop(members.insert(STRAYS[dice.roll(STRAYS.len())].to_owned(), json!(MARK))),
+        },
+        _ => {}
     }
 }
 
@@ -142,19 +197,6 @@ fn open_up(schema: &mut Value) {
             keywords.values_mut().for_each(open_up);
         }
         Value::Array(branches) => branches.iter_mut().for_each(open_up),
-        _ => {}
-    }
-}
-
-/// Adds a key that no schema declares to some object, with a value that stands nowhere else.
-fn add_stray(rng: &mut Rng, value: &mut Value) {
-    const STRAYS: [&str; 8] = ["simulate", "file", "maxDepth", "id", "notes", "options", "试运行", "page-size"];
-    match value {
-        Value::Array(items) => add_stray(rng, &mut items[0]),
-        Value::Object(members) => match members.values_mut().find(|member| member.is_object()) {
-            Some(inner) if rng.bool() => add_stray(rng, inner),
-            _ => drop(members.insert(rng.choice(STRAYS).unwrap().to_owned(), json!(MARK))),
-        },
         _ => {}
     }
 }
@@ -184,32 +226,36 @@ fn scalars(value: &Value, schema: Option<&Value>, found: &mut Vec<String>) {
 
 #[test]
 fn in_a_repaired_call_every_value_is_under_a_key_that_the_tool_reads() {
-    let (mut rng, mut samples) = samples(4, 1000);
-    let mut cases = Vec::new();
-    for (schema, value) in &mut samples {
-        if rng.u8(..4) > 0 {
-            open_up(schema);
+    let (placed, refused) = (Cell::new(0), Cell::new(0));
+    for_all(4, 1000, |(mut schema, value), mut dice| {
+        if !dice.one_in(4) {
+            open_up(&mut schema);
         }
         let mut sent = value.clone();
-        spoil(&mut rng, schema, &mut sent);
-        if sent.is_object() && rng.bool() {
-            add_stray(&mut rng, &mut sent);
+        spoil(&mut dice, &schema, &mut sent);
+        if sent.is_object() && dice.one_in(2) {
+            add_stray(&mut dice, &mut sent);
         }
-        cases.push(case(schema, &sent.to_string()));
-    }
-    let (mut placed, mut refused) = (0, 0);
-    for (((schema, value), answer), case) in samples.iter().zip(Sandbox::new().answers(&cases)).zip(&cases) {
-        let has_stray = case["call"]["arguments"].as_str().unwrap().contains(&MARK.to_string());
-        refused += usize::from(has_stray && answer["outcome"] == "invalid");
-        if answer["outcome"] == "repaired" {
-            let (mut meant, mut read) = (Vec::from_iter(has_stray.then(|| MARK.to_string())), Vec::new());
-            scalars(value, None, &mut meant);
-            scalars(&answer["output"], Some(schema), &mut read);
+        let sent = sent.to_string();
+        let has_stray = sent.contains(&MARK.to_string());
+        let judgement = tool_with(&schema).repair("t", &sent);
+        if has_stray && judgement.outcome == Verdict::Invalid {
+            refused.update(|count| count + 1);
+        }
+        if judgement.outcome == Verdict::Repaired {
+            let (mut meant, mut read) = (Vec::new(), Vec::new());
+            if has_stray {
+                meant.push(MARK.to_string());
+                placed.update(|count| count + 1);
+            }
+            scalars(&value, None, &mut meant);
+            scalars(&output(&judgement), Some(&schema), &mut read);
             meant.sort();
             read.sort();
-            assert_eq!(read, meant, "{case}");
-            placed += usize::from(has_stray);
+            prop_assert_eq!(read, meant, "{}", sent);
         }
-    }
+        Ok(())
+    });
+    let (placed, refused) = (placed.get(), refused.get());
     assert!(placed > 0 && refused >= 200, "{placed} strays were placed and {refused} refused");
 }
