@@ -82,6 +82,15 @@ fn chat_fragments_are_put_together_however_they_are_numbered() {
 }
 
 #[test]
+fn with_wire_format_disabled_a_faulty_stream_is_left_alone() {
+    let whole = r#"{"path":"a"}"#;
+    let stream = chat_stream(&json!([[0, "1", "read", whole], [1, "1", "read", whole]]), "tool_calls");
+    let request = merged(Api::Chat.request(true), json!({"user": stream}));
+    assert_ne!(echoing("").post(Api::Chat, &request).body, stream);
+    assert_eq!(echoing("disable = [\"wire_format\"]").post(Api::Chat, &request).body, stream);
+}
+
+#[test]
 fn pieces_with_two_readings_are_not_made_into_a_call() {
     let proxy = echoing("");
     for (pieces, stop) in
