@@ -19,9 +19,6 @@
 //! # Ok::<(), toolsplint::RetryNote>(())
 //! ```
 
-// The doors share their parts, some of which only the proxy has a use for.
-#![cfg_attr(not(feature = "proxy"), allow(dead_code, unused_imports))]
-
 mod cmd;
 mod contract;
 mod doors;

@@ -132,7 +132,8 @@ impl Probe {
                 }
             };
             let mut line = json!(sample);
-            (line["version"], line["model"]) = (json!(VERSION), json!(self.model));
+            line["version"] = json!(VERSION);
+            line["model"] = json!(self.model);
             results.0.entry(cell).or_default().push(sample);
             file.write_all(format!("{line}\n").as_bytes()).with_context(cannot)?;
             bar.inc(1);
@@ -202,7 +203,8 @@ fn as_json(model: &str, results: &Results, is_complete: bool) -> Value {
             row[word(class)] = json!({"count": share.count, "share": share.rate(), "interval": share.interval()});
         }
         let errors = share(samples, Class::Error);
-        (row["answers"], row["errors"]) = (json!(errors.of), json!(errors.count));
+        row["answers"] = json!(errors.of);
+        row["errors"] = json!(errors.count);
         row["prompt_tokens"] = json!(samples.iter().filter_map(|sample| sample.prompt_tokens).max());
         row
     });

@@ -168,7 +168,8 @@ fn as_json(report: &Report) -> Value {
     };
     let rows = report.by_tool.iter().map(|(model, tool, totals)| {
         let mut row = json!(totals);
-        (row["model"], row["tool"]) = (json!(model), json!(tool));
+        row["model"] = json!(model);
+        row["tool"] = json!(tool);
         row
     });
     json!({"transcripts": report.transcripts, "total": report.total, "rows": Value::from_iter(rows),

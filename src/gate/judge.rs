@@ -68,6 +68,7 @@ impl Judge<'_> {
     }
 
     /// The same for a message that `detector` has been shown piece by piece, with the held text that is no call.
+    #[cfg_attr(not(feature = "proxy"), expect(dead_code, reason = "only the proxy reads streams"))]
     pub fn streamed_text(&self, detector: Detector) -> (String, Option<Leak>) {
         detector.finish(&self.tools, self.options(Occasion::First))
     }

@@ -28,6 +28,7 @@ pub struct Given {
 }
 
 impl Launch {
+    #[cfg_attr(not(feature = "proxy"), expect(dead_code, reason = "only `run` starts a harness"))]
     pub fn new(places: Places, arguments: Vec<OsString>) -> Self {
         Self { places, arguments, variables: Vec::new(), scratch: Vec::new() }
     }

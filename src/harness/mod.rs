@@ -74,6 +74,7 @@ pub enum Rewrites {
 }
 
 /// A shell tool that hooks are shown under another name than the model, and with nothing but its command.
+#[cfg_attr(not(feature = "proxy"), expect(dead_code, reason = "only `run` reads every field"))]
 pub struct RenamedShell {
     pub for_hooks: &'static str,
     pub for_model: &'static str,
@@ -206,11 +207,13 @@ pub trait Harness: Sync {
     }
 
     /// The base URL of the model that it is configured with, if that can be told.
+    #[cfg_attr(not(feature = "proxy"), expect(dead_code, reason = "only `run` asks"))]
     fn base_url(&self, _launch: &Launch) -> Result<Option<String>> {
         Ok(None)
     }
 
     /// Makes it use `url` in place of that, for this one run.
+    #[cfg_attr(not(feature = "proxy"), expect(dead_code, reason = "only `run` asks"))]
     fn point_at(&self, _launch: &mut Launch, _url: &str) -> Result<()> {
         bail!(
             "{} cannot be run behind the proxy\nhint: `toolsplint install {}` gives it the hook",
@@ -250,6 +253,7 @@ pub fn named(name: &str) -> Option<&'static dyn Harness> {
 }
 
 /// The harness whose requests to a model have this `User-Agent`.
+#[cfg(feature = "proxy")]
 pub fn of_user_agent(agent: &str) -> Option<&'static dyn Harness> {
     let agent = agent.to_lowercase();
     ALL.iter().copied().find(|harness| agent.starts_with(harness.about().program))

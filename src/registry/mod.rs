@@ -234,6 +234,7 @@ impl Registry {
     }
 
     /// Whether the configuration could keep any call from its client, or have the model asked for it again.
+    #[cfg(feature = "proxy")]
     pub fn may_withhold(&self) -> bool {
         let retry = &self.settings.retry;
         self.settings.mode == Mode::Suggest

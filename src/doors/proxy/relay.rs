@@ -55,7 +55,8 @@ impl Relay {
         self.held.push_back(Frame { bytes, kind: EventKind::Plain, text: (before, before) });
         let kind = self.response.read_frame(context, &data);
         if let Some(frame) = self.held.back_mut() {
-            (frame.kind, frame.text.1) = (kind, self.response.reply.text.len());
+            frame.kind = kind;
+            frame.text.1 = self.response.reply.text.len();
         }
         if kind == EventKind::CallEnd(self.cleared) && self.needs_nothing(context, self.cleared) {
             self.cleared += 1;

@@ -69,7 +69,7 @@ mod tests {
     fn is_flagged(seed: u64, phases: &[(u32, f64)]) -> bool {
         let (mut trend, mut random) = (Trend::default(), fastrand::Rng::with_seed(seed));
         for (calls, rate) in phases {
-            for _ in (0..*calls) {
+            for _ in 0..*calls {
                 trend.add(Timestamp::UNIX_EPOCH, random.f64() < *rate);
             }
         }
