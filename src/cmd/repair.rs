@@ -112,11 +112,12 @@ impl Answer {
 
     fn of_text(leak: Option<Leak>) -> Self {
         let of_call = |call: &engine::Repaired| Self::new("", Outcome::Repaired(call.clone()));
+        let note = leak.as_ref().map(Leak::retry_note);
         match leak {
             Some(Leak::Calls(calls)) if !calls.is_empty() => {
                 Self { calls: calls.iter().map(of_call).collect(), ..of_call(&calls[0]) }
             }
-            Some(Leak::Refused(refusal)) => Self::new("", Outcome::Invalid(*refusal)),
+            Some(Leak::Refused(refusal)) => Self { note, ..Self::new("", Outcome::Invalid(*refusal)) },
             _ => Self { outcome: "valid", ..Self::default() },
         }
     }

@@ -35,23 +35,16 @@ pub fn reader(text: &str) {
     }
 }
 
-/// What is found in a text does not depend on where it is split, and no text is lost.
+/// However a text is split, no part of a call that may run is shown as text.
 pub fn leak(text: &str, step: usize) {
-    let whole = leak::find(text, &*TOOLS, Options::with(&NoFiles));
-    let (mut detector, mut released) = (Detector::default(), String::new());
-    for piece in text.chars().collect::<Vec<_>>().chunks(step.max(1)) {
-        released += &detector.push(&String::from_iter(piece), &*TOOLS);
-    }
-    let (rest, streamed) = detector.finish(&*TOOLS, Options::with(&NoFiles));
-    assert_eq!(streamed, whole);
-    released += &rest;
-    match whole {
-        None => assert_eq!(released, text),
-        Some(Leak::Calls(calls)) => {
-            for call in &calls {
-                assert_is_settled(&call.name, &call.input);
-            }
+    let found = leak::find(text, &*TOOLS, Options::with(&NoFiles));
+    let mut detector = Detector::default();
+    let ends = text.char_indices().map(|(at, _)| at).step_by(step.max(1)).chain([text.len()]);
+    let shown = ends.map(|end| detector.shown(&text[..end], &*TOOLS)).last().unwrap_or(0);
+    if let Some((Leak::Calls(calls), start)) = found {
+        assert!(shown <= start, "{shown} bytes were shown, and the calls start at {start}");
+        for call in &calls {
+            assert_is_settled(&call.name, &call.input);
         }
-        Some(Leak::Refused(_)) => assert!(text.starts_with(&released)),
     }
 }

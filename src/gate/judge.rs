@@ -1,6 +1,6 @@
 //! The only place where the engine is run. It remembers nothing, so `repair` and `scan` can use it as the doors do.
 
-use toolsplint_core::engine::leak::{self, Detector, Leak};
+use toolsplint_core::engine::leak::{self, Leak};
 use toolsplint_core::engine::{self, Change, Files, Json, NoFiles, Options, Outcome, SchemaFree, Tool, syntax};
 
 use crate::registry::OfferedTools;
@@ -64,13 +64,12 @@ impl Judge<'_> {
 
     /// The calls that a whole message holds as text.
     pub fn text(&self, text: &str) -> Option<Leak> {
-        leak::find(text, &self.tools, self.options(Occasion::First))
+        Some(self.locate(text)?.0)
     }
 
-    /// The same for a message that `detector` has been shown piece by piece, with the held text that is no call.
-    #[cfg_attr(not(feature = "proxy"), expect(dead_code, reason = "only the proxy reads streams"))]
-    pub fn streamed_text(&self, detector: Detector) -> (String, Option<Leak>) {
-        detector.finish(&self.tools, self.options(Occasion::First))
+    /// The same, with where they start.
+    pub fn locate(&self, text: &str) -> Option<(Leak, usize)> {
+        leak::find(text, &self.tools, self.options(Occasion::First))
     }
 
     fn options(&self, occasion: Occasion) -> Options<'_> {

@@ -1,47 +1,102 @@
 //! Calls that arrive as text, because the server's parser missed them.
 //!
-//! Markup is a call only if it ends the message, and nothing before it makes it an example.
+//! Noticing and reading are two steps. Noticing is generous and needs no grammar, since a retry costs one turn and a miss
+//! ends the agent's work. Reading is strict, since what is read may be run.
 
+mod call;
 mod cursor;
-mod deepseek;
 mod detector;
-mod gemma;
-mod glm;
-mod harmony;
-mod hermes;
-mod invoke;
-mod kimi;
-mod minimax;
-mod mistral;
+mod notice;
+mod offered;
 mod prose;
-mod pythonic;
-mod qwen;
+mod read;
+mod tag;
 mod typing;
 
-use cursor::Cursor;
+use call::{Arguments, LeakedCall};
 pub use detector::Detector;
+use read::End;
 
-use crate::outcome::{Refusal, Repaired, note};
-use crate::tool::{Options, Toolbox};
+use crate::change::Change;
+use crate::json::Json;
+use crate::outcome::{Cause, Outcome, Refusal, Repaired, note, your_call};
+use crate::pipeline::{find_tool, repair};
+use crate::rule::{LEAKED_CALL, PYTHON_LITERAL, Stage};
+use crate::schema::Schema;
+use crate::tool::{Options, Tool, Toolbox};
+use crate::wording;
 
-/// What a message turned out to end with.
+/// What a message holds in place of a real call.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Leak {
-    /// One or more calls, each of which has been through the engine.
+    /// One or more calls that end the message, each of which has been through the engine.
     Calls(Vec<Repaired>),
-    /// A call that cannot be recovered, and so none of the message's are.
+    /// A call that must not run, and so none of the message's do.
     Refused(Box<Refusal>),
 }
 
-/// The calls that a whole message ends with.
-pub fn find(text: &str, tools: &dyn Toolbox, options: Options<'_>) -> Option<Leak> {
-    let mut detector = Detector::default();
-    detector.push(text, tools);
-    detector.finish(tools, options).1
+/// The leak in a whole message, and where it starts.
+pub fn find(text: &str, tools: &dyn Toolbox, options: Options<'_>) -> Option<(Leak, usize)> {
+    let found = Detector::default().finish(text, tools)?;
+    let name = found.run.name.unwrap_or_default();
+    let refused = |name: &str, cause| Some((Leak::Refused(Box::new(Refusal::new(name, cause))), found.start));
+    match found.run.end {
+        End::CutOff => return refused(&name, Cause::Markup { cut_off: true }),
+        End::Broken(Some(why)) => return refused(&name, Cause::Syntax(why)),
+        End::Broken(None) | End::NoCall => return refused(&name, Cause::Markup { cut_off: false }),
+        End::Complete | End::Followed => {}
+    }
+    let (mut seen, mut calls) = (std::collections::HashSet::new(), Vec::new());
+    for call in &found.run.calls {
+        match judge(call, tools, options) {
+            // The same call repeated is one call.
+            Ok(call) if seen.insert(format!("{}{}", call.name, call.input)) => calls.push(call),
+            Ok(_) => {}
+            Err(refusal) => return Some((Leak::Refused(refusal), found.start)),
+        }
+    }
+    if found.may_run {
+        Some((Leak::Calls(calls), found.start))
+    } else {
+        refused(&calls.first()?.name, Cause::SentAsText)
+    }
+}
+
+fn judge(call: &LeakedCall, tools: &dyn Toolbox, options: Options<'_>) -> Result<Repaired, Box<Refusal>> {
+    let refusal = |cause| Box::new(Refusal::new(&call.name, cause));
+    let tool = find_tool(tools, &call.name, "")?.tool;
+    if !tool.allows(LEAKED_CALL) {
+        return Err(refusal(Cause::SentAsText));
+    }
+    let mut changes = vec![Change::to_call(LEAKED_CALL)];
+    let arguments = match &call.arguments {
+        Arguments::Json(text) => Some(text.clone()),
+        Arguments::Python(value) => {
+            // `new=False` must not become the text `false`.
+            if value.any(&|part| matches!(part, Json::Bool(_))) {
+                changes.push(Change::to_call(PYTHON_LITERAL));
+            }
+            Some(value.to_string())
+        }
+        Arguments::Fields(fields) => typing::object(fields, tool.usable_schema().map(Schema::shape).as_ref()),
+        Arguments::Patch(patch) => Some(typing::patch(patch, &tool)),
+    };
+    let broken = || refusal(Cause::Markup { cut_off: false });
+    match repair(&tool, &arguments.ok_or_else(broken)?, &changes, options) {
+        Outcome::Repaired(repaired) if !has_framed_path(&tool, &repaired.input) => Ok(repaired),
+        Outcome::Invalid(refusal) => Err(Box::new(refusal)),
+        _ => Err(broken()),
+    }
+}
+
+/// A line break or tab in a path is the layout of the markup, or a backslash that was read as an escape.
+fn has_framed_path(tool: &Tool, input: &Json) -> bool {
+    let has_control = |value: &Json| value.as_str().is_some_and(|path| path.contains(char::is_control));
+    input.as_object().into_iter().flatten().any(|(key, value)| tool.is_path_key(key) && has_control(value))
 }
 
 impl Leak {
-    /// The tool of the first call.
+    /// The tool of the first call, or of the one at fault. It is empty if that is not known.
     pub fn name(&self) -> &str {
         match self {
             Self::Calls(calls) => calls.first().map_or("", |call| &call.name),
@@ -49,70 +104,24 @@ impl Leak {
         }
     }
 
-    /// The note that asks for the call again.
+    /// The note that asks for the call again. It says what else is wrong, or the model would send that again too.
     pub fn retry_note(&self) -> String {
-        let name = crate::wording::name(self.name());
+        let more = match self {
+            Self::Refused(refusal) if refusal.cause == Cause::SentAsText => String::new(),
+            Self::Refused(refusal) => format!(" Besides, {}. {}", refusal.summary(), refusal.advice()),
+            Self::Calls(calls) => {
+                let changes =
+                    calls.iter().flat_map(|call| &call.changes).filter(|change| change.rule.stage > Stage::Syntax);
+                match Vec::from_iter(changes.map(Change::to_string)) {
+                    clauses if clauses.is_empty() => String::new(),
+                    clauses => format!(" In a valid copy of it, {}.", wording::some_of(clauses.into_iter(), 4, "; ")),
+                }
+            }
+        };
         note(&format!(
-            "your call to {name} arrived as plain text and was not run. Send it again as a real tool call, with no \
-             call markup in your reply."
+            "{} arrived as plain text and was not run.{} Send it again as a real tool call, with no call markup in your reply.",
+            your_call(self.name()),
+            more.trim_end()
         ))
-    }
-}
-
-/// One way to write calls as text.
-struct Grammar {
-    /// What its markup can start with.
-    openers: &'static [&'static str],
-    /// Tokens around and between calls, any of which may be lost.
-    wrappers: &'static [&'static str],
-    /// Reads a call, or a list of them.
-    read: fn(&mut Cursor<'_>, &dyn Toolbox) -> Option<Vec<Call>>,
-}
-
-const GRAMMARS: &[Grammar] = &[
-    invoke::GRAMMAR,
-    deepseek::GRAMMAR,
-    qwen::GRAMMAR,
-    hermes::GRAMMAR,
-    glm::GRAMMAR,
-    kimi::K2,
-    kimi::K3,
-    minimax::GRAMMAR,
-    harmony::GRAMMAR,
-    gemma::GRAMMAR,
-    mistral::GRAMMAR,
-    pythonic::GRAMMAR,
-];
-
-/// Openers that ordinary text could hold too. They count only before the name of a tool on offer.
-const WEAK_OPENERS: &[&str] = &["<function=", "<function>", "<invoke ", "{", "[{", "[ ", "[\n", "```"];
-
-struct Call {
-    name: String,
-    arguments: Arguments,
-}
-
-enum Arguments {
-    Json(String),
-    Fields(Vec<(String, Field)>),
-}
-
-enum Field {
-    /// The markup says that this is a string.
-    Text(String),
-    /// The markup says that this is JSON.
-    Json(String),
-    /// The schema decides.
-    Untyped(String),
-    Nested(Vec<(String, Field)>),
-}
-
-impl Call {
-    fn json(name: &str, arguments: &str) -> Option<Vec<Self>> {
-        Some(vec![Self { name: name.to_owned(), arguments: Arguments::Json(arguments.to_owned()) }])
-    }
-
-    fn fields(name: &str, fields: Vec<(String, Field)>) -> Option<Vec<Self>> {
-        Some(vec![Self { name: name.to_owned(), arguments: Arguments::Fields(fields) }])
     }
 }

@@ -213,3 +213,12 @@ pub fn is_misspelling(key: &str, real: &str) -> bool {
     let is_negated = key.starts_with('-') && !key.starts_with("--") && !real.starts_with('-');
     !is_negated && key.starts_with('_') == real.starts_with('_') && fold(key) == fold(real)
 }
+
+/// Whether a tag of this name is about a call, as `seed:tool_call` is and `tooltip` is not.
+pub fn speaks_of_calls(tag: &str) -> bool {
+    words(&tag.replace([':', '▁'], "_")).iter().any(|word| among(CALL_WORDS, word))
+}
+
+pub fn is_well_known_tool(name: &str) -> bool {
+    among(WELL_KNOWN_TOOLS, name)
+}

@@ -46,6 +46,8 @@ pub enum Cause {
     Markup {
         cut_off: bool,
     },
+    /// The call came as text that can be read, but must not be run.
+    SentAsText,
     TooLarge,
     TooMuchEffort,
 }
@@ -81,7 +83,7 @@ impl Outcome {
     }
 }
 
-fn your_call(name: &str) -> String {
+pub fn your_call(name: &str) -> String {
     if name.is_empty() { "your call".to_owned() } else { format!("your call to {}", wording::name(name)) }
 }
 
@@ -148,6 +150,7 @@ impl Cause {
             Self::Syntax(_) => "broken_json",
             Self::Schema(_) => "schema",
             Self::Markup { .. } => "broken_markup",
+            Self::SentAsText => "sent_as_text",
             Self::TooLarge => "too_large",
             Self::TooMuchEffort => "too_much_effort",
         }
@@ -180,25 +183,31 @@ impl Refusal {
                 let faults = wording::some_of(faults.iter().map(|fault| fault.message.clone()), 8, "; ");
                 format!("{call} is not valid: {faults}")
             }
-            Cause::Markup { .. } => format!("{call} arrived as text, with markup that cannot be read"),
+            Cause::Markup { .. } => format!("the markup of {call} cannot be read"),
+            Cause::SentAsText => format!("{call} arrived as text"),
             Cause::TooLarge => format!("{call} is over {} MB, too large to check", MAX_BYTES >> 20),
             Cause::TooMuchEffort => format!("{call} is too involved to check within the effort allowed"),
         }
     }
 
     pub fn note(&self) -> String {
-        let advice = match (&self.cause, &self.outline) {
+        note(&format!("{}. {}", self.summary(), self.advice()))
+    }
+
+    /// What to send instead.
+    pub(crate) fn advice(&self) -> String {
+        match (&self.cause, &self.outline) {
             (Cause::UnknownTool { nearest: Some(nearest) }, _) => format!("Did you mean {}?", wording::name(nearest)),
             (Cause::UnknownTool { .. }, _) => "Use the exact name of one of your tools.".to_owned(),
             (Cause::Syntax(Unreadable::CutOff) | Cause::Markup { cut_off: true }, _) => {
                 "Send the whole call again, or split long content over several smaller calls.".to_owned()
             }
-            (Cause::Markup { .. }, _) => "Send it again as a real tool call.".to_owned(),
+            // The note of a leak asks for the call again by itself.
+            (Cause::Markup { .. } | Cause::SentAsText, _) => String::new(),
             _ if self.is_unjudged() => "Send a smaller or plainer call.".to_owned(),
             (_, Some(outline)) => format!("It takes {outline}."),
             (_, None) => "Send one JSON object.".to_owned(),
-        };
-        note(&format!("{}. {advice}", self.summary()))
+        }
     }
 }
 

@@ -4,7 +4,8 @@ use crate::files::Files;
 use crate::rule::{self, Rule};
 use crate::template;
 
-const PATCH_START: &str = "*** Begin Patch";
+pub const PATCH_START: &str = "*** Begin Patch";
+pub const PATCH_END: &str = "*** End Patch";
 const PATCH_HEADERS: [&str; 4] = ["*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "];
 
 /// Decoration inside decoration is taken off up to this many times.
@@ -82,7 +83,7 @@ pub fn is_patch(text: &str) -> bool {
 }
 
 pub fn is_whole_patch(text: &str) -> bool {
-    is_patch(text) && text.trim_end().ends_with("*** End Patch")
+    is_patch(text) && text.trim_end().ends_with(PATCH_END)
 }
 
 /// `patch` with `clean` applied to the path of each header. The lines of a hunk all start with `+`, `-` or a space.

@@ -10,7 +10,7 @@ use crate::definition::Definition;
 use crate::files::{Files, NoFiles};
 use crate::json::Json;
 use crate::leak::{self, Leak};
-use crate::outcome::{Outcome, Refusal, Repaired};
+use crate::outcome::{Outcome, Repaired};
 use crate::pipeline::repair_call;
 use crate::schema::ToolSchema;
 use crate::syntax;
@@ -117,15 +117,15 @@ impl ToolSet {
                 note: None,
             },
             Outcome::Repaired(repaired) => repaired.into(),
-            Outcome::Invalid(refusal) => refusal.into(),
+            Outcome::Invalid(refusal) => Judgement::invalid(&refusal.name, refusal.note()),
         }
     }
 
     /// The calls that a model's message holds as text. If any of them cannot run, there is one invalid judgement.
     pub fn find_calls(&self, text: &str) -> Vec<Judgement> {
         match leak::find(text, &self.tools, Options::with(&*self.files)) {
-            Some(Leak::Calls(calls)) => calls.into_iter().map(Judgement::from).collect(),
-            Some(Leak::Refused(refusal)) => vec![(*refusal).into()],
+            Some((Leak::Calls(calls), _)) => calls.into_iter().map(Judgement::from).collect(),
+            Some((leak, _)) => vec![Judgement::invalid(leak.name(), leak.retry_note())],
             None => Vec::new(),
         }
     }
@@ -156,14 +156,14 @@ impl From<Repaired> for Judgement {
     }
 }
 
-impl From<Refusal> for Judgement {
-    fn from(refusal: Refusal) -> Self {
+impl Judgement {
+    fn invalid(name: &str, note: String) -> Self {
         Self {
             outcome: Verdict::Invalid,
+            name: name.to_owned(),
             arguments: None,
             changes: Vec::new(),
-            note: Some(refusal.note()),
-            name: refusal.name,
+            note: Some(note),
         }
     }
 }

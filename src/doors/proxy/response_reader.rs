@@ -10,6 +10,8 @@ use toolsplint_core::engine::leak::{Detector, Leak};
 pub struct ResponseReader {
     reader: Box<dyn EventReader>,
     detector: Option<Detector>,
+    /// How much of the text the detector has let go.
+    released: usize,
     pub reply: Reply,
     /// The class of the error that the upstream has reported, if it has.
     pub error_class: &'static str,
@@ -18,7 +20,7 @@ pub struct ResponseReader {
 impl ResponseReader {
     pub fn new(context: &RequestContext) -> Self {
         let detector = if context.looks_for_leaks() { Some(Detector::default()) } else { None };
-        Self { reader: context.api.reader(), detector, reply: Reply::default(), error_class: "" }
+        Self { reader: context.api.reader(), detector, released: 0, reply: Reply::default(), error_class: "" }
     }
 
     pub fn read_frame(&mut self, context: &RequestContext, data: &Data) -> EventKind {
@@ -36,7 +38,7 @@ impl ResponseReader {
         if let Some(detector) = &mut self.detector
             && self.reply.text.len() > known
         {
-            detector.push(&self.reply.text[known..], &context.offered());
+            self.released = detector.shown(&self.reply.text, &context.offered());
         }
         if kind == EventKind::Error {
             self.error_class = super::failure::class_of_event(event);
@@ -51,7 +53,7 @@ impl ResponseReader {
 
     /// How much of the text is known to be no call.
     pub fn shown(&self) -> usize {
-        self.reply.text.len() - self.detector.as_ref().map_or(0, Detector::held)
+        if self.detector.is_some() { self.released } else { self.reply.text.len() }
     }
 
     /// Ends the response. Returns the call that its text ends with, and the length of that markup.
@@ -60,10 +62,9 @@ impl ResponseReader {
         // llama.cpp reports a response as completed that has met its limit.
         let mut limits = context.about.sampling.iter().filter(|(key, _)| key.starts_with("max_"));
         self.reply.looks_cut |= self.reply.output_tokens.is_some_and(|used| limits.any(|(_, limit)| *limit == used));
-        let detector = self.detector.take()?;
-        let held = detector.held();
-        let (text, leak) = context.gate().judge(context.offered()).streamed_text(detector);
-        leak.map(|leak| (leak, held - text.len()))
+        self.detector.take()?;
+        let (leak, start) = context.gate().judge(context.offered()).locate(&self.reply.text)?;
+        Some((leak, self.reply.text.len() - start.max(self.released)))
     }
 }
 

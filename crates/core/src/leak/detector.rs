@@ -1,182 +1,205 @@
-//! Finds leaked calls in text that arrives in pieces, holding back only what may be one.
+//! Walks a message, and stops where a call may start. A text that is still arriving can be walked again as it grows.
 
-use super::cursor::Cursor;
-use super::prose::Prose;
-use super::{Call, GRAMMARS, Grammar, Leak, WEAK_OPENERS, hermes, typing};
-use crate::outcome::{Cause, Refusal};
-use crate::pipeline::{MAX_BYTES, find_tool};
-use crate::tool::{Options, Toolbox};
+use std::collections::BTreeSet;
+use std::sync::OnceLock;
 
+use super::cursor::{Cursor, is_word_char};
+use super::notice;
+use super::offered::Offered;
+use super::prose::{self, Position, Prose};
+use super::read::{self, End, Run};
+use crate::tool::Toolbox;
+
+const ENDS_OF_REASONING: [&str; 9] = [
+    "</think>",
+    "</thinking>",
+    "</reasoning>",
+    "</seed:think>",
+    "[/THINK]",
+    "<|END_THINKING|>",
+    "<channel|>",
+    "<|close|>think<|sep|>",
+    "[BEGIN FINAL RESPONSE]",
+];
 /// Held text up to this length is read again at every piece. Beyond it, only each time it has doubled.
 const READ_EAGERLY: usize = 512;
+/// Readings that come to nothing may cost this many passes over the text. After that, nothing more is read.
+const MOST_PASSES: usize = 16;
 
 #[derive(Default)]
 pub struct Detector {
-    held: String,
+    /// All before this is known to hold no call that is still to be told of.
+    at: usize,
     read_again_at: usize,
     prose: Prose,
-    earlier: Earlier,
-    last_char: Option<char>,
+    /// A call has gone by that is not run. To run only those that follow would be to run half of a plan.
+    has_earlier_call: bool,
+    /// Markup has gone by whose end is not known, so what follows may be its content.
+    has_broken_call: bool,
+    wasted: usize,
+    names: OnceLock<BTreeSet<String>>,
 }
 
-/// Markup that has already gone by, since the reasoning ended.
-#[derive(Default, PartialEq)]
-enum Earlier {
-    #[default]
-    Nothing,
-    /// It was announced as an example, and so is whatever follows.
-    Example,
-    /// A whole call with text after it. To run only the calls that follow would be to run half of a plan.
-    Call,
-    /// A call to this tool that could not be read. What follows may be its content.
-    Broken(String),
+pub(super) struct Found {
+    pub start: usize,
+    pub run: Run,
+    /// It ends the message, and nothing around it casts doubt on it.
+    pub may_run: bool,
 }
 
-enum Attempt {
-    /// Calls, up to the end of the text.
-    Calls(Vec<Call>),
-    /// The text ends inside the markup, in a call to this tool if that much is known.
-    Unfinished(Option<String>),
-    /// Calls with text after them, and their length.
-    Followed(usize),
-    Broken(String),
+enum Step {
     Text,
+    /// It is no call, or none that counts, up to here.
+    SkipTo(usize),
+    /// Only more text can tell.
+    Wait,
+    Call(Run),
 }
 
 impl Detector {
-    /// Takes the next piece, and returns the text that is now known not to be a call.
-    pub fn push(&mut self, piece: &str, tools: &dyn Toolbox) -> String {
-        self.held.push_str(piece);
-        self.last_char = piece.trim_end().chars().next_back().or(self.last_char);
-        if self.held.len() < self.read_again_at {
-            return String::new();
+    /// Takes all of the text so far, and says how much of it is known to be no call.
+    pub fn shown(&mut self, text: &str, tools: &dyn Toolbox) -> usize {
+        if text.len() >= self.read_again_at {
+            self.walk(text, tools, false);
+            let held = text.len() - self.at;
+            self.read_again_at = if held > READ_EAGERLY { text.len() + held } else { 0 };
         }
-        let released = self.release(tools, false).0;
-        self.read_again_at = if self.held.len() > READ_EAGERLY { 2 * self.held.len() } else { 0 };
-        released
+        self.at
     }
 
-    /// How many bytes are held back.
-    pub fn held(&self) -> usize {
-        self.held.len()
+    pub(super) fn finish(mut self, text: &str, tools: &dyn Toolbox) -> Option<Found> {
+        let run = self.walk(text, tools, true)?;
+        let is_plain = self.prose.position() != Position::InSentence
+            && !self.prose.is_indented()
+            && !prose::announces_example(&text[..self.at]);
+        let may_run = run.end == End::Complete && is_plain && !self.has_earlier_call && !self.has_broken_call;
+        Some(Found { start: self.at, run, may_run })
     }
 
-    /// Ends the message. Returns the text that was still held and is no call, and the calls.
-    pub fn finish(mut self, tools: &dyn Toolbox, options: Options<'_>) -> (String, Option<Leak>) {
-        let (text, last) = self.release(tools, true);
-        let refused =
-            |name: &str, cut_off| Some(Leak::Refused(Box::new(Refusal::new(name, Cause::Markup { cut_off }))));
-        let leak = match (last, &self.earlier) {
-            (Attempt::Calls(calls), Earlier::Nothing) => Some(typing::judge(calls, tools, options)),
-            (Attempt::Calls(calls), _) => refused(calls.first().map_or("", |call| &call.name), false),
-            (Attempt::Unfinished(Some(name)), _) => refused(&name, true),
-            (_, Earlier::Broken(name)) if matches!(self.last_char, Some('>' | '}' | ']')) => refused(name, false),
-            _ => None,
-        };
-        (text, leak)
-    }
-
-    /// Gives up held text as far as the first place where a call may start, and says what starts there.
-    fn release(&mut self, tools: &dyn Toolbox, is_whole: bool) -> (String, Attempt) {
-        let (mut at, mut last) = (0, Attempt::Text);
-        while let Some(next) = self.held[at..].chars().next() {
-            let mut length = next.len_utf8();
-            match self.attempt(at, tools) {
-                Attempt::Text => {}
-                Attempt::Followed(markup) => {
-                    self.earlier = Earlier::Call;
-                    length = markup;
+    fn walk(&mut self, text: &str, tools: &dyn Toolbox, is_whole: bool) -> Option<Run> {
+        let names = std::mem::take(&mut self.names);
+        let offered = Offered::new(tools, &names);
+        let mut found = None;
+        while let Some(c) = text[self.at..].chars().next() {
+            match self.step(text, c, &offered, is_whole) {
+                Step::Text => {
+                    self.prose.feed(c);
+                    self.at += c.len_utf8();
                 }
-                Attempt::Broken(name) => self.earlier = Earlier::Broken(name),
-                Attempt::Unfinished(None) if is_whole => {}
-                // A sentence about markup looks like a call whose value never ends.
-                Attempt::Unfinished(_)
-                    if is_whole && (!self.prose.is_between_sentences() || self.held[at..].contains("</think>")) =>
-                {
-                    let end = self.held[at..].find("</think>");
-                    length = end.unwrap_or(self.held.len() - at);
-                }
-                pending => {
-                    last = pending;
+                Step::SkipTo(end) => self.at = end,
+                Step::Wait => break,
+                Step::Call(run) => {
+                    found = Some(run);
                     break;
                 }
             }
-            for c in self.held[at..at + length].chars() {
-                if self.prose.feed(c) {
-                    self.earlier = Earlier::Nothing;
-                }
-            }
-            at += length;
         }
-        (self.held.drain(..at).collect(), last)
+        self.names = names;
+        found
     }
 
-    fn attempt(&mut self, at: usize, tools: &dyn Toolbox) -> Attempt {
-        let text = &self.held[at..];
-        let may_open =
-            text.starts_with(['<', '[', ']']) || (self.prose.is_blank() && text.starts_with(['{', '`', 't']));
-        if !may_open || self.prose.is_code() || self.earlier == Earlier::Example || text.len() > MAX_BYTES {
-            return Attempt::Text;
+    fn step(&mut self, text: &str, c: char, offered: &Offered<'_>, is_whole: bool) -> Step {
+        let (rest, position) = (&text[self.at..], self.prose.position());
+        let starts_word = c.is_alphabetic() && !self.prose.is_in_word();
+        if !(starts_word || "<[]{\"*`".contains(c)) || self.prose.is_code() {
+            return Step::Text;
         }
-        let bare = self.prose.is_blank().then_some(&hermes::BARE);
-        let grammars = || GRAMMARS.iter().chain(bare);
-        let opens = |grammar: &&Grammar| grammar.openers.iter().any(|opener| text.starts_with(opener));
-        if !grammars().any(|grammar| opens(&grammar)) {
-            let may_grow = grammars().flat_map(|grammar| grammar.openers).any(|opener| opener.starts_with(text));
-            return if may_grow { Attempt::Unfinished(None) } else { Attempt::Text };
+        let mut cursor = Cursor::new(rest);
+        if let Some(end) = ENDS_OF_REASONING.iter().find(|end| cursor.touches(end)) {
+            return self.end_reasoning(self.at + end.len());
         }
-        if self.prose.introduces_example() {
-            self.earlier = Earlier::Example;
-            return Attempt::Text;
-        }
-        let is_weak = WEAK_OPENERS.iter().any(|opener| text.starts_with(opener));
-        let counts = |name: &str| {
-            !is_weak
-                || tools.get(name).is_some()
-                || find_tool(tools, name, "").is_ok_and(|found| found.change.is_some())
+        let mut may_grow = cursor.ran_out;
+        let mut test = |start: &str, test: &dyn Fn(&mut Cursor<'_>) -> bool| {
+            let mut cursor = Cursor::new(start);
+            let holds = test(&mut cursor);
+            may_grow |= cursor.ran_out;
+            holds
         };
-        let attempts = grammars().filter(opens).map(|grammar| match read(grammar, text, tools) {
-            Attempt::Calls(calls) if !calls.iter().all(|call| counts(&call.name)) => Attempt::Unfinished(None),
-            Attempt::Unfinished(name) => Attempt::Unfinished(name.filter(|name| counts(name))),
-            Attempt::Broken(name) if !counts(&name) || !text.starts_with(['<', ']']) && is_weak => Attempt::Text,
-            other => other,
-        });
-        attempts.min_by_key(Attempt::rank).unwrap_or(Attempt::Text)
+        let is_in_call_position = !matches!(position, Position::InSentence | Position::Attached);
+        let step = if self.prose.is_quotation() {
+            Step::Text
+        } else if (!starts_word || (is_in_call_position && c == 't') || rest.starts_with("to=functions."))
+            && test(rest, &|cursor| notice::is_markup(cursor, position, offered))
+        {
+            self.read_markup(text, offered)
+        } else if (c == '`' && !self.prose.has_begun)
+            || (is_in_call_position && matches!(c, '{' | '['))
+            || (is_in_call_position
+                && starts_word
+                && test(rest, &|cursor| notice::is_bare_call(cursor, position, offered)))
+        {
+            self.read_bare(text, self.at, offered, is_whole)
+        } else if c == '{'
+            && let Some(start) = self.start_of_name(text, offered)
+            && test(rest, &notice::starts_arguments)
+        {
+            // "I will call bash{…}" is noticed, but the name has been shown already, and the call is not run.
+            let step = self.read_bare(text, start, offered, is_whole);
+            self.has_earlier_call |= matches!(step, Step::Call(_)) && is_whole;
+            step
+        } else {
+            Step::Text
+        };
+        if may_grow && !is_whole && matches!(step, Step::Text) { Step::Wait } else { step }
     }
-}
 
-impl Attempt {
-    /// Among grammars that share an opener, the one that got furthest is the one that was meant.
-    fn rank(&self) -> u8 {
-        match self {
-            Self::Calls(_) => 0,
-            Self::Unfinished(Some(_)) => 1,
-            Self::Unfinished(None) => 2,
-            Self::Followed(_) => 3,
-            Self::Broken(_) => 4,
-            Self::Text => 5,
-        }
+    /// Where the name of a tool starts that the text so far ends with.
+    fn start_of_name(&self, text: &str, offered: &Offered<'_>) -> Option<usize> {
+        let before = &text[text.ceil_char_boundary(self.at.saturating_sub(128))..self.at];
+        let word = &before[before.trim_end_matches(is_word_char).len()..];
+        if !word.is_empty() && offered.has(word) { Some(self.at - word.len()) } else { None }
     }
-}
 
-/// Reads calls of one grammar for as long as they go on.
-fn read(grammar: &Grammar, text: &str, tools: &dyn Toolbox) -> Attempt {
-    let mut cursor = Cursor::new(text);
-    let mut calls: Vec<Call> = Vec::new();
-    loop {
-        while cursor.eat_any(grammar.wrappers) {}
-        let (rest, opened) = (cursor.rest, text[..text.len() - cursor.rest.len()].trim_end());
-        let ends_in_opener = grammar.openers.iter().any(|opener| opened.ends_with(opener));
-        if rest.trim().is_empty() && !calls.is_empty() && !(ends_in_opener && opened.ends_with('>')) {
-            return Attempt::Calls(calls);
+    fn end_reasoning(&mut self, end: usize) -> Step {
+        self.prose = Prose::default();
+        self.has_earlier_call = false;
+        Step::SkipTo(end)
+    }
+
+    /// Markup counts whatever follows it, unless that shows it to have been a part of the reasoning.
+    fn read_markup(&mut self, text: &str, offered: &Offered<'_>) -> Step {
+        let run = self.read(text, self.at, offered);
+        if run.end == End::Complete {
+            return Step::Call(run);
         }
-        cursor.tool = None;
-        match ((grammar.read)(&mut cursor, tools), cursor.tool.map(str::to_owned)) {
-            (Some(more), _) => calls.extend(more),
-            (None, name) if cursor.ran_out => return Attempt::Unfinished(name.or(calls.pop().map(|call| call.name))),
-            (None, Some(name)) => return Attempt::Broken(name),
-            (None, None) if calls.is_empty() => return Attempt::Text,
-            (None, None) => return Attempt::Followed(text.len() - rest.len()),
+        let after = self.at + run.length;
+        let mut starts = text[after..].match_indices(['<', '[']).map(|(at, _)| after + at);
+        let end_at = |at: usize| Some(at + ENDS_OF_REASONING.iter().find(|end| text[at..].starts_with(**end))?.len());
+        let Some(end) = starts.find_map(end_at) else { return Step::Call(run) };
+        self.wasted += run.cost;
+        self.has_broken_call |= matches!(run.end, End::CutOff | End::Broken(_));
+        self.end_reasoning(end)
+    }
+
+    /// With no markup, a call counts only if it ends the message.
+    fn read_bare(&mut self, text: &str, start: usize, offered: &Offered<'_>, is_whole: bool) -> Step {
+        let run = self.read(text, start, offered);
+        let (is_fenced, is_named) = (text[start..].starts_with('`'), run.name.is_some());
+        let has_markup = || run.has_markup || text[start..start + run.length].contains("\"tool_calls\"");
+        match run.end {
+            End::Complete => return Step::Call(run),
+            _ if run.may_grow && !is_whole => return Step::Wait,
+            End::CutOff if is_named => return Step::Call(run),
+            End::Followed if has_markup() && !is_fenced => return self.read_markup(text, offered),
+            End::Followed if !is_fenced => {
+                self.has_earlier_call = true;
+                self.prose.feed('}');
+                return Step::SkipTo(start + run.length);
+            }
+            End::Broken(_) if !is_fenced && !is_whole => return Step::Wait,
+            End::Broken(_) if !is_fenced && text.trim_end().ends_with(['}', ')', ']', '>']) => return Step::Call(run),
+            End::Broken(_) if !is_fenced => self.has_broken_call = true,
+            _ => {}
         }
+        self.wasted += run.cost;
+        Step::Text
+    }
+
+    fn read(&mut self, text: &str, start: usize, offered: &Offered<'_>) -> Run {
+        if self.wasted > MOST_PASSES * text.len() {
+            self.has_broken_call = true;
+            return Run::default();
+        }
+        read::run(&text[start..], offered)
     }
 }

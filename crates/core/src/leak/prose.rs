@@ -1,83 +1,73 @@
-//! Follows the text before a piece of markup, to tell a call from an example of one.
+//! Follows the text before a call, to tell it from code, a quotation or an example.
 
-use std::collections::VecDeque;
+/// A sentence that ends in a colon announces an example if it ends so, starts so, or has such words in it.
+const EXAMPLE_ENDINGS: &str = "
+    for example|for instance|e.g.|such as|like this|like so|like that|look like|looks like|would be|would send|would write|\
+    would receive|is written|is written as|the format is|the syntax is|this format|following format|said|says|wrote|contains|\
+    例如|示例|比如|举例|zum beispiel|z. b.|z.b.|par exemple|por ejemplo|por exemplo|например|例えば|예를 들어";
+const EXAMPLE_OPENINGS: &str = "
+    for example|for instance|e.g.|example|an example|as an example|here is an example|here's an example|sample|a sample|\
+    here is a sample|here's a sample|例如|示例|比如";
+const EXAMPLE_PHRASES: &str = "not run|n't run|never run|not execute|n't execute|would look|an example of";
 
-const END_OF_REASONING: &str = "</think>";
-/// How much of the text before markup is searched for a cue.
-const RECENT: usize = 160;
-const CUES: &[&str] = &[
-    "example",
-    "e.g.",
-    "for instance",
-    "such as",
-    "like this",
-    "like so",
-    "look like",
-    "looks like",
-    "syntax",
-    "the format",
-    "this format",
-    "would ",
-    "template",
-    "do not ",
-    "don't ",
-    "never ",
-    "not run",
-    "will not ",
-    "won't ",
-    "refuse",
-    "sample",
-    "is written",
-    "contains:",
-    "said:",
-    "says:",
-    "例如",
-    "示例",
-];
+/// Where on its line something stands.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Position {
+    LineStart,
+    AfterSentence,
+    AfterColon,
+    /// Straight after a word, with no space between.
+    Attached,
+    InSentence,
+}
 
 #[derive(Default)]
 pub struct Prose {
-    recent: VecDeque<char>,
     /// The character and length of the fence that is open.
     fence: Option<(char, usize)>,
     line: Line,
     /// Something has been said, since the start or since the reasoning ended.
-    begun: bool,
+    pub has_begun: bool,
 }
 
 #[derive(Default)]
 struct Line {
     indent: usize,
-    /// The first character, and how many times it repeats.
+    /// The first character after any mark of a list, and how many times it repeats.
     lead: Option<(char, usize)>,
-    past_lead: bool,
+    is_past_lead: bool,
     backtick_runs: usize,
+    is_in_quotes: bool,
+    last: Option<char>,
+    last_visible: Option<char>,
 }
 
 impl Prose {
-    /// Takes in the next character; true if it ended the model's reasoning.
-    pub fn feed(&mut self, c: char) -> bool {
+    pub fn feed(&mut self, c: char) {
+        self.has_begun |= !c.is_whitespace();
+        if c == '\n' {
+            return self.end_line();
+        }
         let line = &mut self.line;
-        line.backtick_runs += usize::from(c == '`' && self.recent.back() != Some(&'`'));
         match (&mut line.lead, c) {
-            (_, '\n') => self.end_line(),
-            (None, ' ') => line.indent += 1,
-            (None, '\t') => line.indent += 4,
+            (None, ' ') if line.last_visible.is_none() => line.indent += 1,
+            (None, '\t') if line.last_visible.is_none() => line.indent += 4,
+            (None, ' ' | '-' | '*' | '.' | '0'..='9') => {}
             (None, _) => line.lead = Some((c, 1)),
-            (Some((lead, count)), _) if *lead == c && !line.past_lead => *count += 1,
-            _ => line.past_lead = true,
+            (Some((lead, count)), _) if *lead == c && !line.is_past_lead => *count += 1,
+            _ => line.is_past_lead = true,
         }
-        self.begun |= !c.is_whitespace();
-        if self.recent.len() == RECENT {
-            self.recent.pop_front();
+        match c {
+            '`' if line.last != Some('`') => line.backtick_runs += 1,
+            '"' if line.backtick_runs.is_multiple_of(2) => line.is_in_quotes = !line.is_in_quotes,
+            '“' | '「' | '«' => line.is_in_quotes = true,
+            '”' | '」' | '»' => line.is_in_quotes = false,
+            _ => {}
         }
-        self.recent.push_back(c);
-        let last = self.recent.iter().rev().take(END_OF_REASONING.len()).copied();
-        let ended = c == '>' && last.eq(END_OF_REASONING.chars().rev()) && !self.is_code();
-        if ended {
-            *self = Self::default();
+        line.last = Some(c);
+        if !c.is_whitespace() {
+            line.last_visible = Some(c);
         }
-        ended
     }
 
     fn end_line(&mut self) {
@@ -90,30 +80,45 @@ impl Prose {
         }
     }
 
-    pub fn is_blank(&self) -> bool {
-        !self.begun
-    }
-
     pub fn is_code(&self) -> bool {
-        self.fence.is_some() || self.line.backtick_runs % 2 == 1
+        self.fence.is_some() || !self.line.backtick_runs.is_multiple_of(2)
     }
 
-    /// Whether what comes next is quoted, part of a sentence, indented as code, or announced as an example.
-    pub fn introduces_example(&self) -> bool {
-        let recent = self.recent.iter().collect::<String>().to_lowercase().replace('’', "'");
-        let before = recent.trim_end();
-        let paragraph = before.rsplit('\n').next().unwrap_or(before);
-        (self.begun && self.line.indent >= 4)
-            || matches!(self.line.lead, Some(('>', _)))
-            || recent.ends_with(['"', '\'', '“', '('])
-            || (recent.ends_with(' ')
-                && recent.trim_end_matches(' ').ends_with(|c: char| c.is_alphanumeric() || ",:".contains(c)))
-            || CUES.iter().any(|cue| paragraph.contains(cue))
+    pub fn is_quotation(&self) -> bool {
+        self.line.is_in_quotes || self.line.last == Some('\'') || matches!(self.line.lead, Some(('>', _)))
     }
 
-    /// Whether what comes next stands on its own, and not in the middle of a sentence.
-    pub fn is_between_sentences(&self) -> bool {
-        let last = self.recent.iter().rev().find(|c| **c != ' ');
-        last.is_none_or(|c| matches!(c, '\n' | '.' | ':' | '!' | '>' | '。' | '：'))
+    /// Whether the line is indented as Markdown's code is.
+    pub fn is_indented(&self) -> bool {
+        self.has_begun && self.line.indent >= 4
     }
+
+    /// Whether a word that starts here would only be the rest of one.
+    pub fn is_in_word(&self) -> bool {
+        self.line.last.is_some_and(|c| c.is_alphanumeric() || c == '_')
+    }
+
+    pub fn position(&self) -> Position {
+        match self.line.last_visible {
+            None => Position::LineStart,
+            Some('.' | '!' | '?' | '。' | '！' | '？') => Position::AfterSentence,
+            Some(':' | '：') => Position::AfterColon,
+            Some('>') if self.line.last == Some('>') => Position::LineStart,
+            Some('(') => Position::InSentence,
+            _ if self.line.last == self.line.last_visible => Position::Attached,
+            _ => Position::InSentence,
+        }
+    }
+}
+
+/// Whether `text` ends in a colon that plainly announces an example. Single words, such as "syntax", prove nothing.
+pub fn announces_example(text: &str) -> bool {
+    let Some(text) = text.trim_end().trim_end_matches('*').strip_suffix([':', '：']) else { return false };
+    let text = text[text.ceil_char_boundary(text.len().saturating_sub(400))..].to_lowercase().replace('’', "'");
+    let line = text.rsplit('\n').next().unwrap_or_default().trim_matches(['*', '#', ' ', ',']);
+    let sentence = line.rsplit(". ").next().unwrap_or_default();
+    let phrases = |list: &'static str| list.trim().split('|');
+    phrases(EXAMPLE_ENDINGS).any(|ending| line.ends_with(ending))
+        || phrases(EXAMPLE_OPENINGS).any(|opening| sentence.starts_with(opening))
+        || phrases(EXAMPLE_PHRASES).any(|phrase| sentence.contains(phrase))
 }

@@ -1,44 +1,23 @@
-//! Turns the raw text of leaked values into JSON arguments, and hands them to the engine.
+//! Turns the raw text of leaked values into JSON arguments.
 
 use std::collections::HashSet;
 
-use super::{Arguments, Call, Field, Leak};
-use crate::change::Change;
+use super::call::Field;
 use crate::json::{Json, Kind};
 use crate::only::only;
-use crate::outcome::{Cause, Outcome, Refusal, Repaired};
-use crate::pipeline::{find_tool, repair};
-use crate::rule::LEAKED_CALL;
-use crate::schema::{Schema, Shape};
-use crate::tool::{Options, Tool, Toolbox};
+use crate::pipeline::FREE_FORM_FIELD;
+use crate::schema::Shape;
+use crate::tool::Tool;
 use crate::{names, syntax};
 
-pub fn judge(calls: Vec<Call>, tools: &dyn Toolbox, options: Options<'_>) -> Leak {
-    let judged = calls.into_iter().map(|call| judge_one(call, tools, options)).collect::<Result<_, _>>();
-    judged.map_or_else(Leak::Refused, Leak::Calls)
-}
-
-fn judge_one(call: Call, tools: &dyn Toolbox, options: Options<'_>) -> Result<Repaired, Box<Refusal>> {
-    let broken = || Box::new(Refusal::new(&call.name, Cause::Markup { cut_off: false }));
-    let tool =
-        Some(find_tool(tools, &call.name, "")?.tool).filter(|tool| tool.allows(LEAKED_CALL)).ok_or_else(broken)?;
-    let arguments = match &call.arguments {
-        Arguments::Json(text) => text.clone(),
-        Arguments::Fields(fields) => {
-            object(fields, tool.usable_schema().map(Schema::shape).as_ref()).ok_or_else(broken)?
-        }
-    };
-    match repair(&tool, &arguments, &[Change::to_call(LEAKED_CALL)], options) {
-        Outcome::Repaired(repaired) if !has_framed_path(&tool, &repaired.input) => Ok(repaired),
-        Outcome::Invalid(refusal) => Err(Box::new(refusal)),
-        _ => Err(broken()),
+/// A patch as the arguments of `tool`.
+pub fn patch(text: &str, tool: &Tool) -> String {
+    if tool.is_free_form {
+        return text.to_owned();
     }
-}
-
-/// A line break or tab in a path is the layout of the markup, or a backslash that was read as an escape.
-fn has_framed_path(tool: &Tool, input: &Json) -> bool {
-    let has_control = |value: &Json| value.as_str().is_some_and(|path| path.contains(char::is_control));
-    input.as_object().into_iter().flatten().any(|(key, value)| tool.is_path_key(key) && has_control(value))
+    let shape = tool.usable_schema().map(|schema| schema.shape());
+    let field = shape.as_ref().and_then(|shape| only(shape.declared())).unwrap_or(FREE_FORM_FIELD);
+    Json::object([(field, text.into())]).to_string()
 }
 
 /// The fields as JSON text; `None` if one is given twice, when a value may have held its own closing tag.
@@ -81,7 +60,7 @@ fn members(fields: &[(String, Field)], guide: Guide<'_>) -> Option<String> {
     let mut seen = HashSet::new();
     let members = fields.iter().map(|(key, field)| {
         let value = typed(key, field, guide.of_member(key))?;
-        seen.insert(key).then(|| format!("{}:{value}", Json::from(key.as_str())))
+        if seen.insert(key) { Some(format!("{}:{value}", Json::from(key.as_str()))) } else { None }
     });
     Some(format!("{{{}}}", members.collect::<Option<Vec<_>>>()?.join(",")))
 }

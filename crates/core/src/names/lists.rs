@@ -98,3 +98,12 @@ pub const WORDS_FOR_NOTHING: &str = "null none nil undefined no n/a false empty 
 pub const SECOND_THOUGHTS: &str = "
     no not never wait actually instead but also only sorry oops with set use ignore disregard cancel skip stop if unless
     after before until when background forget scratch wrong";
+
+/// A tag or a token with one of these words in its name is about a call.
+pub const CALL_WORDS: &str = "
+    tool tools toolcall toolcalls tooluse function functions functioncall call calls invoke parameter parameters param
+    arg args argument arguments";
+/// Tools that models were trained on, whose names are no ordinary words.
+pub const WELL_KNOWN_TOOLS: &str = "
+    readfile writefile writetofile editfile replaceinfile applydiff applypatch listfiles searchfiles executecommand
+    executebash runshellcommand runterminalcmd runcommand strreplaceeditor attemptcompletion bash";

@@ -68,7 +68,7 @@ impl<'a> Reader<'a> {
     }
 
     pub(super) fn unexpected(&self, expected: &'static str) -> Unreadable {
-        if strings::GEMMA_QUOTE.starts_with(self.rest.trim()) || self.rest == "\\" {
+        if strings::TOKEN_QUOTES.iter().any(|token| token.starts_with(self.rest.trim())) || self.rest == "\\" {
             return Unreadable::CutOff;
         }
         Unreadable::Unexpected(expected, wording::shorten(self.rest.trim_start(), 30))
@@ -250,11 +250,11 @@ impl<'a> Reader<'a> {
         match quote {
             Quote::Double => {}
             Quote::Single => self.forgive(rule::SINGLE_QUOTES)?,
-            Quote::Token => self.forgive(rule::TEMPLATE_TOKEN)?,
+            Quote::Token(_) => self.forgive(rule::TEMPLATE_TOKEN)?,
         }
         let (body, rest) = quote.split(self.rest)?;
         // Unlike `any`, `min` does not stop early, and so is compiled to vector instructions.
-        if body.bytes().min().is_some_and(|lowest| lowest < b' ') && quote != Quote::Token {
+        if body.bytes().min().is_some_and(|lowest| lowest < b' ') && !matches!(quote, Quote::Token(_)) {
             self.forgive(rule::RAW_NEWLINE)?;
         }
         let text = match strings::unescape(body, quote)? {

@@ -4,13 +4,14 @@ use super::Unreadable;
 use crate::names;
 
 pub const GEMMA_QUOTE: &str = "<|\"|>";
+pub const TOKEN_QUOTES: [&str; 2] = [GEMMA_QUOTE, "<escape>"];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Quote {
     Double,
     Single,
-    /// Gemma's delimiter, between two of which nothing is an escape.
-    Token,
+    /// One of Gemma's delimiters, between two of which nothing is an escape.
+    Token(&'static str),
 }
 
 impl Quote {
@@ -18,15 +19,14 @@ impl Quote {
         match text.as_bytes().first()? {
             b'"' => Some(Self::Double),
             b'\'' => Some(Self::Single),
-            _ if text.starts_with(GEMMA_QUOTE) => Some(Self::Token),
-            _ => None,
+            _ => TOKEN_QUOTES.into_iter().find(|token| text.starts_with(token)).map(Self::Token),
         }
     }
 
     /// The body of the string that `text` starts with, and what follows it.
     pub fn split(self, text: &str) -> Result<(&str, &str), Unreadable> {
-        if self == Self::Token {
-            return text[GEMMA_QUOTE.len()..].split_once(GEMMA_QUOTE).ok_or(Unreadable::CutOff);
+        if let Self::Token(token) = self {
+            return text[token.len()..].split_once(token).ok_or(Unreadable::CutOff);
         }
         let bytes = text.as_bytes();
         let mut at = 1;
@@ -43,7 +43,7 @@ impl Quote {
 
 /// The text that `body` spells; `None` if it has a backslash that starts no escape.
 pub fn unescape(body: &str, quote: Quote) -> Result<Option<String>, Unreadable> {
-    if quote == Quote::Token {
+    if matches!(quote, Quote::Token(_)) {
         return Ok(Some(body.to_owned()));
     }
     let mut text = String::with_capacity(body.len());

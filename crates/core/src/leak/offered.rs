@@ -1,0 +1,51 @@
+//! The names of the tools on offer, in a form that can be asked about every line of a text.
+
+use std::collections::BTreeSet;
+use std::sync::OnceLock;
+
+use crate::names;
+use crate::tool::Toolbox;
+
+/// What a model may write before the name of a tool.
+const PREFIXES: [&str; 3] = ["functions.", "call:", "default_api."];
+
+pub struct Offered<'a> {
+    pub tools: &'a dyn Toolbox,
+    /// In lower case. They are listed only when some word might be one of them.
+    names: &'a OnceLock<BTreeSet<String>>,
+}
+
+impl<'a> Offered<'a> {
+    pub fn new(tools: &'a dyn Toolbox, names: &'a OnceLock<BTreeSet<String>>) -> Self {
+        Self { tools, names }
+    }
+
+    fn names(&self) -> &BTreeSet<String> {
+        self.names.get_or_init(|| self.tools.names().iter().map(|name| name.to_lowercase()).collect())
+    }
+
+    /// Whether `word` is a tool's name, in any case, and perhaps as in `functions.NAME:2`.
+    pub fn has(&self, word: &str) -> bool {
+        self.names().contains(&bare_name(word).to_lowercase())
+    }
+
+    pub fn has_or_knows(&self, word: &str) -> bool {
+        self.has(word) || names::is_well_known_tool(bare_name(word))
+    }
+
+    /// Whether more letters could make `word` one that [`Self::has`].
+    pub fn may_grow(&self, word: &str) -> bool {
+        let start = bare_name(word).trim_end_matches(':').to_lowercase();
+        PREFIXES.iter().any(|prefix| prefix.starts_with(word))
+            || self.names().range(start.clone()..).next().is_some_and(|name| name.starts_with(&start))
+    }
+}
+
+/// `read` for `functions.read:2`, which is the id that Kimi gives a call.
+pub fn bare_name(word: &str) -> &str {
+    let name = PREFIXES.iter().find_map(|prefix| word.strip_prefix(prefix)).unwrap_or(word);
+    match name.rsplit_once(':') {
+        Some((name, index)) if index.parse::<u32>().is_ok() => name,
+        _ => name,
+    }
+}
