@@ -61,6 +61,8 @@ rules! {
     TOOL_NAME = "tool_name", Name, Tool, "the name {before} was read as {name}";
     /// `edit({"path": "a"})` is `edit`, with those arguments.
     ARGUMENTS_IN_NAME = "arguments_in_name", Name, Tool, "the name {before} was read as {name}";
+    /// `execute_bash` is `Bash`, where that is the one tool on offer that runs commands.
+    FOREIGN_TOOL = "foreign_tool", Name, Tool, "{before} is another harness's tool and was sent to {name}";
 
     /// No text at all is `{}`.
     BLANK_ARGUMENTS = "blank_arguments", Syntax, Form, "blank arguments were read as {}";
@@ -148,6 +150,10 @@ rules! {
     FIELD_NEST = "field_nest", Shape, Key, "{from} was moved to {field}";
     /// `search_query` is `query`.
     KEY_CONTAINED = "key_contained", Shape, Key, "{from} was read as {key}";
+    /// `{"start_line": 5, "end_line": 9}` is `{"offset": 5, "limit": 5}`, for a tool that reads files.
+    FOREIGN_KEY = "foreign_key", Shape, Key, "{from} is another harness's key and was read as {key}";
+    /// `{"path": "a", "explanation": "To see it"}` is `{"path": "a"}`, for a tool with a role.
+    REMARK_KEY = "remark_key", Shape, Key, "the remark in {field} is not a field and was left out";
     /// `{"path": "a", "extra": null}` is `{"path": "a"}`.
     EMPTY_UNKNOWN_KEY = "empty_unknown_key", Shape, Key, "the unknown and empty {field} was left out";
     /// `{}` is `{"limit": 10}`, if `limit` is required and 10 is its default.
@@ -159,4 +165,6 @@ rules! {
     PATH_DECORATION = "path_decoration", Normalize, Path, "{field} had chat formatting in a path and was read as {path}";
     /// `3.0` is `3`, where an integer is wanted.
     WHOLE_FLOAT = "whole_float", Normalize, Type, "{field} was read as the integer {after}";
+    /// An old text with spaces, where the file has tabs, is the file's own text.
+    NEAR_MISS_EDIT = "near_miss_edit", Normalize, Value, "{field} differed from the file in layout, and was matched to it";
 }
