@@ -102,7 +102,7 @@ impl Answer {
             Outcome::Invalid(refusal) => Self {
                 outcome: "invalid",
                 telemetry: Some(format!("tool_input_invalid:{}", refusal.name)),
-                note: Some(refusal.note()),
+                note: Some(refusal.note_with_lines()),
                 cause: Some(refusal.cause.name()),
                 name: Some(refusal.name),
                 ..Self::default()

@@ -4,6 +4,16 @@
 pub trait Files {
     /// Whether anything has this path. If so, what looks like decoration is a part of its name.
     fn exists(&self, path: &str) -> bool;
+
+    /// Whether it is seen that nothing has this path. Only then may "create" be read as "write".
+    fn is_absent(&self, _path: &str) -> bool {
+        false
+    }
+
+    /// The text of the file, if it may be looked at. Edits that nearly match are repaired against it.
+    fn read(&self, _path: &str) -> Option<String> {
+        None
+    }
 }
 
 /// No files at all.

@@ -13,6 +13,8 @@ mod read;
 mod tag;
 mod typing;
 
+use std::borrow::Cow;
+
 use call::{Arguments, LeakedCall};
 pub use detector::Detector;
 use read::End;
@@ -20,7 +22,7 @@ use read::End;
 use crate::change::Change;
 use crate::json::Json;
 use crate::outcome::{Cause, Outcome, Refusal, Repaired, note, your_call};
-use crate::pipeline::{find_tool, repair};
+use crate::pipeline::{find_tool, repair_call};
 use crate::rule::{LEAKED_CALL, PYTHON_LITERAL, Stage};
 use crate::schema::Schema;
 use crate::tool::{Options, Tool, Toolbox};
@@ -64,7 +66,11 @@ pub fn find(text: &str, tools: &dyn Toolbox, options: Options<'_>) -> Option<(Le
 
 fn judge(call: &LeakedCall, tools: &dyn Toolbox, options: Options<'_>) -> Result<Repaired, Box<Refusal>> {
     let refusal = |cause| Box::new(Refusal::new(&call.name, cause));
-    let tool = find_tool(tools, &call.name, "")?.tool;
+    // Another harness's tool has no schema here, and its values stay text until it has been translated.
+    let tool = match find_tool(tools, &call.name, "") {
+        Some(found) => found.tool,
+        None => Cow::Owned(tools.unlisted(&call.name).unwrap_or_else(|| Tool::named(&call.name))),
+    };
     if !tool.allows(LEAKED_CALL) {
         return Err(refusal(Cause::SentAsText));
     }
@@ -82,7 +88,7 @@ fn judge(call: &LeakedCall, tools: &dyn Toolbox, options: Options<'_>) -> Result
         Arguments::Patch(patch) => Some(typing::patch(patch, &tool)),
     };
     let broken = || refusal(Cause::Markup { cut_off: false });
-    match repair(&tool, &arguments.ok_or_else(broken)?, &changes, options) {
+    match repair_call(tools, &tool.name, &arguments.ok_or_else(broken)?, &changes, options) {
         Outcome::Repaired(repaired) if !has_framed_path(&tool, &repaired.input) => Ok(repaired),
         Outcome::Invalid(refusal) => Err(Box::new(refusal)),
         _ => Err(broken()),

@@ -16,6 +16,7 @@
 
 mod change;
 mod definition;
+mod edit;
 mod field_path;
 #[warn(missing_docs)]
 mod files;
@@ -26,6 +27,7 @@ mod only;
 mod outcome;
 mod paths;
 mod pipeline;
+mod role;
 mod rule;
 mod schema;
 mod syntax;
@@ -46,14 +48,16 @@ pub use typed::{Executor, FilePath, Noted, RetryNote, from_str, from_str_in};
 pub mod engine {
     pub use crate::change::Change;
     pub use crate::definition::Definition;
+    pub use crate::edit::FilesAhead;
     pub use crate::field_path::FieldPath;
     pub use crate::files::{Files, NoFiles};
     pub use crate::json::{Json, Kind};
     pub use crate::outcome::{Cause, NOTE_PREFIX, Outcome, Refusal, Repaired, note};
     pub use crate::paths::is_patch;
-    pub use crate::pipeline::{FREE_FORM_FIELD, MAX_BYTES, repair, repair_call};
+    pub use crate::pipeline::{MAX_BYTES, repair, repair_call};
+    pub use crate::role::{Fields, Job, Role, Slot};
     pub use crate::schema::ToolSchema;
-    pub use crate::tool::{Options, SchemaFree, Tool, Toolbox, UserEdit, UserRule, Validation};
+    pub use crate::tool::{FREE_FORM_FIELD, Options, SchemaFree, Tool, Toolbox, UserEdit, UserRule, Validation};
 
     pub mod leak {
         pub use crate::leak::*;

@@ -219,6 +219,6 @@ pub fn speaks_of_calls(tag: &str) -> bool {
     words(&tag.replace([':', '▁'], "_")).iter().any(|word| among(CALL_WORDS, word))
 }
 
-pub fn is_well_known_tool(name: &str) -> bool {
-    among(WELL_KNOWN_TOOLS, name)
+pub fn has_verb(name: &str) -> bool {
+    words(name).iter().any(|word| is_verb(word))
 }

@@ -1,6 +1,7 @@
 //! What the engine makes of a call, and the notes that tell the model.
 
 use crate::change::Change;
+use crate::edit::Miss;
 use crate::field_path::FieldPath;
 use crate::json::Json;
 use crate::syntax::{MAX_BYTES, MAX_DEPTH, MAX_VALUES, Unreadable};
@@ -42,6 +43,7 @@ pub enum Cause {
     },
     Syntax(Unreadable),
     Schema(Vec<Fault>),
+    MissedEdit(Box<Miss>),
     /// The call came as text, and its markup is broken or cut off.
     Markup {
         cut_off: bool,
@@ -149,6 +151,7 @@ impl Cause {
             Self::Syntax(Unreadable::LoneSurrogate) => "not_unicode",
             Self::Syntax(_) => "broken_json",
             Self::Schema(_) => "schema",
+            Self::MissedEdit(_) => "missed_edit",
             Self::Markup { .. } => "broken_markup",
             Self::SentAsText => "sent_as_text",
             Self::TooLarge => "too_large",
@@ -183,6 +186,7 @@ impl Refusal {
                 let faults = wording::some_of(faults.iter().map(|fault| fault.message.clone()), 8, "; ");
                 format!("{call} is not valid: {faults}")
             }
+            Cause::MissedEdit(miss) => format!("in {call}, {}", miss.summary()),
             Cause::Markup { .. } => format!("the markup of {call} cannot be read"),
             Cause::SentAsText => format!("{call} arrived as text"),
             Cause::TooLarge => format!("{call} is over {} MB, too large to check", MAX_BYTES >> 20),
@@ -194,6 +198,12 @@ impl Refusal {
         note(&format!("{}. {}", self.summary(), self.advice()))
     }
 
+    /// The note with the nearest lines of the file, for a model that is known to be allowed to see them.
+    pub fn note_with_lines(&self) -> String {
+        let advice = if let Cause::MissedEdit(miss) = &self.cause { miss.advice_with_lines() } else { None };
+        advice.map_or_else(|| self.note(), |advice| note(&format!("{}. {advice}", self.summary())))
+    }
+
     /// What to send instead.
     pub(crate) fn advice(&self) -> String {
         match (&self.cause, &self.outline) {
@@ -202,6 +212,7 @@ impl Refusal {
             (Cause::Syntax(Unreadable::CutOff) | Cause::Markup { cut_off: true }, _) => {
                 "Send the whole call again, or split long content over several smaller calls.".to_owned()
             }
+            (Cause::MissedEdit(miss), _) => miss.advice().to_owned(),
             // The note of a leak asks for the call again by itself.
             (Cause::Markup { .. } | Cause::SentAsText, _) => String::new(),
             _ if self.is_unjudged() => "Send a smaller or plainer call.".to_owned(),

@@ -74,7 +74,7 @@ fn unwrapped(path: &str) -> Option<String> {
     }
 }
 
-fn is_absolute(path: &str) -> bool {
+pub fn is_absolute(path: &str) -> bool {
     path.starts_with(['/', '\\', '~']) || path.as_bytes().get(1) == Some(&b':')
 }
 

@@ -1,6 +1,8 @@
 //! The stages that a call passes, in order. It is repaired wholly or not at all.
 
 mod final_checks;
+mod foreign_keys;
+mod foreign_tool;
 mod free_form;
 mod hints;
 mod ignored_keys;
@@ -12,11 +14,12 @@ mod shape;
 mod tool_name;
 mod user_rules;
 
-pub use free_form::FIELD as FREE_FORM_FIELD;
+use foreign_tool::ForeignCall;
 use session::Session;
 pub use tool_name::find_tool;
 
 use crate::change::Change;
+use crate::edit;
 use crate::field_path::FieldPath;
 use crate::json::Json;
 use crate::outcome::{Cause, Outcome, Refusal, Repaired};
@@ -24,7 +27,6 @@ use crate::schema::{describe, faults};
 pub use crate::syntax::MAX_BYTES;
 use crate::tool::{Options, Tool, Toolbox, UserRule};
 
-/// Judges a call by name and raw arguments, after the `earlier` changes that were made to it.
 pub fn repair_call(
     tools: &dyn Toolbox,
     name: &str,
@@ -32,16 +34,23 @@ pub fn repair_call(
     earlier: &[Change],
     options: Options<'_>,
 ) -> Outcome {
-    match find_tool(tools, name, arguments) {
-        Ok(found) if !earlier.iter().all(|change| found.tool.allows(change.rule)) => {
-            Outcome::Invalid(Refusal::new(name, Cause::UnknownTool { nearest: Some(found.tool.name.clone()) }))
-        }
-        Ok(found) => {
-            let changes = [earlier, found.change.as_slice()].concat();
-            repair(&found.tool, found.arguments.as_deref().unwrap_or(arguments), &changes, options)
-        }
-        Err(refusal) => Outcome::Invalid(*refusal),
+    let unknown = |nearest| Outcome::Invalid(Refusal::new(name, Cause::UnknownTool { nearest }));
+    let found = find_tool(tools, name, arguments);
+    let unlisted = if found.is_none() { tools.unlisted(name) } else { None };
+    if found.is_none()
+        && unlisted.as_ref().is_none_or(|tool| tool.schema.is_none())
+        && let Some(outcome) = (ForeignCall { tools, name, arguments, earlier, options }).outcome()
+    {
+        return outcome;
     }
+    let Some(found) = found.or(unlisted.map(tool_name::Found::from)) else {
+        return unknown(tool_name::slip_for(tools, name));
+    };
+    if !earlier.iter().all(|change| found.tool.allows(change.rule)) {
+        return unknown(Some(found.tool.name.clone()));
+    }
+    let changes = [earlier, found.change.as_slice()].concat();
+    repair(&found.tool, found.arguments.as_deref().unwrap_or(arguments), &changes, options)
 }
 
 /// The same for a call to `tool`.
@@ -63,11 +72,17 @@ fn run_stages(session: &mut Session<'_>, mut user_rules: Vec<&UserRule>, argumen
     let mut value = read::arguments(session, arguments)?;
     apply_hints(session, &mut user_rules, &mut value);
 
-    let schema = session.tool.usable_schema();
+    let (schema, role) = (session.tool.usable_schema(), session.tool.role());
+    if let Some(role) = &role {
+        foreign_keys::convert(session, role, &mut value);
+    }
     let mut as_sent = None;
     match schema {
         Some(schema) if schema.is_valid(&value) => {}
         Some(schema) => {
+            if role.is_some() {
+                foreign_keys::drop_remarks(session, &mut value);
+            }
             as_sent = Some(value.clone());
             shape::fix(session, &mut value, &schema.shape());
             // The fields that hints and rules name may have been inside an envelope, or a string.
@@ -78,9 +93,7 @@ fn run_stages(session: &mut Session<'_>, mut user_rules: Vec<&UserRule>, argumen
         None => schema_free::fix(session, &mut value),
     }
     normalize::fix(session, &mut value);
-    if let Some(schema) = schema {
-        ignored_keys::place(session, &mut value, schema, as_sent.as_ref())?;
-    }
+    place_strays(session, &mut value, role.is_some(), as_sent.as_ref())?;
     hints::fill_pairs(session, &mut value);
 
     if let Some(schema) = schema
@@ -89,10 +102,32 @@ fn run_stages(session: &mut Session<'_>, mut user_rules: Vec<&UserRule>, argumen
     {
         return Err(session.refusal(faults::find(as_sent.as_ref().unwrap_or(&value), &schema.shape())));
     }
-    match final_checks::first_fault(session, &value, &FieldPath::default()) {
-        Some(fault) => Err(Cause::Schema(vec![fault])),
-        None => Ok(value),
+    if let Some(fault) = final_checks::first_fault(session, &value, &FieldPath::default()) {
+        return Err(Cause::Schema(vec![fault]));
     }
+    if let Some(role) = &role {
+        let matched = edit::match_to_file(session.tool, role, &mut value, session.options.files);
+        let changes = matched.map_err(Cause::MissedEdit)?.changes;
+        if !changes.is_empty() {
+            session.changes.extend(changes);
+            // The edit would have failed, so a key that the tool ignores, such as `dry_run`, has only now come to matter.
+            place_strays(session, &mut value, true, None)?;
+        }
+    }
+    Ok(value)
+}
+
+fn place_strays(
+    session: &mut Session<'_>,
+    value: &mut Json,
+    has_role: bool,
+    as_sent: Option<&Json>,
+) -> Result<(), Cause> {
+    let Some(schema) = session.tool.usable_schema() else { return Ok(()) };
+    if has_role && !session.changes.is_empty() {
+        foreign_keys::drop_remarks(session, value);
+    }
+    ignored_keys::place(session, value, schema, as_sent)
 }
 
 /// True if they changed anything.

@@ -151,7 +151,7 @@ rules! {
     /// `search_query` is `query`.
     KEY_CONTAINED = "key_contained", Shape, Key, "{from} was read as {key}";
     /// `{"start_line": 5, "end_line": 9}` is `{"offset": 5, "limit": 5}`, for a tool that reads files.
-    FOREIGN_KEY = "foreign_key", Shape, Key, "{from} is another harness's key and was read as {key}";
+    FOREIGN_KEY = "foreign_key", Shape, Key, "{field} is another harness's key and was read as {after}";
     /// `{"path": "a", "explanation": "To see it"}` is `{"path": "a"}`, for a tool with a role.
     REMARK_KEY = "remark_key", Shape, Key, "the remark in {field} is not a field and was left out";
     /// `{"path": "a", "extra": null}` is `{"path": "a"}`.

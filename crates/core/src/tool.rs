@@ -11,8 +11,12 @@ use crate::field_path::FieldPath;
 use crate::files::Files;
 use crate::json::{Json, Object};
 use crate::names;
+use crate::role::{Fields, Job, Role, Slot, known};
 use crate::rule::{Effect, Rule, Stage};
 use crate::schema::{Schema, ToolSchema};
+
+/// The field that the text of a free-form tool stands in, for hints and contracts. It is the one that Codex shows to hooks.
+pub const FREE_FORM_FIELD: &str = "command";
 
 /// The tools that a model may call.
 pub trait Toolbox {
@@ -24,6 +28,21 @@ pub trait Toolbox {
 
     /// What is known of a tool that [`Toolbox::names`] lacks, if it may exist all the same.
     fn unlisted(&self, _name: &str) -> Option<Tool> {
+        None
+    }
+
+    /// The tool to which the user has given this as a further name.
+    fn also_named(&self, _name: &str) -> Option<String> {
+        None
+    }
+
+    /// Whether this is a tool of the harness's or the user's that is not on offer. No other may stand in for it.
+    fn is_turned_off(&self, _name: &str) -> bool {
+        false
+    }
+
+    /// Whether the harness has a tool of its own for `job`, on offer or not. `None` if the harness is not known.
+    fn has_built_in(&self, _job: Job) -> Option<bool> {
         None
     }
 }
@@ -71,6 +90,9 @@ pub struct Hints {
     pub together: Vec<Object>,
     pub disable: Vec<String>,
     pub rules: Vec<UserRule>,
+    pub job: Option<Job>,
+    /// The fields of its role, where their names do not tell.
+    pub fields: Fields,
 }
 
 /// A repair of the user's own.
@@ -171,7 +193,39 @@ impl Tool {
 
     /// Whether it is known to change nothing, so that to run it with less than the model said can do no harm.
     pub fn only_reads(&self) -> bool {
-        self.read_only.unwrap_or_else(|| names::is_reading_tool(&self.name))
+        let by_role = || self.role().map(|role| role.job.only_reads());
+        self.read_only.or_else(by_role).unwrap_or_else(|| names::is_reading_tool(&self.name))
+    }
+
+    /// The role that the registry gives it, or else the one that its name and its fields are well known for.
+    pub fn role(&self) -> Option<Role> {
+        let schema = self.schema.as_ref().map_or(&Json::Null, ToolSchema::document);
+        let mut role = match self.hints.job.or(known::job_of(&self.name).filter(|_| self.is_free_form)) {
+            Some(job) => known::role_with(job, &self.name, schema),
+            None if self.validation == Validation::Untrusted => return None,
+            None => return known::recognise(&self.name, schema),
+        };
+        role.fields.retain(|_, key| !self.hints.fields.values().any(|declared| declared == key));
+        role.fields.extend(self.hints.fields.clone());
+        if self.is_free_form {
+            role.fields = Fields::from([(Slot::Patch, FREE_FORM_FIELD.to_owned())]);
+        }
+        if role.lacks().is_none() { Some(role) } else { None }
+    }
+
+    /// Whether its name has that of an MCP server before it.
+    pub(crate) fn is_of_server(&self) -> bool {
+        known::without_server(&self.name).is_some()
+    }
+
+    pub(crate) fn required(&self) -> impl Iterator<Item = &str> {
+        self.schema.iter().flat_map(|schema| schema.document().list("required")).filter_map(Json::as_str)
+    }
+
+    /// Whether it has a field at the top that `key` may be a spelling of.
+    pub(crate) fn has_field_like(&self, key: &str) -> bool {
+        let declared = self.schema.iter().filter_map(|schema| schema.document().at("properties").as_object());
+        declared.flat_map(Object::keys).any(|real| names::is_misspelling(key, real))
     }
 
     /// Whether the field at `at` may hold a path. This is reason to refuse a repair, never to make one.

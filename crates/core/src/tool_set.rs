@@ -117,7 +117,7 @@ impl ToolSet {
                 note: None,
             },
             Outcome::Repaired(repaired) => repaired.into(),
-            Outcome::Invalid(refusal) => Judgement::invalid(&refusal.name, refusal.note()),
+            Outcome::Invalid(refusal) => Judgement::invalid(&refusal.name, refusal.note_with_lines()),
         }
     }
 

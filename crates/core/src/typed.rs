@@ -86,7 +86,7 @@ fn noted(outcome: Outcome) -> Result<Noted<Json>, RetryNote> {
     match outcome {
         Outcome::Valid(value) => Ok(Noted { value, note: None }),
         Outcome::Repaired(repaired) => Ok(Noted { note: Some(repaired.note()), value: repaired.input }),
-        Outcome::Invalid(refusal) => Err(RetryNote(refusal.note())),
+        Outcome::Invalid(refusal) => Err(RetryNote(refusal.note_with_lines())),
     }
 }
 

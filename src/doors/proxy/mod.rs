@@ -81,7 +81,7 @@ impl Proxy {
     pub fn start(setup: Setup, listener: TcpListener) -> Result<(Arc<Self>, Runtime)> {
         let Setup { home, folder, upstream, harness, allows_remote, tell } = setup;
         ensure!(!upstream.is_at(listener.local_addr()?), "the upstream is the proxy's own address");
-        let folder = Folder::new(folder);
+        let folder = Folder::unread(folder);
         let (warnings, notes, tally, has_served) = Default::default();
         let proxy =
             Arc::new(Self { home, folder, upstream, harness, allows_remote, tell, warnings, notes, tally, has_served });

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
-use crate::names;
+use crate::role::known;
 use crate::tool::Toolbox;
 
 /// What a model may write before the name of a tool.
@@ -30,7 +30,9 @@ impl<'a> Offered<'a> {
     }
 
     pub fn has_or_knows(&self, word: &str) -> bool {
-        self.has(word) || names::is_well_known_tool(bare_name(word))
+        // A tag such as `<view>`, or a word such as "open", is no sign of a call by itself.
+        let name = bare_name(word);
+        self.has(word) || name == "bash" || (name.contains('_') && known::is_tool(name))
     }
 
     /// Whether more letters could make `word` one that [`Self::has`].

@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use super::call::Field;
 use crate::json::{Json, Kind};
 use crate::only::only;
-use crate::pipeline::FREE_FORM_FIELD;
 use crate::schema::Shape;
+use crate::tool::FREE_FORM_FIELD;
 use crate::tool::Tool;
 use crate::{names, syntax};
 

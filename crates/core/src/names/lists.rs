@@ -103,7 +103,3 @@ pub const SECOND_THOUGHTS: &str = "
 pub const CALL_WORDS: &str = "
     tool tools toolcall toolcalls tooluse function functions functioncall call calls invoke parameter parameters param
     arg args argument arguments";
-/// Tools that models were trained on, whose names are no ordinary words.
-pub const WELL_KNOWN_TOOLS: &str = "
-    readfile writefile writetofile editfile replaceinfile applydiff applypatch listfiles searchfiles executecommand
-    executebash runshellcommand runterminalcmd runcommand strreplaceeditor attemptcompletion bash";

@@ -5,11 +5,9 @@ use crate::json::Json;
 use crate::only::only;
 use crate::outcome::{Cause, Refusal};
 use crate::syntax::{self, Unreadable};
-use crate::tool::{Options, Tool, Validation};
+use crate::tool::{FREE_FORM_FIELD, Options, Tool, Validation};
 use crate::{names, paths, rule};
 
-/// The field that the text stands in, for hints and contracts. It is the one that Codex shows to hooks.
-pub const FIELD: &str = "command";
 const MOST_LAYERS: usize = 4;
 
 /// A free-form call in the form that the other stages take.
@@ -25,7 +23,7 @@ pub fn as_json_call(tool: &Tool, sent: &str, options: Options<'_>) -> Result<Jso
         ..Refusal::new(&tool.name, cause)
     })?;
     let tool = Tool { is_free_form: false, validation: Validation::Skip, ..tool.clone() };
-    Ok(JsonCall { tool, arguments: Json::object([(FIELD, text.into())]).to_string(), changes })
+    Ok(JsonCall { tool, arguments: Json::object([(FREE_FORM_FIELD, text.into())]).to_string(), changes })
 }
 
 /// The text without what it came wrapped in. Only a patch says itself where it starts: any other text may be meant

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use crate::change::Change;
 use crate::json::{Json, Object};
 use crate::only::only;
-use crate::outcome::{Cause, Refusal};
+use crate::role::known;
 use crate::syntax::{self, Reader};
 use crate::tool::{Tool, Toolbox};
 use crate::{names, rule, template, wording};
@@ -22,20 +22,32 @@ pub struct Found<'t> {
     pub change: Option<Change>,
 }
 
-pub fn find_tool<'t>(tools: &'t dyn Toolbox, name: &str, arguments: &str) -> Result<Found<'t>, Box<Refusal>> {
-    let as_named = |tool| Found { tool, arguments: None, change: None };
+impl From<Tool> for Found<'_> {
+    fn from(tool: Tool) -> Self {
+        Self { tool: Cow::Owned(tool), arguments: None, change: None }
+    }
+}
+
+/// The offered tool that has this name, in some spelling.
+pub fn find_tool<'t>(tools: &'t dyn Toolbox, name: &str, arguments: &str) -> Option<Found<'t>> {
     if let Some(tool) = tools.get(name) {
-        return Ok(as_named(tool));
+        return Some(Found { tool, arguments: None, change: None });
     }
-    let offered = tools.names();
-    if let Some(found) = respelled(tools, &offered, name, arguments) {
-        return Ok(found);
+    if let Some(tool) = tools.also_named(name).and_then(|real| tools.get(&real))
+        && tool.allows(rule::TOOL_NAME)
+    {
+        return Some(Found { change: Some(Change::of_name(rule::TOOL_NAME, name, &tool.name)), tool, arguments: None });
     }
-    if let Some(tool) = tools.unlisted(name) {
-        return Ok(as_named(Cow::Owned(tool)));
-    }
-    let nearest = wording::nearest(name, offered.iter().map(String::as_str)).map(str::to_owned);
-    Err(Box::new(Refusal::new(name, Cause::UnknownTool { nearest })))
+    respelled(tools, &tools.names(), name, arguments)
+}
+
+/// The offered tool that `name` is a slip of the pen for. A well-known name is meant as it stands.
+pub fn slip_for(tools: &dyn Toolbox, name: &str) -> Option<String> {
+    let typed = wording::shorten(name, 128).to_lowercase();
+    let distance = |tool: &String| strsim::damerau_levenshtein(&typed, &tool.to_lowercase());
+    let nearest = tools.names().into_iter().min_by_key(distance)?;
+    let most = if typed.len() < 10 { 1 } else { 2 };
+    if distance(&nearest) <= most && !known::is_tool(name) { Some(nearest) } else { None }
 }
 
 fn respelled<'t>(tools: &'t dyn Toolbox, offered: &[String], name: &str, arguments: &str) -> Option<Found<'t>> {
@@ -113,7 +125,7 @@ fn tagged_arguments(mut text: &str) -> Option<String> {
     Some(Json::from(members).to_string())
 }
 
-/// `name`, then without a namespace before it, then without the number of a call id after it.
+/// `name`, then without a namespace before it or its own double, then without the number of a call id after it.
 fn spellings(name: &str) -> Vec<&str> {
     let mut spellings = vec![name];
     let mut lost_punctuation = false;
@@ -125,6 +137,12 @@ fn spellings(name: &str) -> Vec<&str> {
             spellings.push(rest.trim_start_matches(SEPARATORS));
             break;
         }
+    }
+    // A server that streams the name in two pieces may send it whole in both.
+    if let Some((first, second)) = name.split_at_checked(name.len() / 2)
+        && first == second
+    {
+        spellings.push(first);
     }
     // `functions.read:5` becomes `functionsread5` when it loses its punctuation. `functions.read_2` is another tool.
     let numbered = spellings[spellings.len() - 1];

@@ -1,0 +1,80 @@
+//! Keys that another harness's tool of the same role takes.
+
+use super::session::Session;
+use crate::change::Change;
+use crate::field_path::FieldPath;
+use crate::json::Json;
+use crate::role::arguments::{self, Slots};
+use crate::role::{Role, Slot, known};
+use crate::{names, rule};
+
+/// Converts what a mere renaming cannot: lines, timeouts, and keys that mean one thing only in one role.
+pub fn convert(session: &mut Session<'_>, role: &Role, value: &mut Json) {
+    let (tool, root) = (session.tool, FieldPath::default());
+    let Some(members) = value.as_object_mut() else { return };
+    if !tool.allows(rule::FOREIGN_KEY) || tool.usable_schema().is_none() {
+        return;
+    }
+    if let Some(key) = role.field(Slot::Command)
+        && tool.property(key).is_some_and(|field| field.text("type") == Some("string"))
+        && let Some(argv @ Json::Array(_)) = members.get_mut(key)
+        && let Some((_, line)) = arguments::slot_and_value(role.job, key, argv)
+    {
+        let change = Change::of_value(rule::FOREIGN_KEY, root.key(key), Some(argv.clone()), Some(line.clone()));
+        session.changes.push(change.worded("{field} was a shell's argv and was read as its command line"));
+        *argv = line;
+    }
+    let (mut strays, mut slots) = (Vec::new(), Slots::new());
+    for (key, value) in members.iter().filter(|(key, value)| tool.property(key).is_none() && **value != Json::Null) {
+        let Some((slot, value)) = arguments::slot_and_value(role.job, key, value) else { continue };
+        let is_renaming =
+            |real: &str| names::is_misspelling(key, real) || (slot != Slot::Folder && names::are_aliases(key, real));
+        let is_text = matches!(slot, Slot::Path | Slot::Content | Slot::Old | Slot::New | Slot::Edits | Slot::Patch);
+        if is_text || slot == Slot::Command || role.field(slot).is_some_and(is_renaming) {
+            continue;
+        }
+        if slots.insert(slot, value).is_some() {
+            return;
+        }
+        strays.push(key.clone());
+    }
+    // `start_line` beside `limit`, or `end_line` beside `offset`, is one range.
+    let mut own = Vec::new();
+    if slots.keys().any(|slot| *slot >= Slot::FirstLine) {
+        for (slot, key) in role.fields.range(Slot::FirstLine..) {
+            let Some(value) = members.get(key).filter(|value| **value != Json::Null) else { continue };
+            if slots.insert(*slot, value.clone()).is_some() {
+                return;
+            }
+            own.push(key);
+        }
+        if members.contains_key("offset") && !own.iter().any(|key| *key == "offset") {
+            return;
+        }
+    }
+    let Some(written) = arguments::write(role, slots) else { return };
+    let is_taken = |key: &String| members.get(key).is_some_and(|value| *value != Json::Null) && !own.contains(&key);
+    if written.is_empty() || written.keys().any(is_taken) {
+        return;
+    }
+    let after = Json::from(written.clone());
+    for stray in strays {
+        let before = members.shift_remove(&stray);
+        session.changes.push(Change::of_value(rule::FOREIGN_KEY, root.key(&stray), before, Some(after.clone())));
+    }
+    members.extend(written);
+}
+
+/// Leaves out the remarks that the tool does not take.
+pub fn drop_remarks(session: &mut Session<'_>, value: &mut Json) {
+    let tool = session.tool;
+    let Some(members) = value.as_object_mut() else { return };
+    if !tool.allows(rule::REMARK_KEY) || tool.usable_schema().is_none() {
+        return;
+    }
+    let is_stray_remark =
+        |key: &str, value: &Json| known::is_remark(key) && value.as_str().is_some() && !tool.has_field_like(key);
+    for (key, remark) in members.extract_if(.., |key, value| is_stray_remark(key, value)) {
+        session.changes.push(Change::of_value(rule::REMARK_KEY, FieldPath::default().key(&key), Some(remark), None));
+    }
+}

@@ -1,0 +1,193 @@
+//! A call to a tool that is not on offer, for which one that is can stand in.
+
+use std::borrow::Cow;
+
+use crate::change::Change;
+use crate::json::{Json, Object};
+use crate::only::only;
+use crate::outcome::{Cause, Outcome, Refusal};
+use crate::role::arguments::{self, Slots};
+use crate::role::{Job, Role, Slot, known};
+use crate::tool::{Options, Tool, Toolbox};
+use crate::{names, rule, syntax};
+
+const SEPARATORS: [char; 5] = ['_', '-', '.', ':', '/'];
+
+pub struct ForeignCall<'a> {
+    pub tools: &'a dyn Toolbox,
+    pub name: &'a str,
+    pub arguments: &'a str,
+    pub earlier: &'a [Change],
+    pub options: Options<'a>,
+}
+
+/// What a call to a well-known tool asks for.
+struct Request {
+    job: Job,
+    /// `None` if the call asks for something that no other tool does, such as `undo_edit`.
+    arguments: Option<Object>,
+    must_be_new: bool,
+}
+
+impl ForeignCall<'_> {
+    /// The call as one to an offered tool, or a refusal that names the tool to use. `None` if no tool comes into question.
+    pub fn outcome(&self) -> Option<Outcome> {
+        if self.tools.is_turned_off(self.name) {
+            return None;
+        }
+        let Some(request) = self.request() else { return self.to_tool_of_that_name(&|_| true) };
+        let offered: Vec<_> = self.tools.names().iter().filter_map(|name| self.tools.get(name)).collect();
+        let with_job = offered.iter().filter(|tool| tool.role().is_some_and(|role| role.job == request.job));
+        let (of_servers, built_in): (Vec<_>, Vec<_>) = with_job.partition(|tool| tool.is_of_server());
+        // A built-in tool that is missing has been denied or turned off, and a server's is no way around that.
+        let is_missing = built_in.is_empty()
+            && self.tools.has_built_in(request.job).unwrap_or_else(|| !offered.iter().all(|tool| tool.is_of_server()));
+        if is_missing {
+            return None;
+        }
+        let translate = |tools: &[&Cow<'_, Tool>]| self.translated(&request, only(tools)?);
+        let named = || self.to_tool_of_that_name(&|tool| tool.is_of_server());
+        let outcome = match built_in.as_slice() {
+            [] => named().or_else(|| translate(&of_servers)),
+            built_in => translate(built_in).or_else(named),
+        };
+        outcome.or_else(|| {
+            let nearest = Some(built_in.first().or(of_servers.first())?.name.clone());
+            Some(Outcome::Invalid(Refusal::new(self.name, Cause::UnknownTool { nearest })))
+        })
+    }
+
+    /// The one tool whose name is this one behind a server's, if the arguments fit it.
+    fn to_tool_of_that_name(&self, may_be: &dyn Fn(&Tool) -> bool) -> Option<Outcome> {
+        let names = self.tools.names();
+        let prefix_of = |tool: &'_ str| Some(tool.strip_suffix(self.name)?.to_owned());
+        let ending_so = names.iter().filter(|tool| prefix_of(tool).is_some_and(|prefix| prefix.ends_with(SEPARATORS)));
+        let tool = self.tools.get(only(ending_so)?)?;
+        let prefix = prefix_of(&tool.name)?;
+        // In `delete_user`, `delete` is no server. One that has several tools shows itself by them.
+        let is_server = prefix.ends_with("__")
+            || prefix.ends_with(['.', ':', '/'])
+            || (self.name.contains(SEPARATORS)
+                && !prefix.contains("__")
+                && !names::has_verb(&prefix)
+                && names.iter().filter(|other| other.starts_with(&prefix)).count() > 1);
+        if self.name.is_empty() || !is_server || !may_be(&tool) || !tool.allows(rule::TOOL_NAME) {
+            return None;
+        }
+        let outcome = self.sent_to(&tool, self.arguments, Change::of_name(rule::TOOL_NAME, self.name, &tool.name));
+        if tool.usable_schema().is_some() && is_repaired_or_missed(&outcome) {
+            return Some(outcome);
+        }
+        Some(Outcome::Invalid(Refusal::new(self.name, Cause::UnknownTool { nearest: Some(tool.name.clone()) })))
+    }
+
+    fn sent_to(&self, tool: &Tool, arguments: &str, change: Change) -> Outcome {
+        super::repair(tool, arguments, &[self.earlier, &[change]].concat(), self.options)
+    }
+
+    fn request(&self) -> Option<Request> {
+        let name = self.name.strip_prefix("functions.").unwrap_or(self.name);
+        let mut job = known::job_of(name);
+        if job.is_none() && !known::is_editor(name) {
+            return None;
+        }
+        let mut must_be_new = known::only_creates(name);
+        let mut arguments = match syntax::strict(self.arguments) {
+            Ok(Json::Object(members)) => Some(*members),
+            _ if job == Some(Job::Patch) => Some(Object::from([("patch".to_owned(), self.arguments.into())])),
+            _ => None,
+        };
+        if job.is_none() {
+            match arguments.as_mut().and_then(|arguments| arguments.shift_remove("command")) {
+                Some(Json::String(command)) => {
+                    job = known::job_of_editor_command(&command);
+                    must_be_new = known::only_creates(&command);
+                }
+                None => job = Some(Job::Edit),
+                Some(_) => {}
+            }
+        }
+        if job == Some(Job::Shell)
+            && let Some(command) = arguments.as_mut().and_then(|arguments| arguments.get_mut("command"))
+            && let Some(patch) = arguments::patch_in_argv(command)
+        {
+            *command = patch.clone();
+            job = Some(Job::Patch);
+        }
+        // Cline's `search_files` looks for text, and the MCP file server's for names.
+        let is_unclear =
+            names::fold(name) == "searchfiles" && arguments.as_ref().is_some_and(|sent| !sent.contains_key("regex"));
+        if job.is_none() || is_unclear {
+            arguments = None;
+        }
+        Some(Request { job: job.unwrap_or(Job::Edit), arguments, must_be_new })
+    }
+
+    fn translated(&self, request: &Request, tool: &Tool) -> Option<Outcome> {
+        let role = tool.role()?;
+        let is_allowed = |change: &Change| tool.allows(change.rule);
+        let change = Change::of_name(rule::FOREIGN_TOOL, self.name, &tool.name);
+        let takes_argv = role.field(Slot::Command).and_then(|key| tool.property(key)?.text("type")) == Some("array");
+        if !is_allowed(&change) || !self.earlier.iter().all(is_allowed) || takes_argv {
+            return None;
+        }
+        let arguments = Json::from(self.arguments_for(request.arguments.as_ref()?, tool, &role)?);
+        let outcome = self.sent_to(tool, &arguments.to_string(), change);
+        let is_new = || Some(self.options.files.is_absent(role.text(Slot::Path, outcome.input()?)?));
+        if request.must_be_new && (tool.is_of_server() || is_new() != Some(true)) {
+            return None;
+        }
+        if is_repaired_or_missed(&outcome) { Some(outcome) } else { None }
+    }
+
+    /// `sent` as `tool` takes it, if every argument has a place.
+    fn arguments_for(&self, sent: &Object, tool: &Tool, role: &Role) -> Option<Object> {
+        let (mut slots, mut as_they_are, mut remark) = (Slots::new(), Object::new(), None);
+        let all = Json::from(sent.clone());
+        let counts_lines = role.fields.contains_key(&Slot::FirstLine) || role.fields.contains_key(&Slot::SkippedLines);
+        let offset_unit = if counts_lines { known::unit_of(self.name, &all, "offset") } else { None };
+        // An `offset` whose base is not known goes as it is, with its `limit`. At worst the read is off by a line.
+        let keeps_paging = sent.contains_key("offset") && offset_unit.is_none();
+        for (key, value) in sent {
+            let is_declared = tool.property(key).is_some();
+            let in_slot = match key.as_str() {
+                _ if arguments::asks_for_nothing(key, value) => continue,
+                "offset" | "limit" if keeps_paging => None,
+                "offset" => offset_unit.map(|slot| (slot, value.clone())),
+                "timeout" => Some((known::unit_of(self.name, &all, key)?, value.clone())),
+                _ => arguments::slot_and_value(role.job, key, value),
+            };
+            match in_slot {
+                Some((slot, _)) if slots.contains_key(&slot) => return None,
+                Some((slot, value)) => drop(slots.insert(slot, value)),
+                None if is_declared && !is_in_slot(role, key) => drop(as_they_are.insert(key.clone(), value.clone())),
+                None if known::is_remark(key) && value.as_str().is_some() => remark = Some(value),
+                None => return None,
+            }
+        }
+        let mut written = arguments::write(role, slots)?;
+        if as_they_are.keys().any(|key| written.contains_key(key)) {
+            return None;
+        }
+        written.extend(as_they_are);
+        if let Some(remark) = remark
+            && let Some(key) = tool.required().find(|key| known::is_remark(key))
+        {
+            written.entry(key.to_owned()).or_insert_with(|| remark.clone());
+        }
+        let is_whole = |slot: Slot| role.field(slot).is_none_or(|key| written.contains_key(key));
+        let texts = [Slot::Content, Slot::Command, Slot::Patch, Slot::Pattern];
+        let has_edit = if role.fields.contains_key(&Slot::Edits) { is_whole(Slot::Edits) } else { is_whole(Slot::Old) };
+        if texts.into_iter().all(is_whole) && has_edit { Some(written) } else { None }
+    }
+}
+
+/// Whether the key's value would have been converted, had it been understood. Paging is not.
+fn is_in_slot(role: &Role, key: &str) -> bool {
+    role.fields.range(..Slot::FirstLine).any(|(_, field)| field == key)
+}
+
+/// An edit that misses has still found its tool, and its note is the more useful one.
+fn is_repaired_or_missed(outcome: &Outcome) -> bool {
+    matches!(outcome, Outcome::Repaired(_) | Outcome::Invalid(Refusal { cause: Cause::MissedEdit(_), .. }))
+}
