@@ -56,7 +56,7 @@ impl Tools {
 
         let mut out = terminal::out();
         match &self.name {
-            None => terminal::table(&mut out, &["TOOL", "FROM"], &entries.iter().map(row).collect::<Vec<_>>())?,
+            None => terminal::table(&mut out, &["TOOL", "ROLE", "FROM"], &entries.iter().map(row).collect::<Vec<_>>())?,
             Some(name) if entries.is_empty() => {
                 let names: BTreeSet<String> = registries.iter().flat_map(listed).collect();
                 let nearest = wording::nearest(name, names.iter().map(String::as_str));
@@ -84,7 +84,8 @@ fn joined<'a>(sources: impl Iterator<Item = &'a Source>) -> String {
 
 fn row(entry: &Entry) -> Vec<String> {
     let sources = joined(entry.sources.iter().map(|(_, source)| source));
-    vec![entry.tool.name.clone(), if sources.is_empty() { "nothing that applies".to_owned() } else { sources }]
+    let job = entry.tool.role().map(|role| word(role.job)).unwrap_or_default();
+    vec![entry.tool.name.clone(), job, if sources.is_empty() { "nothing that applies".to_owned() } else { sources }]
 }
 
 fn show(out: &mut impl Write, entry: &Entry) -> Result<()> {
@@ -92,6 +93,7 @@ fn show(out: &mut impl Write, entry: &Entry) -> Result<()> {
     let together = Json::Array(hints.together.iter().cloned().map(Json::from).collect());
     let parts = [
         ("schema", entry.tool.schema.as_ref().map(|schema| schema.document().to_string()).unwrap_or_default()),
+        ("names", serde_json::to_string(&entry.names)?),
         ("paths", serde_json::to_string(&hints.paths)?),
         ("aliases", serde_json::to_string(&hints.aliases)?),
         ("integers", serde_json::to_string(&hints.integers)?),
@@ -112,6 +114,13 @@ fn show(out: &mut impl Write, entry: &Entry) -> Result<()> {
             let from = if sources.is_empty() { "the default" } else { &sources };
             writeln!(out, "  {key} = {}\n      from {from}", wording::printable(&value))?;
         }
+    }
+    if let Some(role) = entry.tool.role() {
+        let sources = entry.sources.iter().filter(|(key, _)| ["role", "fields"].contains(key));
+        let sources = joined(sources.map(|(_, source)| source));
+        let from = if sources.is_empty() { "its name and its fields" } else { &sources };
+        let fields = wording::printable(&serde_json::to_string(&role.fields)?);
+        writeln!(out, "  role = {}\n  fields = {fields}\n      from {from}", word(role.job))?;
     }
     Ok(())
 }

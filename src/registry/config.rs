@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::policy::{Deny, RetryLimits, RuleConfig};
 use super::rule_name::RuleName;
-use toolsplint_core::engine::{Json, SchemaFree};
+use toolsplint_core::engine::{Fields, Job, Json, SchemaFree};
 
 pub const VERSION: u32 = 1;
 
@@ -60,6 +60,14 @@ pub struct ToolConfig {
     pub schema: Option<Json>,
     /// A JSON file that holds the schema, relative to this file.
     pub schema_file: Option<PathBuf>,
+    /// What the tool does. Edits are then matched to their file, and other harnesses' tools are translated into it.
+    pub role: Option<Job>,
+    /// Which field holds what for its role, where their names are not the usual ones.
+    #[serde(default)]
+    pub fields: Fields,
+    /// Further names under which a model may call it.
+    #[serde(default)]
+    pub names: Vec<String>,
     /// Fields that hold file paths.
     #[serde(default)]
     pub paths: Vec<String>,

@@ -70,6 +70,8 @@ impl Contract {
 #[derive(Clone, Debug, Default)]
 pub struct Entry {
     pub tool: Tool,
+    /// Further names that the user has given it.
+    pub names: Vec<String>,
     pub contract: Contract,
     on_invalid: Option<OnInvalid>,
     /// Each configuration key that a layer set, in the order of the layers.
@@ -142,7 +144,7 @@ impl Entry {
 
     /// Adds all but the schema and the contract. Lists grow, and a single value is replaced.
     pub(super) fn add(&mut self, config: &ToolConfig, source: &Source) {
-        let Self { tool: Tool { hints, .. }, sources, .. } = self;
+        let Self { tool: Tool { hints, .. }, names, sources, .. } = self;
         let mut note = |key, is_set: bool| {
             if is_set {
                 sources.push((key, source.clone()));
@@ -152,11 +154,19 @@ impl Entry {
             ("paths", &mut hints.paths, &config.paths),
             ("integers", &mut hints.integers, &config.integers),
             ("ignore", &mut hints.ignore, &config.ignore),
+            ("names", names, &config.names),
         ];
         for (key, merged, added) in lists {
             note(key, !added.is_empty());
             extend(merged, added.iter().cloned());
         }
+        note("role", config.role.is_some());
+        if config.role.is_some() && config.role != hints.job {
+            hints.job = config.role;
+            hints.fields.clear();
+        }
+        note("fields", !config.fields.is_empty());
+        hints.fields.extend(config.fields.clone());
         note("aliases", !config.aliases.is_empty());
         for (real, aliases) in &config.aliases {
             extend(hints.aliases.entry(real.clone()).or_default(), aliases.iter().cloned());

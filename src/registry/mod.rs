@@ -248,6 +248,21 @@ impl Registry {
         self.configured().any(|key| key == name)
     }
 
+    /// The tools to which the user has given `name` as a further one.
+    fn also_named<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a String> {
+        let tables =
+            self.layers.iter().filter(|(source, _)| source.is_users()).flat_map(|(_, file)| &file.config.tools);
+        tables.filter(move |(_, tool)| tool.names.iter().any(|further| further == name)).map(|(tool, _)| tool)
+    }
+
+    /// Whether some contract is about this name, which a call would escape under another.
+    fn singles_out(&self, name: &str) -> bool {
+        let contract = self.entry(name, None).contract;
+        let is_general =
+            |(_, file): &(Source, ConfigFile)| matching(&file.config, name).iter().all(|(key, _)| *key == "*");
+        Contract { is_forbidden: false, ..contract }.binds() && !self.layers.iter().all(is_general)
+    }
+
     /// Whether a tool of exactly this name is known to exist.
     pub fn knows(&self, name: &str) -> bool {
         self.builtin.is_some_and(|builtin| builtin.names().any(|known| known == name))

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use indexmap::IndexMap;
 
 use super::{Entry, Registry, Source};
-use toolsplint_core::engine::{Tool, Toolbox, syntax};
+use toolsplint_core::engine::{Job, Tool, Toolbox, syntax};
 
 /// Tools by name, each with the text of its schema if that is known. Only a tool that is called has it parsed.
 pub type LiveTools = IndexMap<String, Option<String>>;
@@ -74,5 +74,20 @@ impl Toolbox for OfferedTools<'_> {
             OtherTools::None => false,
         };
         if may_exist { Some(entry.tool) } else { None }
+    }
+
+    fn also_named(&self, name: &str) -> Option<String> {
+        let mut tools = self.registry.also_named(name).filter(|tool| self.get(tool).is_some());
+        let first = tools.next()?;
+        if tools.all(|other| other == first) { Some(first.clone()) } else { None }
+    }
+
+    fn is_turned_off(&self, name: &str) -> bool {
+        self.registry.knows(name) || self.registry.singles_out(name)
+    }
+
+    fn has_built_in(&self, job: Job) -> Option<bool> {
+        let builtin = self.registry.builtin?;
+        Some(builtin.names().any(|name| builtin.get(name).is_some_and(|tool| tool.role == Some(job))))
     }
 }
