@@ -1,0 +1,155 @@
+//! Calls to another harness's tools, and with its keys.
+
+use serde_json::{Value, json};
+
+use crate::support::{Sandbox, assert_has, lines};
+
+/// The answer to a call in a harness of which toolsplint knows the tools.
+fn in_harness(sandbox: &Sandbox, harness: &str, name: &str, arguments: &Value) -> Value {
+    let case = json!({"call": {"name": name, "arguments": arguments.to_string()}});
+    lines(&sandbox.feed(&["repair", "--jsonl", "--harness", harness], format!("{case}\n")).ok().out).remove(0)
+}
+
+/// The answer to a call among tools that are given as `name field field`.
+fn among(sandbox: &Sandbox, tools: &[&str], name: &str, arguments: Value) -> Value {
+    let tool = |words: &&str| {
+        let (name, fields) = words.split_once(' ').unwrap();
+        let properties: serde_json::Map<_, _> = fields.split(' ').map(|key| (key.to_owned(), json!({}))).collect();
+        let required = [fields.split(' ').next()];
+        json!({"name": name, "schema": {"type": "object", "properties": properties, "required": required}})
+    };
+    let call = json!({"name": name, "arguments": arguments.to_string()});
+    sandbox.answers(&[json!({"tools": Vec::from_iter(tools.iter().map(tool)), "call": call})]).remove(0)
+}
+
+/// Each line is a harness, a tool and its arguments, and then what they become, or the tool that the note names.
+const TRANSLATIONS: &str = r#"
+claude-code execute_bash {"command":"ls","timeout":30,"is_input":"false","security_risk":"LOW"} => Bash {"command":"ls","timeout":30000}
+claude-code execute_command {"command":"ls","requires_approval":false} => Bash {"command":"ls"}
+claude-code run_shell_command {"command":"ls","is_background":true,"description":"List"} => Bash {"command":"ls","run_in_background":true,"description":"List"}
+claude-code shell {"command":["bash","-lc","ls | wc"],"workdir":"."} => Bash {"command":"ls | wc"}
+claude-code read_file {"path":"a","start_line":10,"end_line":19} => Read {"file_path":"a","offset":10,"limit":10}
+claude-code write_to_file {"path":"a","content":"x"} => Write {"file_path":"a","content":"x"}
+claude-code str_replace_editor {"command":"view","path":"a","view_range":[5,-1]} => Read {"file_path":"a","offset":5}
+claude-code str_replace_editor {"command":"create","path":"new","file_text":"x"} => Write {"file_path":"new","content":"x"}
+claude-code str_replace_editor {"command":"str_replace","path":"old","old_str":"  a","new_str":"  b"} => Edit {"file_path":"old","old_string":"\ta","new_string":"\tb"}
+claude-code MultiEdit {"file_path":"a","edits":[{"old_string":"x","new_string":"y"}]} => Edit {"file_path":"a","old_string":"x","new_string":"y"}
+claude-code replace_in_file {"path":"a","diff":"------- SEARCH\nx\n=======\ny\n+++++++ REPLACE"} => Edit {"file_path":"a","old_string":"x\n","new_string":"y\n"}
+claude-code search_files {"path":"src","regex":"a+","file_pattern":"*.rs"} => Grep {"path":"src","pattern":"a+","glob":"*.rs"}
+claude-code search_dir {"search_term":"open file","dir":"src"} => Grep {"path":"src","pattern":"open file"}
+claude-code Read {"file_path":"a","view_range":[3,4]} => Read {"file_path":"a","offset":3,"limit":2}
+claude-code Read {"file_path":"a","offset":3,"end_line":4} => Read {"file_path":"a","offset":3,"limit":2}
+claude-code Bash {"command":["bash","-c","ls"]} => Bash {"command":"ls"}
+qwen-code view {"path":"a","view_range":[10,19]} => read_file {"file_path":"a","offset":9,"limit":10}
+gemini Read {"file_path":"a","offset":10,"limit":10} => read_file {"file_path":"a","start_line":10,"end_line":19}
+copilot read_file {"path":"a","start_line":3} => view {"path":"a","view_range":[3,-1]}
+copilot run_terminal_cmd {"command":"ls","explanation":"List","is_background":false} => bash {"command":"ls","description":"List"}
+codex shell {"command":["apply_patch","*** Begin Patch\n*** Delete File: a\n*** End Patch"]} => apply_patch {"command":"*** Begin Patch\n*** Delete File: a\n*** End Patch"}
+opencode execute_bash {"command":"ls","cwd":"src"} => bash {"command":"ls","workdir":"src"}
+
+claude-code execute_command {"command":"rm -r out","requires_approval":true} => Bash
+claude-code execute_bash {"command":"C-c","is_input":true} => Bash
+claude-code execute_bash {"command":"ls","timeout":0} => Bash
+claude-code terminal {"command":"make","timeout":30} => Bash
+claude-code shell {"command":["rm","-r","my docs"]} => Bash
+claude-code shell {"command":"rm -r *","workdir":"out"} => Bash
+claude-code shell {"command":"ls","cmd":"pwd"} => Bash
+claude-code str_replace_editor {"command":"create","path":"old","file_text":"x"} => Write
+claude-code create_file {"path":"[old](http://old)","content":"x"} => Write
+claude-code create_file {"path":"~/.profile","content":"x"} => Write
+claude-code write_file {"path":"a","content":"x","mode":"append"} => Write
+claude-code str_replace_editor {"command":"undo_edit","path":"a"} => Edit
+claude-code str_replace_editor {"command":"insert","path":"a","insert_line":1,"new_str":"x"} => Edit
+claude-code str_replace_editor {"command":"str_replace","path":"a","old_str":"x"} => Edit
+claude-code replace {"file_path":"a","old_string":"x","new_string":"y","expected_replacements":2} => Edit
+opencode str_replace {"path":"old","old_str":"","new_str":"x"} => edit
+claude-code edit_file {"path":"a","edits":[{"oldText":"x","newText":"y"}],"dryRun":true} => Edit
+claude-code MultiEdit {"file_path":"a","edits":[{"old_string":"x","new_string":"y"},{"old_string":"y","new_string":"z"}]} => Edit
+claude-code replace_in_file {"path":"a","diff":"------- SEARCH\nx\n=======\ny\n=======\nz\n+++++++ REPLACE"} => Edit
+claude-code read_file {"path":"a","start_line":0,"end_line":5} => Read
+claude-code search_dir {"search_term":"a.b(c)"} => Grep
+claude-code search_files {"path":"src","pattern":"*.rs"} => Grep
+"#;
+
+#[test]
+fn a_foreign_call_is_translated_only_if_every_argument_has_a_place() {
+    let sandbox = Sandbox::new();
+    sandbox.write("project/old", "\ta\n");
+    for line in TRANSLATIONS.lines().filter(|line| !line.is_empty()) {
+        let (sent, meant) = line.split_once(" => ").unwrap();
+        let [harness, name, arguments] = sent.splitn(3, ' ').collect::<Vec<_>>()[..] else { panic!("{line}") };
+        let answer = in_harness(&sandbox, harness, name, &serde_json::from_str(arguments).unwrap());
+        match meant.split_once(' ') {
+            Some((tool, output)) => {
+                let output: Value = serde_json::from_str(output).unwrap();
+                assert_eq!((&answer["name"], &answer["output"]), (&json!(tool), &output), "{line}\n{answer}");
+            }
+            None => {
+                assert_eq!(answer["cause"], "unknown_tool", "{line}\n{answer}");
+                assert_has(&answer["note"], &format!("`{meant}`"));
+            }
+        }
+    }
+}
+
+#[test]
+fn a_name_that_is_merely_spelled_alike_is_not_suggested() {
+    let (sandbox, tools) = (Sandbox::new(), ["Skill skill", "Write file_path content"]);
+    for name in ["shell", "TodoWrite", "Rewrite"] {
+        assert_has(&among(&sandbox, &tools, name, json!({}))["note"], "Use the exact name");
+    }
+    assert_has(&among(&sandbox, &tools, "Skil", json!({}))["note"], "`Skill`");
+}
+
+#[test]
+fn a_servers_tool_never_stands_in_for_a_built_in_one() {
+    let (sandbox, ls) = (Sandbox::new(), json!({"command": "ls"}));
+    let name = |tools: &[&str], sent| among(&sandbox, tools, sent, ls.clone())["name"].clone();
+    assert_eq!(name(&["Bash command", "mcp__os__execute_command command"], "execute_command"), "Bash");
+    assert_eq!(name(&["Read file_path", "mcp__os__execute_command command"], "Bash"), "Bash");
+    assert_eq!(name(&["Read file_path", "mcp__os__bash command"], "bash"), "bash");
+    assert_eq!(name(&["developer__shell command"], "bash"), "developer__shell");
+    // It is not known which of the two is meant.
+    assert_eq!(name(&["Bash command", "terminal command"], "shell"), "shell");
+}
+
+#[test]
+fn a_name_gets_its_servers_prefix_if_one_tool_ends_in_it_and_the_arguments_fit() {
+    let sandbox = Sandbox::new();
+    let tools =
+        ["mcp__a__find_port city", "mcp__a__stop id", "mcp__b__stop id", "mcp__a__delete_user id", "un_lock id"];
+    let answer = |name, arguments| among(&sandbox, &tools, name, arguments);
+    assert_eq!(answer("find_port", json!({"city": "Brest"}))["name"], "mcp__a__find_port");
+    assert_eq!(answer("un_lockun_lock", json!({"id": 1}))["name"], "un_lock");
+    assert_has(&answer("find_port", json!({"sea": "Irish"}))["note"], "Did you mean `mcp__a__find_port`?");
+    for name in ["stop", "user", "lock"] {
+        assert_eq!(answer(name, json!({"id": 1}))["cause"], "unknown_tool", "{name}");
+    }
+}
+
+#[test]
+fn users_give_their_tools_a_role_and_further_names() {
+    let config = "[tools.put]\nrole = \"write\"\nfields = { path = \"to\", content = \"body\" }\nnames = [\"Store\"]\n";
+    let sandbox = Sandbox::with_config(config);
+    let answer = |name, arguments| among(&sandbox, &["put to body"], name, arguments);
+    assert_eq!(answer("write_file", json!({"path": "a", "content": "x"}))["output"], json!({"to": "a", "body": "x"}));
+    assert_eq!(answer("Store", json!({"to": "a"}))["name"], "put");
+    assert_has(
+        sandbox.run(&["tools", "put"]).ok().out,
+        "role = write\n  fields = {\"path\":\"to\",\"content\":\"body\"}",
+    );
+}
+
+#[test]
+fn a_tool_under_a_contract_is_never_swapped_for_another() {
+    let sandbox = Sandbox::with_config("[tools.\"execute_*\"]\ndeny = [{ field = \"command\", matches = \"rm\" }]\n");
+    let name = |sent| among(&sandbox, &["Bash command"], sent, json!({"command": "rm a"}))["name"].clone();
+    assert_eq!((name("execute_bash"), name("shell")), (json!("execute_bash"), json!("Bash")));
+}
+
+#[test]
+fn a_foreign_call_that_arrives_as_text_is_translated_too() {
+    let case = json!({"text": "<read_file>\n<path>a</path>\n<start_line>3</start_line>\n</read_file>"});
+    let answer = Sandbox::new().feed(&["repair", "--jsonl", "--harness", "claude-code"], format!("{case}\n")).json();
+    assert_eq!(answer["output"], json!({"file_path": "a", "offset": 3}));
+}
