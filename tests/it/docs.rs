@@ -27,6 +27,22 @@ fn catalogue() -> (Sandbox, Vec<Vec<String>>) {
     (Sandbox::with_config(config), rows.filter(|row| row[1].starts_with('`')).collect())
 }
 
+fn rules_shown_with_roles() -> Vec<String> {
+    let (sandbox, page) = (Sandbox::new(), fixture("docs/roles.md"));
+    sandbox.write("project/a.py", "if a:\n\tx = 1\n");
+    let mut rules = Vec::new();
+    for row in page.lines().filter(|line| line.starts_with("| `")) {
+        let cells = Vec::from_iter(row.trim_matches('|').split('|').map(|cell| code(cell.trim())));
+        let [(name, sent), (tool, meant)] = [1, 2].map(|column| cells[column].split_once(' ').unwrap());
+        let case = json!({"call": {"name": name, "arguments": sent}});
+        let answer = sandbox.feed(&["repair", "--jsonl", "--harness", "claude-code"], format!("{case}\n")).json();
+        assert_eq!((&answer["name"], &answer["output"]), (&json!(tool), &serde_json::from_str(meant).unwrap()));
+        assert!(answer["repairs_applied"].as_array().unwrap().contains(&json!(cells[0])), "{row}");
+        rules.push(cells[0].clone());
+    }
+    rules
+}
+
 #[test]
 fn the_catalogue_has_a_working_example_of_every_rule() {
     let (sandbox, rows) = catalogue();
@@ -45,6 +61,7 @@ fn the_catalogue_has_a_working_example_of_every_rule() {
         assert!(answer["repairs_applied"].as_array().unwrap().contains(&json!(rule)), "{rule}: {answer}");
         shown.insert(rule);
     }
+    shown.extend(rules_shown_with_roles());
     let schema = sandbox.run(&["check", "--print-schema"]).json();
     assert_eq!(shown, serde_json::from_value(schema["definitions"]["RuleName"]["enum"].clone()).unwrap());
 }
