@@ -3,9 +3,10 @@
 use super::describe;
 use super::shape::Shape;
 use crate::field_path::{FieldPath, Step};
-use crate::json::Json;
+use crate::json::{Json, Kind};
+use crate::only::only;
 use crate::outcome::Fault;
-use crate::wording;
+use crate::{names, syntax, wording};
 
 /// No note lists more, so no more are looked for.
 const MOST: usize = 8;
@@ -72,6 +73,34 @@ fn collect(value: &Json, shape: &Shape<'_>, at: &FieldPath, found: &mut Vec<Faul
     if found.len() == before {
         let message = format!("{} must be {}, but was {}", at.label(), describe::wanted(shape), wording::value(value));
         found.push(Fault { at: at.clone(), message });
+    }
+    // Told only of the wrapping, the model would mend that and fail again.
+    if at.steps().len() < syntax::MAX_DEPTH
+        && let Some(meant) = unwrapped(value, shape, at)
+    {
+        let mut inner = Vec::new();
+        collect(&meant, shape, at, &mut inner);
+        inner.retain(|fault| fault.at != *at && !found.contains(fault));
+        found.extend(inner);
+    }
+}
+
+/// The list or object that was most likely meant by a string of JSON, a wrapper around one, or a list's lone item.
+fn unwrapped(value: &Json, shape: &Shape<'_>, at: &FieldPath) -> Option<Json> {
+    let is_wrapper = |key: &str| (names::is_wrapper(key) || names::is_envelope(key)) && !shape.declares(key);
+    match value {
+        Json::String(text) if !shape.allows(Kind::String) => {
+            let read = syntax::lenient(text, at.field(), &|_| false).ok()?.value;
+            if read.is_container() { Some(read) } else { None }
+        }
+        Json::Object(members) => match only(members.iter()) {
+            Some((key, inner)) if is_wrapper(key) && inner.is_container() => Some(inner.clone()),
+            _ if shape.wants(Kind::Array) && !shape.allows(Kind::Object) && !at.is_item() && !value.is_empty() => {
+                Some(Json::Array(vec![value.clone()]))
+            }
+            _ => None,
+        },
+        _ => None,
     }
 }
 
