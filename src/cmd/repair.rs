@@ -15,7 +15,7 @@ use crate::harness::{self, Harness};
 use crate::registry::{self, LiveTools, OfferedTools, OtherTools};
 use crate::store::{Home, files, shown};
 use toolsplint_core::engine::leak::Leak;
-use toolsplint_core::engine::{self, Json, MAX_BYTES, Outcome, ToolSchema, Validation};
+use toolsplint_core::engine::{self, Json, MAX_BYTES, Outcome, ToolSchema, Validation, Warning};
 
 #[derive(clap::Args)]
 #[command(after_help = "Exits 0 for a valid or repaired call, 1 for an invalid one, and 2 on misuse.")]
@@ -110,8 +110,20 @@ impl Answer {
         }
     }
 
-    fn of_text(leak: Option<Leak>) -> Self {
-        let of_call = |call: &engine::Repaired| Self::new("", Outcome::Repaired(call.clone()));
+    /// The answer for a call to `name`, with the warning that it may draw.
+    fn of_call(name: &str, outcome: Outcome, judge: Judge<'_>) -> Self {
+        let warning =
+            outcome.input().and_then(|input| Warning::find(&judge.tools.entry(outcome.name(name)).tool, input));
+        let mut answer = Self::new(name, outcome);
+        if let Some(warning) = warning {
+            answer.note = Some(warning.note(answer.note.as_deref()));
+        }
+        answer
+    }
+
+    fn of_text(text: &str, judge: Judge<'_>) -> Self {
+        let leak = judge.text(text);
+        let of_call = |call: &engine::Repaired| Self::of_call("", Outcome::Repaired(call.clone()), judge);
         let note = leak.as_ref().map(Leak::retry_note);
         match leak {
             Some(Leak::Calls(calls)) if !calls.is_empty() => {
@@ -139,7 +151,7 @@ impl Repair {
         let Some(name) = &self.tool_name else { return answer_lines(judge) };
         let outcome = self.repair_one(name, judge)?;
         let is_invalid = matches!(outcome, Outcome::Invalid(_));
-        Answer::new(name, outcome).print()?;
+        Answer::of_call(name, outcome, judge).print()?;
         Ok(super::status(!is_invalid))
     }
 
@@ -217,9 +229,10 @@ fn answer_line(line: &str, judge: Judge<'_>) -> Result<Answer> {
     match (case.call, case.text) {
         (Some(call), None) => {
             let arguments = harness::raw_arguments(call.arguments);
-            Ok(Answer::new(&call.name, judge.call(&SentCall::new(&call.name, &arguments), Occasion::First)))
+            let outcome = judge.call(&SentCall::new(&call.name, &arguments), Occasion::First);
+            Ok(Answer::of_call(&call.name, outcome, judge))
         }
-        (None, Some(text)) => Ok(Answer::of_text(judge.text(&text))),
+        (None, Some(text)) => Ok(Answer::of_text(&text, judge)),
         _ => bail!("it needs either `call` or `text`"),
     }
 }

@@ -17,7 +17,7 @@ use crate::registry::{Entry, OfferedTools, Registry};
 use crate::store::Home;
 use crate::store::conversation::Conversation;
 use crate::store::folder::Folder;
-use toolsplint_core::engine::{Json, Outcome, SchemaFree, syntax};
+use toolsplint_core::engine::{Json, Outcome, SchemaFree, Warning, syntax};
 
 /// From this time on, a note says that the same bad call keeps coming.
 const INSISTENT: u32 = 3;
@@ -54,6 +54,13 @@ pub struct Decision {
     pub action: Action,
     /// It is the user's policy that stops the call, and not its form.
     pub is_policy: bool,
+}
+
+impl Decision {
+    /// What looks faulty in a text of the call that is never edited.
+    pub fn warning(&self) -> Option<Warning> {
+        Warning::find(&self.entry.tool, self.outcome.input()?)
+    }
 }
 
 impl Gate<'_> {
@@ -112,14 +119,16 @@ impl Gate<'_> {
 
     fn by_form(&self, sent: &SentCall<'_>, entry: &Entry, outcome: &Outcome, may_rewrite: bool) -> Action {
         let mode = self.registry.settings.mode;
+        let warning = || Warning::find(&entry.tool, outcome.input()?);
+        let warned = |note: String| warning().map(|warning| warning.note(Some(&note))).unwrap_or(note);
         match outcome {
             _ if !mode.acts() => Action::Pass,
-            Outcome::Valid(_) => Action::Pass,
+            Outcome::Valid(_) => warning().map_or(Action::Pass, |warning| Action::Note(warning.note(None))),
             Outcome::Repaired(repaired) if mode == Mode::Repair && may_rewrite => {
-                Action::Rewrite { input: repaired.input.clone(), note: Some(repaired.note()) }
+                Action::Rewrite { input: repaired.input.clone(), note: Some(warned(repaired.note())) }
             }
-            Outcome::Repaired(repaired) if entry.rests_on_untrusted() => Action::Note(repaired.advice()),
-            Outcome::Repaired(_) => Action::Deny(self.retry_note(sent, outcome).unwrap_or_default()),
+            Outcome::Repaired(repaired) if entry.rests_on_untrusted() => Action::Note(warned(repaired.advice())),
+            Outcome::Repaired(_) => Action::Deny(warned(self.retry_note(sent, outcome).unwrap_or_default())),
             Outcome::Invalid(_) => match (self.retry_note(sent, outcome), entry.on_invalid()) {
                 (None, _) => Action::Pass,
                 (Some(note), OnInvalid::Deny) => Action::Deny(note),

@@ -27,6 +27,13 @@ impl Gate<'_> {
             Action::Note(_) => ActionTaken::Noted,
             Action::Deny(_) => ActionTaken::Denied,
         };
+        if let Some(warning) = decision.warning() {
+            event.cause = Some(warning.name().to_owned());
+            let field = warning.at.without_values();
+            if !event.fields.contains(&field) {
+                event.fields.push(field);
+            }
+        }
         if decision.is_policy {
             event.stage = CallStage::Schema;
             event.fault = event.fault.or(Some(CallStage::Policy));

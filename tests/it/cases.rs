@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Sandbox, fixture, lines};
+use crate::support::{Sandbox, assert_has, before, context, denial, fixture, lines};
 
 fn assert_all_as_labelled(cases: &[Value]) {
     let answers = Sandbox::new().answers(cases);
@@ -77,6 +77,32 @@ fn the_edges_of_each_rule_end_as_labelled() {
 #[test]
 fn a_repair_that_could_do_harm_is_refused() {
     assert_file_is_as_labelled("harm.txt");
+}
+
+#[test]
+fn patches_end_as_labelled() {
+    assert_file_is_as_labelled("patches.txt");
+}
+
+#[test]
+fn paths_and_short_values_end_as_labelled() {
+    assert_file_is_as_labelled("values.txt");
+}
+
+#[test]
+fn only_a_faulty_text_draws_a_warning() {
+    assert_file_is_as_labelled("warnings.txt");
+}
+
+#[test]
+fn a_warning_reaches_the_model_and_the_log_and_never_denies() {
+    let sandbox = Sandbox::with_config("[tools.Bash]\non_invalid = \"deny\"");
+    let reply = sandbox.hook(&before("Bash", json!({"command": "cd app &amp;&amp; make"})));
+    assert_has(context(&reply), "`command` has the HTML entity `&amp;` outside quotes");
+    assert_eq!((denial(&reply), &reply["hookSpecificOutput"]["updatedInput"]), (None, &Value::Null));
+    let event = sandbox.events().remove(0);
+    let logged = json!([event["outcome"], event["action"], event["cause"], event["fields"]]);
+    assert_eq!(logged, json!(["valid", "noted", "html_entity", ["command"]]));
 }
 
 #[test]

@@ -25,11 +25,13 @@ mod leak;
 mod names;
 mod only;
 mod outcome;
+mod patch;
 mod paths;
 mod pipeline;
 mod role;
 mod rule;
 mod schema;
+mod short_values;
 mod syntax;
 mod template;
 mod tool;
@@ -37,6 +39,7 @@ mod tool;
 mod tool_set;
 #[warn(missing_docs)]
 mod typed;
+mod warning;
 mod wording;
 
 pub use files::{Files, NoFiles};
@@ -53,11 +56,12 @@ pub mod engine {
     pub use crate::files::{Files, NoFiles};
     pub use crate::json::{Json, Kind};
     pub use crate::outcome::{Cause, NOTE_PREFIX, Outcome, Refusal, Repaired, note};
-    pub use crate::paths::is_patch;
+    pub use crate::patch::is_patch;
     pub use crate::pipeline::{MAX_BYTES, repair, repair_call};
     pub use crate::role::{Fields, Job, Role, Slot};
     pub use crate::schema::ToolSchema;
     pub use crate::tool::{FREE_FORM_FIELD, Options, SchemaFree, Tool, Toolbox, UserEdit, UserRule, Validation};
+    pub use crate::warning::Warning;
 
     pub mod leak {
         pub use crate::leak::*;

@@ -88,6 +88,26 @@ pub fn is_argv(name: &str) -> bool {
     among(ARGV, name) || ends_among("args argv command", name)
 }
 
+pub fn is_command(name: &str) -> bool {
+    among(COMMANDS, name)
+}
+
+pub fn is_url(name: &str) -> bool {
+    ends_among(URL_ENDINGS, name)
+}
+
+pub fn may_hold_markup(name: &str) -> bool {
+    ends_among(MARKUP_ENDINGS, name)
+}
+
+pub fn is_html_tag(name: &str) -> bool {
+    among(HTML_TAGS, name)
+}
+
+pub fn has_own_backslashes(path: &str) -> bool {
+    path.rsplit_once('.').is_some_and(|(_, extension)| among(BACKSLASH_EXTENSIONS, extension))
+}
+
 /// Whether one item of such a list may have spaces in it.
 pub fn holds_phrases(name: &str) -> bool {
     ends_among(PHRASES, name)
@@ -180,6 +200,11 @@ pub fn may_mean_nothing(text: &str) -> bool {
 /// Whether the tool takes a patch as its only text.
 pub fn is_patch_tool(name: &str) -> bool {
     fold(name).ends_with("applypatch")
+}
+
+/// Whether this is a harness's own `apply_patch`, and the field in which one of them takes its patch.
+pub fn is_built_in_patch(tool: &str, field: &str) -> bool {
+    fold(tool) == "applypatch" && among("command input patchtext", field)
 }
 
 pub fn are_aliases(a: &str, b: &str) -> bool {

@@ -1,19 +1,27 @@
 //! Chat decoration in paths.
 
+pub mod spacing;
+
+use percent_encoding::percent_decode_str;
+
 use crate::files::Files;
 use crate::rule::{self, Rule};
 use crate::template;
 
-pub const PATCH_START: &str = "*** Begin Patch";
-pub const PATCH_END: &str = "*** End Patch";
-const PATCH_HEADERS: [&str; 4] = ["*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "];
+/// No file system takes a longer path.
+const LONGEST: usize = 4096;
 
 /// Decoration inside decoration is taken off up to this many times.
 const MAX_LAYERS: usize = 4;
 
 /// Gives the path without the decoration that one rule knows, if it has any.
 type Cleaner = fn(&str) -> Option<String>;
-const CLEANERS: [(&Rule, Cleaner); 2] = [(rule::PATH_DECORATION, unwrapped), (rule::PATH_AUTO_LINK, unlinked)];
+const CLEANERS: [(&Rule, Cleaner); 4] = [
+    (rule::PATH_LINE_BREAK, without_line_break),
+    (rule::PATH_DECORATION, unwrapped),
+    (rule::PATH_AUTO_LINK, unlinked),
+    (rule::PATH_FILE_URL, from_file_url),
+];
 
 /// `path` without its decoration, and the rules that this took. A file that exists under a decorated name keeps it.
 pub fn clean(path: &str, files: &dyn Files, is_allowed: impl Fn(&Rule) -> bool) -> (String, Vec<&'static Rule>) {
@@ -32,12 +40,50 @@ pub fn clean(path: &str, files: &dyn Files, is_allowed: impl Fn(&Rule) -> bool) 
 
 /// A quick test that most texts fail.
 pub fn may_be_decorated(text: &str) -> bool {
-    let (edges, text) = (['"', '\'', '`', '”', '<', '>', '[', ']'], text.trim());
-    text.starts_with(edges) || text.ends_with(edges) || text.contains("](")
+    let (edges, bare) = (['"', '\'', '`', '”', '<', '>', '[', ']'], text.trim());
+    if bare.starts_with(edges) || bare.ends_with(edges) || bare.contains("](") {
+        return true;
+    }
+    let is_one_line = text.len() <= LONGEST && !bare.contains('\n');
+    is_one_line
+        && (bare != text || bare.starts_with("file:") || (!bare.is_ascii() && spacing::gaps(bare).next().is_some()))
+}
+
+/// Takes off the line breaks that stood between a path and the tags around it.
+fn without_line_break(path: &str) -> Option<String> {
+    let bare = path.trim();
+    // `"C:\n"` and `"docs\tools\n"` are backslashes that were not escaped, and words are a text under a path's name.
+    let has_extension =
+        bare.rsplit_once('.').is_some_and(|(_, end)| !end.is_empty() && end.chars().all(char::is_alphanumeric));
+    let is_path = !bare.contains(' ') || has_extension || is_absolute(bare);
+    let is_plain = !bare.is_empty() && !bare.ends_with(':') && !bare.contains(char::is_control);
+    if path.contains('\n') && is_path && is_plain { Some(bare.to_owned()) } else { None }
+}
+
+/// The path that a `file:` URL names on this machine. A query or a fragment says more than a path can.
+fn from_file_url(url: &str) -> Option<String> {
+    let has_drive =
+        |path: &str| matches!(path.as_bytes(), [letter, b':', b'/' | b'\\', ..] if letter.is_ascii_alphabetic());
+    let rest = url.strip_prefix("file:").filter(|rest| !rest.contains(['?', '#']))?;
+    let escaped = rest
+        .strip_prefix("//localhost")
+        .filter(|path| path.starts_with('/'))
+        .or(rest.strip_prefix("//"))
+        .unwrap_or(rest);
+    let path = percent_decode_str(escaped).decode_utf8().ok()?;
+    let separators = |path: &str| path.matches(['/', '\\']).count();
+    if path.contains(char::is_control) || separators(&path) != separators(escaped) || path.starts_with("//") {
+        return None;
+    }
+    match path.strip_prefix('/') {
+        Some(on_drive) if has_drive(on_drive) => Some(on_drive.to_owned()),
+        None if !has_drive(&path) => None,
+        _ => Some(path.into_owned()),
+    }
 }
 
 /// Replaces each `[name](http://name)` by `name`. A link that leads elsewhere is no accident, and stays.
-fn unlinked(path: &str) -> Option<String> {
+pub fn unlinked(path: &str) -> Option<String> {
     let (mut plain, mut rest) = (String::new(), path);
     while let Some((before, target)) = rest.split_once("](") {
         let link = before.rsplit_once('[').and_then(|(prefix, text)| {
@@ -76,25 +122,4 @@ fn unwrapped(path: &str) -> Option<String> {
 
 pub fn is_absolute(path: &str) -> bool {
     path.starts_with(['/', '\\', '~']) || path.as_bytes().get(1) == Some(&b':')
-}
-
-pub fn is_patch(text: &str) -> bool {
-    text.trim_start().starts_with(PATCH_START)
-}
-
-pub fn is_whole_patch(text: &str) -> bool {
-    is_patch(text) && text.trim_end().ends_with(PATCH_END)
-}
-
-/// `patch` with `clean` applied to the path of each header. The lines of a hunk all start with `+`, `-` or a space.
-pub fn map_patch_headers(patch: &str, mut clean: impl FnMut(&str) -> Option<String>) -> String {
-    let mut mapped = String::with_capacity(patch.len());
-    for line in patch.split_inclusive('\n') {
-        let header = PATCH_HEADERS.iter().find_map(|header| Some((*header, line.strip_prefix(header)?.trim_end())));
-        match header.and_then(|(header, path)| Some((header, clean(path)?, &line[header.len() + path.len()..]))) {
-            Some((header, path, line_end)) => mapped.extend([header, &path, line_end]),
-            None => mapped.push_str(line),
-        }
-    }
-    mapped
 }

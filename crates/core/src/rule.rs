@@ -134,6 +134,8 @@ rules! {
     DELIMITED_LIST = "delimited_list", Shape, Value, "{field} was split into a list";
     /// `{"tags": "a"}` is `{"tags": ["a"]}`.
     BARE_VALUE_WRAP = "bare_value_wrap", Shape, Type, "{field} was one value and was read as a list of one";
+    /// `{"command": ["ls -l"]}` is `{"command": "ls -l"}`.
+    LIST_OF_ONE = "list_of_one", Shape, Type, "{field} was a list of one and was read as its text";
     /// `dry_run` is `dryRun`.
     KEY_SPELLING = "key_spelling", Shape, Key, "{from} was read as {key}";
     /// `<arg_key>path` is `path`.
@@ -163,6 +165,28 @@ rules! {
     PATH_AUTO_LINK = "path_auto_link", Normalize, Path, "{field} had chat formatting in a path and was read as {path}";
     /// `'a b.md'` is `a b.md`.
     PATH_DECORATION = "path_decoration", Normalize, Path, "{field} had chat formatting in a path and was read as {path}";
+    /// `file:///p/a%20b.md` is `/p/a b.md`.
+    PATH_FILE_URL = "path_file_url", Normalize, Path, "{field} was a URL and was read as the path {path}";
+    /// `a.md` and a line break is `a.md`.
+    PATH_LINE_BREAK = "path_line_break", Normalize, Path, "{field} had a line break at its edge and was read as {path}";
+    /// `季度 3 报表.md` is `季度3报表.md`, if only that exists.
+    PATH_SPACING = "path_spacing", Normalize, Path, "{field} had spaces that are not on disk and was read as {path}";
+    /// `<|"|>brest<|"|>` is `brest`.
+    VALUE_TOKENS = "value_tokens", Normalize, Value, "{field} had chat template tokens around it and was read as {after}";
+    /// `[a.example](https://a.example)` is `https://a.example`, where a URL is wanted.
+    URL_LINK = "url_link", Normalize, Value, "{field} was a Markdown link and was read as {after}";
+    /// `--- a/f` and `+++ b/f` are `*** Update File: f`.
+    PATCH_UNIFIED_DIFF = "patch_unified_diff", Normalize, Value,
+        "the unified diff was read as a patch, from `*** Begin Patch` to `*** End Patch`";
+    /// `*** Begin Patch ***` is `*** Begin Patch`.
+    PATCH_MARKER = "patch_marker", Normalize, Value, "the patch's markers were given three stars before and none after";
+    /// `@@ -1,3 +1,3 @@` is `@@`, and is left out of an added file.
+    PATCH_HUNK_HEADER = "patch_hunk_header", Normalize, Value,
+        "line numbers and other lines that only a unified diff has were left out of the patch";
+    /// An `@@` with no line under it is left out.
+    PATCH_EMPTY_HUNK = "patch_empty_hunk", Normalize, Value, "an `@@` with no line under it was left out of the patch";
+    /// Under `*** Add File:`, `hello` is `+hello`.
+    PATCH_MISSING_PLUS = "patch_missing_plus", Normalize, Value, "each line of the added file was given its `+`";
     /// `3.0` is `3`, where an integer is wanted.
     WHOLE_FLOAT = "whole_float", Normalize, Type, "{field} was read as the integer {after}";
     /// An old text with spaces, where the file has tabs, is the file's own text.

@@ -2,6 +2,8 @@
 
 const TAGS: &[&str] = &["arg_key", "arg_value", "tool_call", "tool_calls", "parameter", "function", "invoke"];
 const WHOLE: &[&str] = &["]<]minimax[>[", "<tool_call|>", "<|tool_call>", "[TOOL_CALLS]", "[ARGS]"];
+/// What Gemma's template has in the place of a quotation mark.
+pub const QUOTE: &str = "<|\"|>";
 const LONGEST: usize = 64;
 
 /// The length of the token that `text` starts with.
@@ -13,7 +15,43 @@ pub fn token_at(text: &str) -> Option<usize> {
     let inner = text[1..end].trim_start_matches('/');
     let is_bar = |c| matches!(c, '|' | '｜' | '‖');
     let is_special = inner.starts_with(is_bar) && (inner.ends_with(is_bar) || inner.contains("DSML"));
-    if (is_special && !inner.contains([' ', '<'])) || TAGS.contains(&inner) { Some(end + 1) } else { None }
+    let is_spaced_closer = text.starts_with("</") && inner.contains("DSML");
+    let is_whole = !inner.contains('<') && (is_spaced_closer || !inner.contains(' '));
+    if (is_special && is_whole) || TAGS.contains(&inner) { Some(end + 1) } else { None }
+}
+
+/// The tag or token that `text` starts with.
+fn tag_at(text: &str) -> Option<&str> {
+    let end = text.strip_prefix('<')?.bytes().take(LONGEST).position(|byte| byte == b'>')?;
+    Some(&text[..end + 2])
+}
+
+/// The token that `text` starts with, if it ends a value or a call. `<|im_end|>` may well be a prompt's own.
+pub fn closer_at(text: &str) -> Option<&str> {
+    let tag = tag_at(text)?;
+    let is_closer = match tag.strip_prefix("</") {
+        Some(name) => token_at(tag).is_some() || name.ends_with(":tool_call>") || name == "function_calls>",
+        None => {
+            let is_end = token_at(tag).is_some() && tag.contains("call") && tag.contains("end");
+            is_end || matches!(tag, QUOTE | "<tool_call|>" | "<|call|>")
+        }
+    };
+    if is_closer { Some(tag) } else { None }
+}
+
+/// The tag that `text` starts with, if it opens a parameter or a call.
+pub fn opener_at(text: &str) -> Option<&str> {
+    let openers = [
+        "<parameter=",
+        "<parameter name=",
+        "<function=",
+        "<invoke name=",
+        "<arg_key>",
+        "<arg_value>",
+        "<tool_call>",
+        "<｜DSML｜",
+    ];
+    tag_at(text).filter(|tag| openers.iter().any(|opener| tag.starts_with(opener)))
 }
 
 /// Where the first token of `text` starts.
@@ -33,7 +71,8 @@ pub fn strip_start(mut text: &str) -> &str {
 pub fn strip_ends(text: &str) -> Option<&str> {
     let text = strip_start(text);
     match find(text) {
-        Some(at) if strip_start(&text[at..]).is_empty() => Some(text[..at].trim_end()),
+        // `</arg_value>>` has the end of a second token, whose start was lost.
+        Some(at) if matches!(strip_start(&text[at..]), "" | ">") => Some(text[..at].trim_end()),
         Some(_) => None,
         None => Some(text),
     }

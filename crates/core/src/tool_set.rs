@@ -15,6 +15,7 @@ use crate::pipeline::repair_call;
 use crate::schema::ToolSchema;
 use crate::syntax;
 use crate::tool::{Options, Tool};
+use crate::warning::Warning;
 
 /// The tools that a model may call. Each schema is compiled once, and the set can be shared between threads.
 pub struct ToolSet {
@@ -41,7 +42,7 @@ pub struct Judgement {
 /// Whether a call can run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verdict {
-    /// As it was sent.
+    /// As it was sent. It has a note if a text that is never edited looks faulty.
     Valid,
     /// With the name and arguments of its judgement.
     Repaired,
@@ -109,14 +110,14 @@ impl ToolSet {
     /// Judges a call by its name and the raw text of its arguments.
     pub fn repair(&self, name: &str, arguments: &str) -> Judgement {
         match repair_call(&self.tools, name, arguments, &[], Options::with(&*self.files)) {
-            Outcome::Valid(_) => Judgement {
+            Outcome::Valid(input) => Judgement {
                 outcome: Verdict::Valid,
                 name: name.to_owned(),
                 arguments: Some(arguments.to_owned()),
                 changes: Vec::new(),
-                note: None,
+                note: self.warning(name, &input).map(|warning| warning.note(None)),
             },
-            Outcome::Repaired(repaired) => repaired.into(),
+            Outcome::Repaired(repaired) => self.judgement(repaired),
             Outcome::Invalid(refusal) => Judgement::invalid(&refusal.name, refusal.note_with_lines()),
         }
     }
@@ -124,10 +125,23 @@ impl ToolSet {
     /// The calls that a model's message holds as text. If any of them cannot run, there is one invalid judgement.
     pub fn find_calls(&self, text: &str) -> Vec<Judgement> {
         match leak::find(text, &self.tools, Options::with(&*self.files)) {
-            Some((Leak::Calls(calls), _)) => calls.into_iter().map(Judgement::from).collect(),
+            Some((Leak::Calls(calls), _)) => calls.into_iter().map(|call| self.judgement(call)).collect(),
             Some((leak, _)) => vec![Judgement::invalid(leak.name(), leak.retry_note())],
             None => Vec::new(),
         }
+    }
+
+    fn judgement(&self, repaired: Repaired) -> Judgement {
+        let warning = self.warning(&repaired.name, &repaired.input);
+        let mut judgement = Judgement::from(repaired);
+        if let Some(warning) = warning {
+            judgement.note = Some(warning.note(judgement.note.as_deref()));
+        }
+        judgement
+    }
+
+    fn warning(&self, name: &str, arguments: &Json) -> Option<Warning> {
+        Warning::find(self.tools.get(name)?, arguments)
     }
 }
 

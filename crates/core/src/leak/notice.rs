@@ -4,7 +4,7 @@ use super::cursor::{Cursor, is_word_char};
 use super::offered::Offered;
 use super::prose::Position;
 use super::tag::{Form, Tag};
-use crate::paths;
+use crate::patch;
 
 /// No more tags than this stand before the name of a tool.
 const MOST_TAGS: usize = 8;
@@ -15,7 +15,7 @@ const SURE_SIGNS: [&str; 3] = ["to=functions.", "<|open|>call ", "<|open|>toolsc
 
 pub fn is_markup(cursor: &mut Cursor<'_>, position: Position, offered: &Offered<'_>) -> bool {
     if cursor.touches("*") {
-        return position == Position::LineStart && cursor.touches(paths::PATCH_START) && starts_patch(cursor);
+        return position == Position::LineStart && cursor.touches(patch::START) && starts_patch(cursor);
     }
     if cursor.touches("\"") {
         return cursor.eat("\"tool_calls\"") && cursor.eat(":") && cursor.eat("[") && cursor.sees("{");

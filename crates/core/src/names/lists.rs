@@ -27,6 +27,18 @@ pub const DATA: &str = "
     records documents";
 
 pub const ARGV: &str = "command cmd argv args arguments flags prefixrule entrypoint cmdline commandline";
+/// What holds a command line for a shell.
+pub const COMMANDS: &str = "command cmd commands cmdline commandline shellcommand";
+/// A name that ends in one of these holds a URL.
+pub const URL_ENDINGS: &str = "url urls uri uris href";
+/// A name that ends in one of these may hold a template's tokens on purpose.
+pub const MARKUP_ENDINGS: &str = "
+    pattern patterns regex regexp search find old stop stops sequence sequences token tokens template prefix suffix
+    separator delimiter marker xml html markup format grammar";
+/// Tags of HTML and SVG that fields are named like.
+pub const HTML_TAGS: &str = "body text title label code script source summary path";
+/// The extensions of files in which a `\n` outside quotes is ordinary.
+pub const BACKSLASH_EXTENSIONS: &str = "tex sty cls bib rtf bat cmd reg sed env properties po jsonl ndjson snap";
 /// Lists of which one item may have spaces in it.
 pub const PHRASES: &str = "
     queries questions labels commands steps messages lines notes observations contents texts titles names sentences
@@ -67,6 +79,8 @@ pub const ALIASES: &[&str] = &[
     "url uri",
     "cwd workdir workingdir workingdirectory",
     "patch patchtext",
+    "subagenttype agenttype subagent",
+    "subagenttype agent",
     "sql sqlquery",
     "repo repository",
     "source src",

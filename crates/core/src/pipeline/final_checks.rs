@@ -1,14 +1,30 @@
 //! What the schema would let through, but must not run.
 
+use super::normalize::patches;
 use super::session::Session;
 use crate::field_path::FieldPath;
 use crate::json::Json;
-use crate::outcome::Fault;
+use crate::outcome::{Cause, Fault};
 use crate::{names, rule, syntax, wording};
+
+pub fn first_fault(session: &Session<'_>, value: &Json, at: &FieldPath) -> Option<Fault> {
+    in_patch(session, value, at).or_else(|| in_value(session, value, at))
+}
+
+/// A patch that is cut off, or that could not be mended safely.
+fn in_patch(session: &Session<'_>, arguments: &Json, root: &FieldPath) -> Option<Fault> {
+    arguments.as_object()?.iter().find_map(|(key, value)| {
+        let at = root.key(key);
+        match patches::objection(session, value.as_str()?, &at)? {
+            Cause::Schema(faults) => faults.into_iter().next(),
+            _ => Some(Fault { at, message: "the patch was cut off before its end".to_owned() }),
+        }
+    })
+}
 
 /// A fraction where the hints want an integer, or a repaired call with a stray control character, which is what
 /// `C:\temp\new` turns into.
-pub fn first_fault(session: &Session<'_>, value: &Json, at: &FieldPath) -> Option<Fault> {
+fn in_value(session: &Session<'_>, value: &Json, at: &FieldPath) -> Option<Fault> {
     let tool = session.tool;
     let fault = |what: &str| {
         Some(Fault { at: at.clone(), message: format!("{} {what}, but was {}", at.label(), wording::value(value)) })
@@ -16,9 +32,9 @@ pub fn first_fault(session: &Session<'_>, value: &Json, at: &FieldPath) -> Optio
     match value {
         _ if session.changes.is_empty() && tool.hints.integers.is_empty() => None,
         Json::Array(items) => {
-            items.iter().enumerate().find_map(|(index, item)| first_fault(session, item, &at.index(index)))
+            items.iter().enumerate().find_map(|(index, item)| in_value(session, item, &at.index(index)))
         }
-        Json::Object(members) => members.iter().find_map(|(key, member)| first_fault(session, member, &at.key(key))),
+        Json::Object(members) => members.iter().find_map(|(key, member)| in_value(session, member, &at.key(key))),
         Json::Number(digits)
             if syntax::has_fraction(digits) && tool.hints.integers.iter().any(|name| at.is_named(name)) =>
         {

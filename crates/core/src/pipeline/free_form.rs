@@ -1,12 +1,15 @@
 //! Tools that take one text and no JSON, such as Codex's `apply_patch`.
 
+use super::normalize::patches;
+use super::session::Session;
 use crate::change::Change;
+use crate::field_path::FieldPath;
 use crate::json::Json;
 use crate::only::only;
 use crate::outcome::{Cause, Refusal};
 use crate::syntax::{self, Unreadable};
 use crate::tool::{FREE_FORM_FIELD, Options, Tool, Validation};
-use crate::{names, paths, rule};
+use crate::{names, patch, rule};
 
 const MOST_LAYERS: usize = 4;
 
@@ -18,11 +21,14 @@ pub struct JsonCall {
 }
 
 pub fn as_json_call(tool: &Tool, sent: &str, options: Options<'_>) -> Result<JsonCall, Box<Refusal>> {
-    let (text, changes) = unwrap(tool, sent, options.is_free_text).map_err(|cause| Refusal {
-        outline: Some("plain text, not JSON".to_owned()),
-        ..Refusal::new(&tool.name, cause)
-    })?;
+    let refusal =
+        |cause| Refusal { outline: Some("plain text, not JSON".to_owned()), ..Refusal::new(&tool.name, cause) };
+    let (text, changes) = unwrap(tool, sent, options.is_free_text).map_err(refusal)?;
     let tool = Tool { is_free_form: false, validation: Validation::Skip, ..tool.clone() };
+    let session = Session::new(&tool, options, &[], text.len());
+    if let Some(cause) = patches::objection(&session, &text, &FieldPath::default().key(FREE_FORM_FIELD)) {
+        return Err(refusal(cause).into());
+    }
     Ok(JsonCall { tool, arguments: Json::object([(FREE_FORM_FIELD, text.into())]).to_string(), changes })
 }
 
@@ -31,7 +37,7 @@ pub fn as_json_call(tool: &Tool, sent: &str, options: Options<'_>) -> Result<Jso
 fn unwrap(tool: &Tool, sent: &str, is_free_text: bool) -> Result<(String, Vec<Change>), Cause> {
     let takes_patch = names::is_patch_tool(&tool.name);
     let is_bare =
-        |text: &str, layers: usize| if takes_patch { paths::is_patch(text) } else { is_free_text || layers > 0 };
+        |text: &str, layers: usize| if takes_patch { patch::is_any_dialect(text) } else { is_free_text || layers > 0 };
     let (mut text, mut changes) = (sent.to_owned(), Vec::new());
     while !is_bare(&text, changes.len()) {
         match peel(&text, takes_patch).map_err(Cause::Syntax)? {
@@ -46,9 +52,6 @@ fn unwrap(tool: &Tool, sent: &str, is_free_text: bool) -> Result<(String, Vec<Ch
             }
         }
     }
-    if takes_patch && (!changes.is_empty() || !is_free_text) && !paths::is_whole_patch(&text) {
-        return Err(Cause::Syntax(Unreadable::CutOff));
-    }
     Ok((text, changes))
 }
 
@@ -57,7 +60,8 @@ fn peel(text: &str, takes_patch: bool) -> Result<Option<(String, Change)>, Unrea
         let change = Change::to_call(rule::CODE_FENCE).worded("the code fence around the patch was removed");
         return Ok(Some((inner.trim_start().to_owned(), change)));
     }
-    if !text.trim_start().starts_with(['{', '"']) {
+    let openers: &[char] = if takes_patch { &['{', '"', '['] } else { &['{', '"'] };
+    if !text.trim_start().starts_with(openers) {
         return Ok(None);
     }
     let value = syntax::lenient(text, "", &|_| false)?.value;
@@ -66,10 +70,7 @@ fn peel(text: &str, takes_patch: bool) -> Result<Option<(String, Change)>, Unrea
     let members = value.as_object().map(|members| only(members.iter()).filter(|(key, _)| is_neutral(key)));
     let inner = match members.map_or(Some(&value), |only| Some(only?.1)) {
         Some(Json::String(inner)) => Some(inner.as_str()),
-        // The command line that the tool stands for.
-        Some(Json::Array(words)) if words.len() == 2 && words[0].as_str().is_some_and(names::is_patch_tool) => {
-            words[1].as_str()
-        }
+        Some(Json::Array(words)) if takes_patch => patch::in_argv(words),
         _ => None,
     };
     let change = Change::to_call(rule::ENVELOPE).worded("the JSON around the text was removed");

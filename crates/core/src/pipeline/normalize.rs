@@ -1,21 +1,47 @@
-//! The two faults that a validator lets through: chat decoration in a path, and `3.0` for an integer.
+//! The faults that a validator lets through: chat decoration in a path or another short value, a patch in the wrong
+//! dialect, and `3.0` for an integer.
+
+pub mod patches;
 
 use super::session::Session;
 use crate::change::Change;
 use crate::field_path::FieldPath;
 use crate::json::Json;
+use crate::paths::{self, spacing};
+use crate::rule::{self, Rule};
 use crate::schema::{Schema, Shape};
-use crate::{names, paths, rule, syntax};
+use crate::{names, patch, short_values, syntax};
 
 pub fn fix(session: &mut Session<'_>, value: &mut Json) {
     if value.any(&may_need_it) && (!session.is_hands_off() || !session.tool.hints.paths.is_empty()) {
         let shape = session.tool.usable_schema().map(Schema::shape);
-        walk(session, value, shape.as_slice(), &FieldPath::default());
+        let needs_file = session.tool.only_reads() || value.any(&has_old_text);
+        walk(
+            session,
+            value,
+            shape.as_slice(),
+            &FieldPath::default(),
+            if needs_file { Access::Existing } else { Access::Any },
+        );
     }
 }
 
+/// What a call does with its paths.
+#[derive(Clone, Copy)]
+enum Access {
+    /// It reads or edits, and so fails unless the file exists.
+    Existing,
+    /// It may make a file, overwrite one or delete one.
+    Any,
+}
+
+fn has_old_text(value: &Json) -> bool {
+    let is_old_text = |(key, text): (&String, &Json)| names::are_aliases(key, "old_string") && !text.is_empty();
+    value.as_object().is_some_and(|members| members.iter().any(is_old_text))
+}
+
 /// One of `shapes` describes `value`. With none, the schema is unknown.
-fn walk(session: &mut Session<'_>, value: &mut Json, shapes: &[Shape<'_>], at: &FieldPath) {
+fn walk(session: &mut Session<'_>, value: &mut Json, shapes: &[Shape<'_>], at: &FieldPath, access: Access) {
     if !value.any(&may_need_it) || !session.spend(value) {
         return;
     }
@@ -24,7 +50,7 @@ fn walk(session: &mut Session<'_>, value: &mut Json, shapes: &[Shape<'_>], at: &
         Json::Array(items) => {
             for (index, item) in items.iter_mut().enumerate() {
                 let below: Vec<_> = shapes.iter().map(|shape| shape.item(index)).collect();
-                walk(session, item, &below, &at.index(index));
+                walk(session, item, &below, &at.index(index), access);
             }
         }
         Json::Object(members) => {
@@ -34,7 +60,7 @@ fn walk(session: &mut Session<'_>, value: &mut Json, shapes: &[Shape<'_>], at: &
                 let is_declared = shapes.iter().any(|shape| shape.declares(key));
                 if holds_arguments || is_declared || session.tool.hints.lead_to(&at.key(key)) {
                     let below: Vec<_> = shapes.iter().map(|shape| shape.property(key)).collect();
-                    walk(session, member, &below, &at.key(key));
+                    walk(session, member, &below, &at.key(key), access);
                 }
             }
         }
@@ -50,12 +76,12 @@ fn walk(session: &mut Session<'_>, value: &mut Json, shapes: &[Shape<'_>], at: &
                 session.changes.push(Change::of_value(rule::WHOLE_FLOAT, at.clone(), Some(before), Some(whole)));
             }
         }
-        Json::String(text) if holds_patch(session, text, at) => {
-            *text = paths::map_patch_headers(text, |path| clean_path(session, path, &[], at));
-        }
-        Json::String(path) if session.tool.is_path(at, shapes.iter().any(Shape::is_path)) => {
-            if let Some(cleaned) = clean_path(session, path, &shapes, at) {
-                *path = cleaned;
+        Json::String(text) => {
+            if let Some((cleaned, changes)) = clean_text(session, text, &shapes, at, access)
+                && (shapes.is_empty() || shapes.iter().any(|shape| shape.accepts(&Json::from(&cleaned))))
+            {
+                *text = cleaned;
+                session.changes.extend(changes);
             }
         }
         _ => {}
@@ -66,24 +92,74 @@ fn walk(session: &mut Session<'_>, value: &mut Json, shapes: &[Shape<'_>], at: &
 fn may_need_it(value: &Json) -> bool {
     match value {
         Json::Number(digits) => syntax::whole_part(digits).is_some(),
-        Json::String(text) => paths::may_be_decorated(text) || paths::is_patch(text),
+        Json::String(text) => paths::may_be_decorated(text) || patches::may_hold_one(text),
         _ => false,
     }
 }
 
-/// A patch that is written to a file or piped to a command is content like any other.
-fn holds_patch(session: &Session<'_>, text: &str, at: &FieldPath) -> bool {
-    paths::is_patch(text) && (names::is_patch_tool(&session.tool.name) || names::are_aliases(at.field(), "patch"))
-}
-
-fn clean_path(session: &mut Session<'_>, path: &str, shapes: &[Shape<'_>], at: &FieldPath) -> Option<String> {
-    let (cleaned, rules) = paths::clean(path, session.options.files, |rule| session.tool.allows(rule));
-    let after = Json::from(cleaned.as_str());
-    if rules.is_empty() || !(shapes.is_empty() || shapes.iter().any(|shape| shape.accepts(&after))) {
+fn clean_text(
+    session: &Session<'_>,
+    text: &str,
+    shapes: &[Shape<'_>],
+    at: &FieldPath,
+    access: Access,
+) -> Option<(String, Vec<Change>)> {
+    if patches::may_hold_one(text) && patches::is_field(session.tool, at) {
+        // What is wrong with a patch that cannot be mended is said by the final checks.
+        return patches::mended(session, text, at, |patch, changes| clean_headers(session, patch, at, changes)).ok()?;
+    }
+    if session.tool.is_path(at, shapes.iter().any(Shape::is_path)) {
+        return clean_path(session, text, shapes, at, access);
+    }
+    if session.is_hands_off() {
         return None;
     }
-    for rule in rules {
-        session.changes.push(Change::of_value(rule, at.clone(), Some(path.into()), Some(after.clone())));
+    let (rule, cleaned) = match short_values::without_tokens(text, at) {
+        Some(bare) => (rule::VALUE_TOKENS, bare.to_owned()),
+        None if names::is_url(at.field()) || shapes.iter().any(Shape::is_url) => {
+            (rule::URL_LINK, short_values::linked_url(text)?)
+        }
+        None => return None,
+    };
+    let change = Change::of_value(rule, at.clone(), Some(text.into()), Some(Json::from(&cleaned)));
+    if session.tool.allows(rule) { Some((cleaned, vec![change])) } else { None }
+}
+
+fn clean_headers(session: &Session<'_>, text: &str, at: &FieldPath, changes: &mut Vec<Change>) -> String {
+    patch::map_paths(text, |header, path| {
+        let access = if header == patch::UPDATE { Access::Existing } else { Access::Any };
+        let (cleaned, more) = clean_path(session, path, &[], at, access)?;
+        changes.extend(more);
+        Some(cleaned)
+    })
+}
+
+fn clean_path(
+    session: &Session<'_>,
+    path: &str,
+    shapes: &[Shape<'_>],
+    at: &FieldPath,
+    access: Access,
+) -> Option<(String, Vec<Change>)> {
+    let files = session.options.files;
+    // A `file` may be the text of one, and end in a line break as files do.
+    let may_be_text = matches!(at.field(), "file" | "files") && !path.contains(['/', '.']);
+    let is_meant = |rule: &Rule| {
+        (rule == rule::PATH_LINE_BREAK && may_be_text)
+            || (rule == rule::PATH_FILE_URL && shapes.iter().any(Shape::may_be_url))
+    };
+    let (mut cleaned, mut rules) = paths::clean(path, files, |rule| session.tool.allows(rule) && !is_meant(rule));
+    let respaced = match access {
+        Access::Existing => spacing::of_existing(&cleaned, files),
+        Access::Any => spacing::of_new(&cleaned, files),
+    };
+    if let Some(respaced) = respaced
+        && session.tool.allows(rule::PATH_SPACING)
+    {
+        cleaned = respaced;
+        rules.push(rule::PATH_SPACING);
     }
-    Some(cleaned)
+    let change = |rule| Change::of_value(rule, at.clone(), Some(path.into()), Some(Json::from(&cleaned)));
+    let changes: Vec<Change> = rules.into_iter().map(change).collect();
+    if changes.is_empty() { None } else { Some((cleaned, changes)) }
 }

@@ -149,6 +149,16 @@ impl<'s> Shape<'s> {
     }
 
     /// The values of `const` or `enum`.
+    pub fn is_url(&self) -> bool {
+        self.keyword("format").any(|format| matches!(format.as_str(), Some("uri" | "url" | "iri" | "uri-reference")))
+    }
+
+    /// Whether anything in the schema speaks of URLs here. This is reason to refuse a repair, never to make one.
+    pub fn may_be_url(&self) -> bool {
+        let speaks_of_urls = |text: &str| ["URL", "URI", "url", "file:"].iter().any(|word| text.contains(word));
+        self.is_url() || self.keyword("description").filter_map(Json::as_str).any(speaks_of_urls)
+    }
+
     pub fn members(&self) -> Option<&'s [Json]> {
         let constant = self.keyword("const").next().map(std::slice::from_ref);
         constant.or_else(|| self.keyword("enum").find_map(Json::as_array))

@@ -1,11 +1,12 @@
 //! Lists and objects that came as text, with a wrapper too many, or with one too few.
 
 use super::{Fix, RuleContext, values};
+use crate::change::Change;
 use crate::files::NoFiles;
 use crate::json::{Json, Kind, Object};
 use crate::only::only;
 use crate::schema::Shape;
-use crate::{names, paths, syntax, template};
+use crate::{names, patch, paths, syntax, template};
 
 /// The container of this kind that `value` spells, where a string is not an option.
 fn decoded(context: &RuleContext<'_>, value: &Json, kind: Kind) -> Option<Fix> {
@@ -118,6 +119,38 @@ pub(super) fn bare_value_wrap(context: &RuleContext<'_>, value: &Json) -> Option
         Json::Object(members) => !members.is_empty() && item.alternatives().iter().any(|item| resembles(item, members)),
     };
     if is_one_item { Some(Fix::Replace(Json::Array(vec![value.clone()]))) } else { None }
+}
+
+pub(super) fn patch_in_argv(context: &RuleContext<'_>, value: &Json) -> Option<Fix> {
+    let text = patch::in_argv(value.as_array()?)?;
+    if !names::is_patch_tool(&context.session.tool.name) || !context.wants_instead(Kind::String, value) {
+        return None;
+    }
+    let change = Change::of_value(context.rule, context.slot.at.clone(), None, None);
+    Some(Fix::Rearrange(text.into(), vec![change.worded("the command line around the patch was removed")]))
+}
+
+/// Not for any other text, of which a list may be the lines, or the JSON.
+pub(super) fn list_of_one(context: &RuleContext<'_>, value: &Json) -> Option<Fix> {
+    let [Json::String(text)] = value.as_array()? else { return None };
+    if !context.wants_instead(Kind::String, value) || context.slot.at.is_item() || text.trim().is_empty() {
+        return None;
+    }
+    let field = context.field();
+    let has_one_reading = if names::is_command(field) {
+        is_command_line(context, text)
+    } else {
+        context.is_path() || names::is_url(field)
+    };
+    if has_one_reading { Some(Fix::Replace(text.as_str().into())) } else { None }
+}
+
+/// The one word of an argv may be a program such as `/opt/My App/run` or `./a;b`, which a shell would take apart.
+fn is_command_line(context: &RuleContext<'_>, text: &str) -> bool {
+    let is_plain = |word: &str| word.chars().all(|c| c.is_alphanumeric() || "_-.+=/".contains(c));
+    let Some((program, rest)) = text.trim().split_once(char::is_whitespace) else { return is_plain(text) };
+    let goes_on_as_path = program.contains('/') && !rest.starts_with(['-', '|', '&', '>']);
+    is_plain(program) && !goes_on_as_path && !context.session.options.files.exists(text)
 }
 
 /// Whether the object is one item, and not a map of items by name.

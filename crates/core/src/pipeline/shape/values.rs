@@ -4,7 +4,7 @@ use super::{Fix, RuleContext};
 use crate::json::{Json, Kind};
 use crate::only::only;
 use crate::schema::Shape;
-use crate::{names, paths, rule, syntax, template};
+use crate::{names, paths, rule, short_values, syntax, template};
 
 /// The text without the white space, quotes or template tokens around it.
 fn bare(value: &Json) -> Option<&str> {
@@ -72,6 +72,18 @@ pub(super) fn clean_path(context: &RuleContext<'_>, value: &Json) -> Option<Fix>
     }
     let (cleaned, rules) = paths::clean(path, context.session.options.files, |rule| rule == context.rule);
     if rules.is_empty() { None } else { Some(Fix::Replace(cleaned.into())) }
+}
+
+pub(super) fn value_tokens(context: &RuleContext<'_>, value: &Json) -> Option<Fix> {
+    let bare = short_values::without_tokens(value.as_str()?, context.slot.at)?;
+    if context.is_path() { None } else { Some(Fix::Replace(bare.into())) }
+}
+
+pub(super) fn url_link(context: &RuleContext<'_>, value: &Json) -> Option<Fix> {
+    if !names::is_url(context.field()) && !context.shape.is_url() {
+        return None;
+    }
+    Some(Fix::Replace(short_values::linked_url(value.as_str()?)?.into()))
 }
 
 pub(super) fn enum_spelling(context: &RuleContext<'_>, value: &Json) -> Option<Fix> {

@@ -1,0 +1,53 @@
+//! A file that was escaped once too often, so that all of it is on one line.
+
+use crate::names;
+
+/// Lines that are longer on average are more likely minified code, with the escapes of its own strings.
+const LONGEST_AVERAGE: usize = 200;
+
+pub fn is_escaped_file(text: &str, path: &str) -> bool {
+    if text.trim_end().contains('\n') || names::has_own_backslashes(path) {
+        return false;
+    }
+    let breaks = escaped_breaks(text).unwrap_or(0);
+    breaks >= 2 && text.len() <= breaks * LONGEST_AVERAGE
+}
+
+/// How many `\n` stand outside strings and patterns. `None` if a backslash there is no escape, as in `C:\new\docs`.
+fn escaped_breaks(text: &str) -> Option<usize> {
+    let (mut breaks, mut quote) = (0, None);
+    let mut chars = text.char_indices();
+    while let Some((at, c)) = chars.next() {
+        let (before, rest) = (&text[..at], &text[at..]);
+        match (quote, c) {
+            (Some(_), '\\') => drop(chars.next()),
+            (Some(open), _) if c == open => quote = None,
+            (None, '"' | '`') => quote = Some(c),
+            (None, '\'') if !is_apostrophe(before, &rest[1..]) => quote = Some(c),
+            (None, '\\') if ends_with_drive(before) => return None,
+            (None, '\\') => match chars.next()?.1 {
+                'n' if is_break(before, &rest[2..]) => breaks += 1,
+                'n' | 'r' | 't' | '"' | '\'' | '\\' => {}
+                _ => return None,
+            },
+            _ => {}
+        }
+    }
+    Some(breaks)
+}
+
+/// Not in `/\n\n/` or `[^\n]`, nor in "write \n for a break".
+fn is_break(before: &str, after: &str) -> bool {
+    let is_in_pattern = before.trim_end_matches("\\n").ends_with(['/', '^', '?']) || after.starts_with([']', '+', '{']);
+    !is_in_pattern && !before.ends_with(' ')
+}
+
+fn is_apostrophe(before: &str, after: &str) -> bool {
+    let endings = ["s ", "t ", "d ", "m ", "ll ", "re ", "ve "];
+    before.ends_with(char::is_alphabetic) && endings.iter().any(|ending| after.starts_with(ending))
+}
+
+fn ends_with_drive(text: &str) -> bool {
+    let letter = text.strip_suffix(':').and_then(|text| text.strip_suffix(|c: char| c.is_ascii_uppercase()));
+    letter.is_some_and(|before| !before.ends_with(char::is_alphanumeric))
+}

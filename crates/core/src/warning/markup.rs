@@ -1,0 +1,69 @@
+//! The end of a value, as a template marks it, that a server's parser has left in the value.
+//!
+//! A text about such markup, and XML, open what they close, or go on in words after the tag.
+
+use crate::{names, template};
+
+/// Markup at the end of a long text starts within this many bytes of it.
+const TAIL: usize = 300;
+/// Each costs a search of the text before it.
+const MOST_CLOSERS: usize = 16;
+
+/// The tag at which the value of `field` should have ended.
+pub fn inside<'a>(text: &'a str, field: &str) -> Option<&'a str> {
+    stray_closer(text, field, 0).or_else(|| swallowed_opener(text))
+}
+
+/// The same, for a text that may have any markup of its own before its end.
+pub fn at_end<'a>(text: &'a str, field: &str) -> Option<&'a str> {
+    stray_closer(text, field, text.len().saturating_sub(TAIL))
+}
+
+/// Whether ordinary documents have this tag too.
+pub fn may_be_xml(tag: &str) -> bool {
+    matches!(tag, "</parameter>" | "</function>" | "</invoke>")
+}
+
+fn stray_closer<'a>(text: &'a str, field: &str, from: usize) -> Option<&'a str> {
+    if text.starts_with(template::QUOTE) && text.trim_end()[template::QUOTE.len()..].ends_with(template::QUOTE) {
+        return Some(template::QUOTE);
+    }
+    let starts = memchr::memchr_iter(b'<', &text.as_bytes()[from..]).map(|at| from + at);
+    let closers = starts.filter_map(|at| Some((at, closer_at(&text[at..], field)?)));
+    for (at, tag) in closers.take(MOST_CLOSERS) {
+        let (before, mut after) = (&text[..at], text[at + tag.len()..].trim_start());
+        let is_mentioned = before.is_empty() || before.ends_with([' ', '\t', '`']);
+        let line = before.rsplit('\n').next().unwrap_or(before);
+        let is_in_string =
+            ['"', '\''].into_iter().any(|quote| line.matches(quote).count() % 2 == 1 && after.contains(quote));
+        while let Some(next) = closer_at(after, field) {
+            after = after[next.len()..].trim_start();
+        }
+        let ends_value = after.trim_matches('>').is_empty() || (template::opener_at(after).is_some() && !is_in_string);
+        if ends_value && !is_mentioned && !is_opened(before, tag) {
+            return Some(tag);
+        }
+    }
+    None
+}
+
+/// A closer of the template's, or one that a model has named after the field: `</content>`.
+fn closer_at<'a>(text: &'a str, field: &str) -> Option<&'a str> {
+    let own = || text.strip_prefix("</")?.strip_prefix(field)?.strip_prefix('>');
+    let is_html = names::is_html_tag(field);
+    template::closer_at(text).or_else(|| if is_html { None } else { Some(&text[..text.len() - own()?.len()]) })
+}
+
+fn is_opened(before: &str, closer: &str) -> bool {
+    match closer.strip_prefix("</") {
+        Some(name) => before.contains(&format!("<{}", name.trim_end_matches('>'))),
+        None => template::find(before).is_some(),
+    }
+}
+
+/// The next parameter, where not even a closer stands before it: `a.md\n<parameter=limit>5`.
+fn swallowed_opener(text: &str) -> Option<&str> {
+    let (before, rest) = text.split_at(text.find('<')?);
+    let is_value = !before.trim().is_empty() && !before.trim_end().contains('\n') && !before.trim_end().ends_with(':');
+    if is_value && !before.ends_with([' ', '`', '"', '\'']) { template::opener_at(rest) } else { None }
+}
