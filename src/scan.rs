@@ -141,6 +141,7 @@ impl<'a> Scanner<'a> {
                     self.count(model, leak.name(), Totals { leaked: 1, ..Totals::default() });
                     let names = match &leak {
                         Leak::Calls(calls) => calls.iter().map(|call| call.name.as_str()).collect(),
+                        Leak::Refused(_) if leak.name().is_empty() => Vec::new(),
                         Leak::Refused(_) => vec![leak.name()],
                     };
                     (self.export)(case(&offered, &names, ("text", text.as_str().into())))?;

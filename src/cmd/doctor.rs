@@ -15,6 +15,7 @@ use super::check;
 use super::terminal::{self, BAD, BOLD, GOOD};
 use crate::contract::run_within;
 use crate::doors::hook::BEHIND_PROXY;
+use crate::doors::way_out::GivenUp;
 use crate::harness::settings::Places;
 use crate::harness::{self, Harness};
 use crate::history::events::{Door, Event, EventOutcome, Log};
@@ -26,6 +27,8 @@ use toolsplint_core::engine::wording::printable;
 
 const PATIENCE: Duration = Duration::from_secs(15);
 const OLD_SCHEMA: SignedDuration = SignedDuration::from_hours(30 * 24);
+/// For how long calls that were given up on are brought up.
+const RECENT: SignedDuration = SignedDuration::from_hours(7 * 24);
 
 #[derive(clap::Args)]
 #[command(after_help = "Exits 1 if there is a problem.")]
@@ -54,7 +57,12 @@ impl Doctor {
     pub fn run(self) -> Result<ExitCode> {
         let (home, places) = (Home::locate()?, Places::new(&super::working_folder()?)?);
         let mut latest: HashMap<String, Latest> = HashMap::new();
+        let mut given_up = GivenUp::default();
+        let recently = Timestamp::now() - RECENT;
         let read = Log::calls(&home).read(|event| {
+            if event.time >= recently {
+                given_up.add(&event);
+            }
             let of_harness = latest.entry(event.harness.clone()).or_default();
             match event.outcome {
                 _ if event.door == Door::Proxy => {}
@@ -70,6 +78,7 @@ impl Doctor {
             Problem(format!("{error:#}; without its folder, the hook keeps no log and asks for no call again"), fix)
         }));
         general.extend(latest.remove("unknown").and_then(|latest| latest.unjudged).map(unchecked));
+        general.extend(given_up.lines(&super::registry(&home, None)?).into_iter().map(Remark));
         if harnesses.is_empty() {
             general.push(Problem(
                 "no agent harness was found".to_owned(),
@@ -176,9 +185,7 @@ fn registration(harness: &dyn Harness, places: &Places, version: Option<&str>) -
             findings.push(Remark(format!("it runs `toolsplint hook`; for the faster `toolsplint-hook`, {fix}")));
             stale.retain(|file| !is_current(file, &hook.without_hook_program()));
         }
-        findings.extend(stale.iter().map(|file| {
-            Problem(format!("{} is missing, out of date or names another binary", shown(&file.path)), fix.clone())
-        }));
+        findings.extend(stale.iter().map(|file| Problem(staleness(file, &hook), fix.clone())));
         let obstacles = harness.obstacles(places, &installation.hook.path, version);
         if !installation.plugin.is_empty() && stale.is_empty() && obstacles.is_empty() {
             findings.push(Fine("the plugin is in place, and nothing is known to keep it from loading".to_owned()));
@@ -196,6 +203,15 @@ fn registration(harness: &dyn Harness, places: &Places, version: Option<&str>) -
         ));
     }
     Ok(findings)
+}
+
+fn staleness(file: &InstallFile, hook: &HookCommand) -> String {
+    let (path, missing) = (shown(&file.path), file.missing_events(hook));
+    if missing.is_empty() {
+        format!("{path} is missing, out of date or names another binary")
+    } else {
+        format!("{path} does not run the hook on {}", missing.join(", "))
+    }
 }
 
 fn is_current(file: &InstallFile, hook: &HookCommand) -> bool {

@@ -72,7 +72,8 @@ fn row(event: &Event) -> Vec<String> {
         (outcome, _) => word(outcome),
     };
     let model = fitted(event.model.as_deref().unwrap_or("-"), 17);
-    vec![terminal::time(event.time), fitted(&event.harness, 11), model, fitted(&event.tool, 23), outcome]
+    let tool = if event.is_call() { terminal::tool(&event.tool, 23) } else { String::new() };
+    vec![terminal::time(event.time), fitted(&event.harness, 11), model, tool, outcome]
 }
 
 fn details(event: &Event) -> String {

@@ -25,6 +25,9 @@ pub struct Proxy {
     /// Serve other machines too. The proxy has no password and no TLS of its own
     #[arg(long)]
     allow_remote: bool,
+    /// Run the calls that arrive as text, as `leaked_calls = "recover"` does
+    #[arg(long)]
+    recover: bool,
     #[command(flatten)]
     timeout: TimeoutArgs,
 }
@@ -53,7 +56,15 @@ impl Proxy {
         let ready = format!("listening on http://{}, in place of {}", listener.local_addr()?, upstream.endpoint(""));
         let (home, folder) = (Home::locate()?, super::working_folder()?);
         let tell = |line: &str| terminal::say(&format!("toolsplint: {line}"));
-        let setup = Setup { home, folder, upstream, harness: None, allows_remote: self.allow_remote, tell };
+        let setup = Setup {
+            home,
+            folder,
+            upstream,
+            harness: None,
+            allows_remote: self.allow_remote,
+            recovers: self.recover,
+            tell,
+        };
         let (_, runtime) = proxy::Proxy::start(setup, listener)?;
         tell(&ready);
         runtime.block_on(std::future::pending())

@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use super::child;
 use super::proxy::TimeoutArgs;
 use super::terminal::{self, count};
-use crate::doors::hook::BEHIND_PROXY;
+use crate::doors::hook::{BEHIND_PROXY, RECOVER};
 use crate::doors::proxy::{Proxy, Setup};
 use crate::harness::launch::{Launch, variable};
 use crate::harness::settings::Places;
@@ -26,6 +26,9 @@ pub struct Run {
     /// The model's base URL [default: the one that the harness is configured with]
     #[arg(long, value_name = "URL")]
     upstream: Option<String>,
+    /// Run the calls that arrive as text, as `leaked_calls = "recover"` does
+    #[arg(long)]
+    recover: bool,
     #[command(flatten)]
     timeout: TimeoutArgs,
     /// The harness and its arguments. Any other command finds the proxy in OPENAI_BASE_URL and ANTHROPIC_BASE_URL
@@ -51,12 +54,23 @@ impl Run {
         })?;
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).context("cannot listen on loopback")?;
         point(&mut launch, harness, &format!("http://{}", listener.local_addr()?))?;
+        if self.recover {
+            launch.set_variable(RECOVER, "1");
+        }
         warn_of_unmatched_contracts(&home, harness)?;
 
         // Nothing is printed over the command's screen.
         std::panic::set_hook(Box::new(|panic| log::error!("{panic}")));
         let upstream = self.timeout.upstream(&address)?;
-        let setup = Setup { home, folder, upstream, harness, allows_remote: false, tell: |line| log::info!("{line}") };
+        let setup = Setup {
+            home,
+            folder,
+            upstream,
+            harness,
+            allows_remote: false,
+            recovers: self.recover,
+            tell: |line| log::info!("{line}"),
+        };
         let (proxy, runtime) = Proxy::start(setup, listener)?;
         let status = child::run(Command::new(&program).args(&launch.arguments).envs(launch.variables.iter().cloned()));
         runtime.shutdown_background();

@@ -110,11 +110,11 @@ fn print(out: &mut impl Write, report: &Report) -> io::Result<()> {
     if leaked > 0 {
         writeln!(out, "{} arrived as text, and would have been asked for again.", count(leaked, "more call"))?;
     }
-    let mut tools: Vec<_> = report.by_tool.iter().filter(|(.., row)| row.failed + row.leaked > 0).collect();
-    tools.sort_by_key(|(.., row)| Reverse(row.failed + row.leaked));
+    let mut tools: Vec<_> = report.by_tool.iter().filter(|(.., row)| row.failed > 0).collect();
+    tools.sort_by_key(|(.., row)| Reverse(row.failed));
     let row = |(model, tool, row): &(&str, &str, &Totals)| {
         let numbers = [row.calls, row.failed, row.hook, row.plugin, row.proxy].map(|number| number.to_string());
-        [fitted(model, 18), fitted(tool, 24)].into_iter().chain(numbers).collect()
+        [fitted(model, 18), terminal::tool(tool, 24)].into_iter().chain(numbers).collect()
     };
     section(
         out,
@@ -122,12 +122,18 @@ fn print(out: &mut impl Write, report: &Report) -> io::Result<()> {
         &["MODEL", "TOOL", "CALLS", "FAILED", "HOOK", "PLUGIN", "PROXY"],
         tools.iter().map(row).collect(),
     )?;
+    let mut leaks: Vec<_> = report.by_tool.iter().filter(|(.., row)| row.leaked > 0).collect();
+    leaks.sort_by_key(|(.., row)| Reverse(row.leaked));
+    let row = |(model, tool, row): &(&str, &str, &Totals)| {
+        vec![fitted(model, 18), terminal::tool(tool, 24), row.leaked.to_string()]
+    };
+    section(out, "Calls that arrived as text", &["MODEL", "TOOL", "CALLS"], leaks.iter().map(row).collect())?;
     for (title, heading, rows) in [
         ("Faults that remain", "FAULT", &report.remaining),
         ("Calls that succeeded, but would have been changed", "REPAIRS", &report.changed),
     ] {
         let row = |(model, tool, what, times): (&str, &str, &str, u64)| {
-            vec![fitted(model, 18), fitted(tool, 24), times.to_string(), fitted(what, 27)]
+            vec![fitted(model, 18), terminal::tool(tool, 24), times.to_string(), fitted(what, 27)]
         };
         section(out, title, &["MODEL", "TOOL", "CALLS", heading], commonest(rows).into_iter().map(row).collect())?;
     }

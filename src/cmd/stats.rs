@@ -9,6 +9,7 @@ use jiff::{Span, Timestamp, Zoned, civil::DateTime};
 use serde_json::{Value, json};
 
 use super::terminal::{self, BAD, BOLD, count, percent};
+use crate::doors::way_out::GivenUp;
 use crate::history::events::stats::{self, CONTEXTS, DAYS};
 use crate::history::events::{CallStage, Counts, Log, Rows, word};
 use crate::store::Home;
@@ -57,8 +58,15 @@ fn parse_since(text: &str) -> Result<Timestamp, &'static str> {
 impl Stats {
     pub fn run(self) -> Result<ExitCode> {
         let (home, now) = (Home::locate()?, Zoned::now());
-        let mut stats = stats::Stats::new(self.since.unwrap_or(Timestamp::MIN), now.date(), now.time_zone());
-        terminal::warn_of(Log::calls(&home).read(|event| stats.add(&event))?);
+        let since = self.since.unwrap_or(Timestamp::MIN);
+        let mut stats = stats::Stats::new(since, now.date(), now.time_zone());
+        let mut given_up = GivenUp::default();
+        terminal::warn_of(Log::calls(&home).read(|event| {
+            stats.add(&event);
+            if event.time >= since {
+                given_up.add(&event);
+            }
+        })?);
         if self.json || matches!(self.by, Some(By::Stage)) {
             terminal::warn_of(Log::results(&home).read(|event| stats.add_result(&event))?);
         }
@@ -95,6 +103,11 @@ impl Stats {
             }
             writeln!(out)?;
         }
+        if !self.json {
+            for line in given_up.lines(&super::registry(&home, None)?) {
+                writeln!(out, "{line}")?;
+            }
+        }
         Ok(ExitCode::SUCCESS)
     }
 }
@@ -109,18 +122,13 @@ fn by_tool(out: &mut impl Write, stats: &stats::Stats, model: &str) -> io::Resul
     tools.sort_by_key(|(_, counts)| Reverse((counts.faulty(), counts.calls)));
     let row = |(tool, counts): &(&str, &Counts)| {
         let days = stats.courses.get(model, tool).map(|course| sparkline(&course.days));
-        [terminal::fitted(tool, 26)].into_iter().chain(cells(**counts)).chain(days).collect()
+        [terminal::tool(tool, 26)].into_iter().chain(cells(**counts)).chain(days).collect()
     };
     let headings = ["TOOL", "CALLS", "REPAIRED", "RATE", "INVALID", "RATE", "7 DAYS"];
     terminal::table(out, &headings, &tools.iter().map(row).collect::<Vec<_>>())?;
     for (tool, worse) in tools.iter().filter_map(|(tool, _)| Some((tool, stats.regression(model, tool)?))) {
         let [before, after] = [worse.before, worse.after].map(terminal::share);
-        writeln!(
-            out,
-            "{BAD}regression{BAD:#} in {} since {}:",
-            terminal::fitted(tool, 40),
-            terminal::time(worse.since)
-        )?;
+        writeln!(out, "{BAD}regression{BAD:#} in {} since {}:", terminal::tool(tool, 40), terminal::time(worse.since))?;
         writeln!(out, "  {after} calls are faulty, against {before} before")?;
     }
     Ok(())

@@ -82,6 +82,11 @@ pub fn fitted(name: &str, width: usize) -> String {
     }
 }
 
+/// The same for a tool's name, which a call that came as text may not show.
+pub fn tool(name: &str, width: usize) -> String {
+    if name.is_empty() { "(unknown)".to_owned() } else { fitted(name, width) }
+}
+
 /// Prints rows under their headings. Columns of numbers are aligned right.
 pub fn table(out: &mut impl Write, headings: &[&str], rows: &[Vec<String>]) -> io::Result<()> {
     let rows: Vec<Vec<String>> = rows.iter().map(|row| row.iter().map(|cell| shorten(cell, 200)).collect()).collect();

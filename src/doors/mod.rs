@@ -3,3 +3,4 @@
 pub mod hook;
 #[cfg(feature = "proxy")]
 pub mod proxy;
+pub mod way_out;

@@ -124,6 +124,16 @@ impl Gate<'_> {
         Some(format!("repaired {}: {}", wording::name(&repaired.name), repaired.summary()))
     }
 
+    /// The line for a call that arrived as text, and did not run.
+    pub fn leak_line(&self, leak: &Leak, is_asked_again: bool) -> Option<String> {
+        if self.registry.settings.quiet {
+            return None;
+        }
+        let to = if leak.name().is_empty() { String::new() } else { format!(" to {}", wording::name(leak.name())) };
+        let then = if is_asked_again { ", so the model was asked again" } else { "" };
+        Some(format!("a call{to} arrived as text and was not run{then}"))
+    }
+
     /// The line that the user is shown.
     pub fn user_line(&self, decision: &Decision) -> Option<String> {
         let name = wording::name(&decision.entry.tool.name);

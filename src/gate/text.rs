@@ -28,6 +28,11 @@ impl Gate<'_> {
         settings.leaked_calls == LeakedCalls::Recover && settings.mode == Mode::Repair && self.door != Door::Hook
     }
 
+    /// Whether a door that recovers leaks would run this one.
+    pub fn is_recoverable(&self, leak: &Leak) -> bool {
+        matches!(leak, Leak::Calls(_)) && self.registry.settings.mode == Mode::Repair
+    }
+
     /// `None` if the message is ordinary text.
     pub fn decide_text(&self, tools: OfferedTools<'_>, text: &str) -> Option<TextDecision> {
         if !self.looks_for_leaks() {
@@ -37,7 +42,9 @@ impl Gate<'_> {
     }
 
     pub fn decide_leak(&self, leak: Leak) -> TextDecision {
-        let is_forbidden = |leak: &Leak| self.registry.entry(leak.name(), None).contract.is_forbidden;
+        // No `allow_tools` matches a name that is not known, but the call may well be to a tool that it allows.
+        let is_forbidden =
+            |leak: &Leak| !leak.name().is_empty() && self.registry.entry(leak.name(), None).contract.is_forbidden;
         match leak {
             Leak::Calls(calls) if self.recovers_leaks() => TextDecision::Recover(calls),
             leak if self.registry.settings.mode.acts() && !is_forbidden(&leak) => TextDecision::Retry(leak),

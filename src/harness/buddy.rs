@@ -59,6 +59,10 @@ impl Harness for Buddy {
         Ok(HookSources { files: files.collect(), plugins: Vec::new() })
     }
 
+    fn can_be_run(&self) -> bool {
+        false
+    }
+
     fn servers(&self, places: &Places) -> Vec<Result<Server>> {
         let user = [".mcp.json", "mcp.json", "settings.json"].map(|name| self.folder(places).join(name));
         settings::servers(&user, &places.project_files(".mcp.json"), "mcpServers")

@@ -7,6 +7,7 @@ use super::guards::{self, HookSources};
 use super::launch::{Launch, variable};
 use super::settings::{self, Places, Server};
 use super::{About, Harness, HookReply, Payload, Rewrites, wire};
+use crate::gate::Action;
 use crate::setup::{InstallFile, Installation};
 use toolsplint_core::engine::Json;
 
@@ -58,9 +59,12 @@ impl Harness for Copilot {
         false
     }
 
-    fn reply(&self, _: &Payload<'_>, reply: &HookReply) -> Json {
-        // Never `allow`: here it would skip the user's approval.
-        let fields = wire::fields(&reply.action, |input| vec![("modifiedArgs", input.clone())]);
+    fn reply(&self, payload: &Payload<'_>, reply: &HookReply) -> Json {
+        let fields = match &reply.action {
+            Action::Deny(note) if payload.is_subagent_stop() => wire::another_turn(note),
+            // Never `allow`: here it would skip the user's approval.
+            action => wire::fields(action, |input| vec![("modifiedArgs", input.clone())]),
+        };
         Json::object(fields.into_iter().chain(reply.message().map(|message| ("systemMessage", message))))
     }
 

@@ -60,6 +60,10 @@ impl Harness for Gemini {
         Ok(HookSources { files, plugins: guards::below(vec![folder.join("extensions")], 1)? })
     }
 
+    fn can_be_run(&self) -> bool {
+        false
+    }
+
     fn servers(&self, places: &Places) -> Vec<Result<Server>> {
         settings::plain_servers(self, places)
     }

@@ -206,6 +206,11 @@ pub trait Harness: Sync {
         Vec::new()
     }
 
+    /// Whether `toolsplint run` can put it behind the proxy.
+    fn can_be_run(&self) -> bool {
+        true
+    }
+
     /// The base URL of the model that it is configured with, if that can be told.
     #[cfg_attr(not(feature = "proxy"), expect(dead_code, reason = "only `run` asks"))]
     fn base_url(&self, _launch: &Launch) -> Result<Option<String>> {
@@ -309,6 +314,8 @@ pub enum HookEvent<'p> {
     After(Vec<(HookCall<'p>, Ending)>),
     /// The model has ended its turn with this text.
     Stop(&'p str),
+    /// A sub-agent is about to give its parent this text as its answer.
+    SubagentStop(Cow<'p, str>),
     /// Our plugin module holds a call that the harness has not yet seen.
     PluginCall(HookCall<'p>),
     /// Our plugin module holds the end of a response that is only this text.

@@ -24,7 +24,11 @@ pub struct Payload<'p> {
     pub hook_event_name: Option<String>,
     #[serde(alias = "sessionId")]
     session_id: Option<String>,
+    #[serde(alias = "agentId")]
     agent_id: Option<String>,
+    /// The session that started this one, where a sub-agent is a session of its own.
+    #[serde(alias = "parentAgentId")]
+    parent_id: Option<String>,
     pub turn_id: Option<String>,
     prompt_id: Option<String>,
     pub timestamp: Option<IgnoredAny>,
@@ -45,6 +49,9 @@ pub struct Payload<'p> {
     #[serde(borrow)]
     tool_calls: Vec<Payload<'p>>,
     last_assistant_message: Option<String>,
+    /// In Copilot, a sub-agent's last message.
+    #[serde(borrow, rename = "response")]
+    agent_response: Option<&'p RawValue>,
     /// From our plugin: the names of the tools that the model may call.
     pub offered: Vec<String>,
 }
@@ -97,9 +104,27 @@ impl<'p> Payload<'p> {
         serde_json::from_str(self.model?.get()).ok()
     }
 
-    /// Sub-agents share the session's id, but each has a conversation of its own.
+    pub fn is_subagent_stop(&self) -> bool {
+        match self.hook_event_name.as_deref() {
+            Some(name) => name == "SubagentStop",
+            None => self.agent_response.is_some() && self.agent_id.is_some(),
+        }
+    }
+
+    /// Each sub-agent has a conversation of its own, even where it shares the session's id.
     pub fn conversation(&self) -> String {
-        [&self.session_id, &self.agent_id].map(|id| id.as_deref().unwrap_or_default()).join("/")
+        let session = self.session_id.as_deref().unwrap_or_default();
+        match &self.agent_id {
+            Some(agent) if self.parent_id.is_some() => format!("{agent}/"),
+            Some(agent) => format!("{session}/{agent}"),
+            None if self.is_subagent_stop() => format!("{session}/sub-agent"),
+            None => format!("{session}/"),
+        }
+    }
+
+    /// The conversation that the user sees: for a sub-agent, that of the session which started it.
+    pub fn main_conversation(&self) -> String {
+        format!("{}/", self.parent_id.as_deref().or(self.session_id.as_deref()).unwrap_or_default())
     }
 
     /// The id of the user's turn, where the harness gives one.
@@ -116,6 +141,9 @@ impl<'p> Payload<'p> {
         let text = self.last_assistant_message.as_deref();
         Some(match self.hook_event_name.as_deref() {
             _ if self.is_before() => HookEvent::Before(self.call()?),
+            _ if self.is_subagent_stop() => {
+                HookEvent::SubagentStop(self.agent_response.map_or(text.unwrap_or_default().into(), raw_arguments))
+            }
             Some("PostToolUse" | "AfterTool") | None => {
                 HookEvent::After(vec![(self.call()?, self.reported_error().map_or(Ending::Succeeded, Ending::Failed))])
             }
@@ -204,11 +232,16 @@ pub fn fields(action: &Action, rewrite: fn(&Json) -> Fields) -> Fields {
     }
 }
 
+/// The fields that refuse the end of a turn.
+pub fn another_turn(note: &str) -> Fields {
+    vec![("decision", "block".into()), ("reason", note.into())]
+}
+
 pub fn reply(payload: &Payload<'_>, reply: &HookReply, rewrite: fn(&Json) -> Fields) -> Json {
     let event = payload.hook_event_name.as_deref().unwrap_or("PreToolUse");
     let outer = match (&reply.action, event) {
         (Action::Pass, _) => Vec::new(),
-        (Action::Deny(note), "Stop") => vec![("decision", "block".into()), ("reason", note.as_str().into())],
+        (Action::Deny(note), "Stop" | "SubagentStop") => another_turn(note),
         (action, _) => {
             let specific = [("hookEventName", event.into())].into_iter().chain(fields(action, rewrite));
             vec![("hookSpecificOutput", Json::object(specific))]

@@ -114,6 +114,15 @@ impl InstallFile {
         Ok(stamped_command(&text).filter(|command| is_ours(command, &hook.binary)))
     }
 
+    /// The events on which the file should run our hook, and does not. A file that cannot be read gives none.
+    pub fn missing_events(&self, hook: &HookCommand) -> Vec<String> {
+        let Ok(Some(text)) = files::read(&self.path) else { return Vec::new() };
+        let (Ok(template), Ok(settings)) = (parse_jsonc(self.template), parse_jsonc(&text)) else { return Vec::new() };
+        let runs_us = |value: &Json| value.as_str().is_some_and(|command| is_ours(command, &hook.binary));
+        let events = template.at("hooks").as_object().into_iter().flat_map(|events| events.keys());
+        events.filter(|event| !settings.at("hooks").at(event).any(&runs_us)).cloned().collect()
+    }
+
     fn without_us(&self, text: &str, hook: &HookCommand) -> Result<Option<String>> {
         if hooks::commands(text, &hook.binary)?.is_empty() {
             return Ok(Some(text.to_owned()));

@@ -21,6 +21,8 @@ const KEPT_FOR: Duration = Duration::from_secs(7 * 24 * 3600);
 pub struct Memory {
     /// The messages that the user has been shown.
     pub told: Vec<String>,
+    /// Messages from the end of a sub-agent, where the user would not have seen them.
+    pub untold: Vec<String>,
     /// The latest call, if it was repaired without a schema.
     pub tentative: Option<String>,
     /// The plugin module is running.
@@ -136,18 +138,20 @@ impl Conversation {
 
     /// Those of `messages` that the user has not yet been shown.
     pub fn news(&self, messages: Vec<String>) -> Vec<String> {
-        let is_new = |message: &String| {
-            let mark = fingerprint(&[message]);
-            self.update(|memory| {
-                let is_new = !memory.told.contains(&mark);
-                if is_new {
-                    remember(&mut memory.told, mark.clone());
-                }
-                is_new
-            })
-            .unwrap_or(true)
-        };
-        messages.into_iter().filter(is_new).collect()
+        messages.into_iter().filter(|message| self.is_news(message)).collect()
+    }
+
+    /// True only the first time that it is asked of a message.
+    pub fn is_news(&self, message: &str) -> bool {
+        let mark = fingerprint(&[message]);
+        self.update(|memory| {
+            let is_new = !memory.told.contains(&mark);
+            if is_new {
+                remember(&mut memory.told, mark.clone());
+            }
+            is_new
+        })
+        .unwrap_or(true)
     }
 
     fn forget_old_ones(&self) {

@@ -14,6 +14,7 @@ mod hook_program;
 mod install;
 #[cfg(unix)]
 mod installer;
+mod leaks;
 #[cfg(feature = "proxy")]
 mod learn;
 mod limits;

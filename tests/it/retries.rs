@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::support::{Sandbox, assert_has, before, context, fixture, in_codex, merged, rewritten};
 
-fn capture(name: &str) -> Value {
+pub fn capture(name: &str) -> Value {
     serde_json::from_str(&fixture(&format!("tests/captures/{name}.json"))).unwrap()
 }
 
@@ -76,7 +76,7 @@ fn a_leaked_call_is_asked_for_again_twice_in_a_row_and_no_more() {
         let replies = [(); 3].map(|()| sandbox.hook(&stop));
         assert_eq!(replies.each_ref().map(|reply| reply["decision"] == "block"), [true, true, false]);
         assert_has(&replies[0]["reason"], "arrived as plain text and was not run");
-        assert_has(replies[0]["systemMessage"].as_str().unwrap(), "\"recover\"");
+        assert_has(replies[0]["systemMessage"].as_str().unwrap(), "asked again");
     }
     assert_eq!(Sandbox::with_config("leaked_calls = 'off'").hook(&capture("claude-code/Stop.leak")), Value::Null);
 }

@@ -71,12 +71,14 @@ fn its_configuration_trust_schemas_journal_and_conversation_still_decide_calls()
 fn doctor_knows_its_registrations() {
     let report = toolsplint(&old_home(), &["doctor"]).out;
     assert_eq!(report.matches("repairs a test call").count(), HARNESSES.len() + 1, "{report}");
+    assert_has(&report, ".claude/settings.json does not run the hook on SubagentStop\n");
+    assert_has(&report, "toolsplint.json does not run the hook on subagentStop\n");
     assert_has(&report, "for the faster `toolsplint-hook`, run `toolsplint install gemini`");
     assert!(!report.contains("waiting for trust") && !report.contains("settings.json is missing"), "{report}");
 }
 
 #[test]
-fn an_upgrade_changes_each_command_in_place_and_nothing_else() {
+fn an_upgrade_changes_each_command_in_place_and_adds_the_end_of_a_sub_agent() {
     let sandbox = old_home();
     let old = settings(&sandbox);
     assert_eq!(upgrade(&sandbox).err.matches("Codex trusted the old command only").count(), 1);
@@ -85,9 +87,18 @@ fn an_upgrade_changes_each_command_in_place_and_nothing_else() {
     for (name, text) in &new {
         if name.ends_with(".js") {
             assert_has(text, &format!("const HOOK = {};", json!([sandbox.path(BIN).join("toolsplint-hook")])));
-        } else {
-            assert_eq!(*text, old[name].replace("toolsplint hook", "toolsplint-hook"), "{name}");
+            continue;
         }
+        let renamed = old[name].replace("toolsplint hook", "toolsplint-hook");
+        if name.contains(".gemini") || !renamed.contains("toolsplint-hook") {
+            assert_eq!(*text, renamed, "{name}");
+            continue;
+        }
+        // All that was there is kept, and in its order.
+        let mut rest = text.chars();
+        assert!(renamed.chars().all(|c| rest.any(|other| other == c)), "{name}: {text}");
+        assert_eq!(text.to_lowercase().matches("\"subagentstop\"").count(), 1, "{name}");
+        assert_eq!(text.matches("toolsplint-hook").count(), renamed.matches("toolsplint-hook").count() + 1, "{name}");
     }
     assert!(!upgrade(&sandbox).err.contains("has changed"));
     assert_eq!(settings(&sandbox), new);

@@ -11,13 +11,18 @@ use crate::Folder;
 use crate::gate::{Action, Gate};
 use crate::harness::{Harness, HookCall, HookEvent, HookReply, Payload, transcript};
 use crate::history::events::{ActionTaken, Door, Event, EventOutcome, Log};
+use crate::registry::config::LeakedCalls;
 use crate::registry::{LiveTools, OfferedTools, Registry};
 use crate::store::conversation::Conversation;
 use crate::store::{Home, fingerprint};
+use stop::Agent;
 use toolsplint_core::engine::{note, wording};
 
 /// Set by `toolsplint run` to the harness whose calls pass the proxy, or to `*` if that is not known.
 pub const BEHIND_PROXY: &str = "TOOLSPLINT_BEHIND_PROXY";
+
+/// Set to `1` by `toolsplint run --recover`, for the plugin of a harness that is started inside and passes no proxy.
+pub const RECOVER: &str = "TOOLSPLINT_RECOVER";
 
 /// All that is known when an event arrives.
 struct HookContext<'a> {
@@ -34,6 +39,9 @@ fn registry(home: &Home, harness: &dyn Harness, payload: &Payload<'_>) -> Option
     let folder = payload.cwd.clone().or_else(|| env::current_dir().ok()).unwrap_or_default();
     let mut registry = Registry::load(home, Some(harness.builtin()), &folder);
     registry.model = payload.model();
+    if env::var_os(RECOVER).is_some_and(|value| value == "1") {
+        registry.settings.leaked_calls = LeakedCalls::Recover;
+    }
     if registry.settings.is_off() {
         return None;
     }
@@ -57,10 +65,14 @@ pub fn answer(home: &Home, harness: &dyn Harness, payload: &Payload<'_>, event: 
     let mut reply = match event {
         HookEvent::Before(call) => before::answer(&context, call),
         HookEvent::After(calls) => after::answer(&context, calls),
-        HookEvent::Stop(text) => stop::answer(&context, text),
+        HookEvent::Stop(text) => stop::answer(&context, text, Agent::Main),
+        HookEvent::SubagentStop(text) => return stop::answer(&context, text, Agent::Sub),
         HookEvent::PluginCall(call) => return plugin::answer_call(&context, call),
         HookEvent::PluginText(text) => return plugin::answer_text(&context, text),
     };
+    if !matches!(event, HookEvent::Before(_)) {
+        reply.messages.extend(conversation.update(|memory| std::mem::take(&mut memory.untold)).unwrap_or_default());
+    }
     reply.messages.extend(conversation.news(registry.notices.clone()));
     reply
 }

@@ -26,7 +26,8 @@ pub(super) fn answer_text(context: &HookContext<'_>, text: &str) -> HookReply {
     {
         return rewrite(context, text, calls.into_iter().map(|call| (random_id(9), call)).collect());
     }
-    HookReply::default()
+    // The Stop hook that follows gives other advice where the plugin runs.
+    rewrite(context, "", Vec::new())
 }
 
 fn rewrite(context: &HookContext<'_>, raw: &str, calls: Vec<(String, Repaired)>) -> HookReply {

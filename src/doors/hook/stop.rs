@@ -2,28 +2,39 @@
 
 use super::HookContext;
 use crate::contract;
+use crate::doors::way_out;
 use crate::gate::{Action, TextDecision};
 use crate::harness::HookReply;
-use crate::history::events::{ActionTaken, Event, EventOutcome};
-use crate::store::conversation::Memory;
+use crate::history::events::{ActionTaken, Event, EventOutcome, WayOut};
+use crate::registry::config::LeakedCalls;
+use crate::store::conversation::{Conversation, Memory};
 use toolsplint_core::engine::leak::Leak;
-use toolsplint_core::engine::wording;
 
 /// Some harnesses set no limit of their own on how often a hook may refuse the end of a turn.
 const LEAK_RETRIES: u8 = 2;
 
-pub(super) fn answer(context: &HookContext<'_>, text: &str) -> HookReply {
+/// Whose turn has ended.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Agent {
+    Main,
+    Sub,
+}
+
+pub(super) fn answer(context: &HookContext<'_>, text: &str, agent: Agent) -> HookReply {
     let gate = &context.gate;
     let decision = gate.decide_text(context.offered(&context.live_tools()), text);
     let to_retry = if let Some(TextDecision::Retry(leak)) = &decision { Some(leak) } else { None };
     // With nowhere to count the tries, none can be given.
-    let TurnEnd { note, messages, is_missing } =
-        gate.conversation.update(|memory| decide(context, memory, to_retry)).unwrap_or_default();
+    let TurnEnd { note, mut messages, way_out, is_missing } =
+        gate.conversation.update(|memory| decide(context, memory, to_retry, agent)).unwrap_or_default();
     let done = if note.is_some() { ActionTaken::Denied } else { ActionTaken::Passed };
     if let Some(TextDecision::Retry(leak) | TextDecision::Leave(leak)) = &decision {
-        context.record(gate.leak_event(leak, text, done));
+        context.record(Event { way_out, ..gate.leak_event(leak, text, done) });
     } else if is_missing {
         context.record(Event { action: done, ..gate.new_event("", EventOutcome::Missing) });
+    }
+    if let Some(way_out) = way_out {
+        messages.extend(tell_once(context, way_out, agent));
     }
     HookReply { action: note.map_or(Action::Pass, Action::Deny), messages, ..HookReply::default() }
 }
@@ -34,38 +45,63 @@ struct TurnEnd {
     note: Option<String>,
     /// Lines for the user.
     messages: Vec<String>,
+    /// A call has come as text, and no try is left.
+    way_out: Option<WayOut>,
     /// A required tool has not been called.
     is_missing: bool,
 }
 
-fn decide(context: &HookContext<'_>, memory: &mut Memory, leak: Option<&Leak>) -> TurnEnd {
+fn decide(context: &HookContext<'_>, memory: &mut Memory, leak: Option<&Leak>, agent: Agent) -> TurnEnd {
     let settings = &context.gate.registry.settings;
-    let mut messages = Vec::new();
-    if leak.is_some() || settings.unmet(&[]).is_some() {
+    let has_duty = agent == Agent::Main && settings.unmet(&[]).is_some();
+    let mut end = TurnEnd::default();
+    if leak.is_some() || has_duty {
         memory.enter_turn(context.payload.turn());
     }
     if let Some(leak) = leak {
-        let what = format!("a call to {} arrived as text and was not run", wording::name(leak.name()));
         if memory.leak_retries < LEAK_RETRIES {
             memory.leak_retries += 1;
-            let line = format!(
-                "{what}, so the model was asked again. With leaked_calls = \"recover\", the plugin or the proxy runs such calls."
-            );
-            if !settings.quiet {
-                messages.push(line);
-            }
-            return TurnEnd { note: Some(leak.retry_note()), messages, is_missing: false };
+            end.messages.extend(context.gate.leak_line(leak, true));
+            end.note = Some(leak.retry_note());
+            return end;
         }
-        messages.push(format!("{what}. The model has been asked twice, and is not asked again."));
+        end.way_out = Some(way_out_of(context, leak, memory.has_plugin));
     }
-    let unmet = settings.unmet(&memory.required_called);
-    if let Some(tools) = unmet {
+    if has_duty && let Some(tools) = settings.unmet(&memory.required_called) {
+        end.is_missing = true;
         if memory.required_retries < settings.required_tries() {
             memory.required_retries += 1;
-            return TurnEnd { note: Some(contract::required_note(tools)), messages, is_missing: true };
+            end.note = Some(contract::required_note(tools));
+            return end;
         }
-        messages.push(contract::unmet_message(tools));
+        end.messages.push(contract::unmet_message(tools));
     }
     memory.end_turn();
-    TurnEnd { note: None, messages, is_missing: unmet.is_some() }
+    end
+}
+
+fn way_out_of(context: &HookContext<'_>, leak: &Leak, has_plugin: bool) -> WayOut {
+    if !context.gate.is_recoverable(leak) {
+        WayOut::FixServer
+    } else if !has_plugin {
+        WayOut::UseProxy
+    } else if context.gate.registry.settings.leaked_calls == LeakedCalls::Recover {
+        WayOut::FixServer
+    } else {
+        WayOut::RecoverInPlugin
+    }
+}
+
+/// The message to show now, if any. Harnesses show none from a sub-agent's end, so that waits for its parent's next event.
+fn tell_once(context: &HookContext<'_>, way_out: WayOut, agent: Agent) -> Option<String> {
+    let gate = &context.gate;
+    let main = Conversation::new(gate.home, &context.payload.main_conversation());
+    if !way_out::is_news(way_out, |topic| main.is_news(topic)) {
+        return None;
+    }
+    let message = way_out::message(way_out, gate.harness, gate.registry);
+    if agent == Agent::Sub && main.update(|memory| memory.untold.push(message.clone())).is_ok() {
+        return None;
+    }
+    Some(message)
 }

@@ -45,6 +45,7 @@ use crate::Folder;
 use crate::harness::Harness;
 use crate::history::events::Tally;
 use crate::registry::Registry;
+use crate::registry::config::LeakedCalls;
 use crate::store::Home;
 use notes::Notes;
 
@@ -59,6 +60,8 @@ pub struct Setup {
     /// The client, if it need not be told from its requests.
     pub harness: Option<&'static dyn Harness>,
     pub allows_remote: bool,
+    /// Calls that arrive as text are recovered, whatever `leaked_calls` says.
+    pub recovers: bool,
     /// Is given each line for the user.
     pub tell: fn(&str),
 }
@@ -69,6 +72,7 @@ pub struct Proxy {
     upstream: Upstream,
     harness: Option<&'static dyn Harness>,
     allows_remote: bool,
+    recovers: bool,
     tell: fn(&str),
     warnings: Mutex<HashSet<String>>,
     notes: Mutex<Notes>,
@@ -79,12 +83,23 @@ pub struct Proxy {
 impl Proxy {
     /// Serves on `listener` for as long as the runtime is kept.
     pub fn start(setup: Setup, listener: TcpListener) -> Result<(Arc<Self>, Runtime)> {
-        let Setup { home, folder, upstream, harness, allows_remote, tell } = setup;
+        let Setup { home, folder, upstream, harness, allows_remote, recovers, tell } = setup;
         ensure!(!upstream.is_at(listener.local_addr()?), "the upstream is the proxy's own address");
         let folder = Folder::unread(folder);
         let (warnings, notes, tally, has_served) = Default::default();
-        let proxy =
-            Arc::new(Self { home, folder, upstream, harness, allows_remote, tell, warnings, notes, tally, has_served });
+        let proxy = Arc::new(Self {
+            home,
+            folder,
+            upstream,
+            harness,
+            allows_remote,
+            recovers,
+            tell,
+            warnings,
+            notes,
+            tally,
+            has_served,
+        });
         let mut builder = Builder::new_multi_thread();
         let runtime = builder
             .worker_threads(2)
@@ -100,7 +115,10 @@ impl Proxy {
 
     /// The configuration is read for each request, so that a change to it needs no restart.
     fn registry(&self, harness: Option<&dyn Harness>) -> Registry {
-        let registry = Registry::load(&self.home, harness.map(Harness::builtin), self.folder.path());
+        let mut registry = Registry::load(&self.home, harness.map(Harness::builtin), self.folder.path());
+        if self.recovers {
+            registry.settings.leaked_calls = LeakedCalls::Recover;
+        }
         for notice in &registry.notices {
             self.warn(notice);
         }
@@ -116,7 +134,7 @@ impl Proxy {
         self.has_served.load(Ordering::Relaxed)
     }
 
-    /// What has been wrong with the configuration.
+    /// What the user should know even if no line was shown: faults in the configuration, and advice.
     pub fn warnings(&self) -> Vec<String> {
         locked(&self.warnings).iter().cloned().collect()
     }

@@ -20,6 +20,8 @@ pub struct Notes {
     pub by_response: Recent<Link>,
     /// The results that have been counted.
     pub results: Recent<()>,
+    /// By conversation and topic, what the user has been told.
+    pub told: Recent<()>,
 }
 
 /// Which of a conversation's calls with one id a call is.

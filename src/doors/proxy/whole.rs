@@ -82,6 +82,8 @@ async fn judge(exchange: &Exchange, first: Bytes) -> Option<Bytes> {
     let context = &exchange.context;
     let (mut body, mut tries) = (context.body.clone(), Tries::default());
     let mut answer = context.shielded(|| read(exchange, first))??;
+    // An answer that only looked like a call. It stands if the model, asked again, makes none.
+    let mut doubted = None;
     loop {
         let WholeResponse { bytes, mut whole, is_wrapped, reply, leak } = answer;
         let (decision, next) = context.shielded(|| {
@@ -91,22 +93,26 @@ async fn judge(exchange: &Exchange, first: Bytes) -> Option<Bytes> {
         })?;
         if let Some(next) = next
             && let Some(response) = exchange.ask_again(next.clone()).await
-            && let Ok(bytes) = exchange.upstream().whole(response).await
-            && let Some(Some(new)) = context.shielded(|| read(exchange, bytes))
+            && let Ok(second) = exchange.upstream().whole(response).await
+            && let Some(Some(new)) = context.shielded(|| read(exchange, second))
         {
             decision.record(true);
+            if decision.may_hold_prose() && reply.calls.is_empty() {
+                doubted = Some(if is_wrapped { whole.to_string().into() } else { bytes });
+            }
             answer = new;
             body = next;
             continue;
         }
+        let standing = if reply.calls.is_empty() { doubted } else { None };
         return context.shielded(|| match decision.deliver(None) {
             Some(edit) => {
                 context.api.edit_text(&mut whole, &mut shorten_by(edit.markup));
                 context.api.rewrite(&mut whole, &edit);
                 whole.to_string().into()
             }
-            None if is_wrapped && context.acts() => whole.to_string().into(),
-            None => bytes,
+            None if is_wrapped && context.acts() => standing.unwrap_or_else(|| whole.to_string().into()),
+            None => standing.unwrap_or(bytes),
         });
     }
 }

@@ -44,6 +44,9 @@ pub struct Event {
     /// Why it was refused, or could not be judged.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
+    /// Only for a call that still came as text when the tries were used up.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub way_out: Option<WayOut>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub prompt_tokens: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -98,6 +101,20 @@ pub enum ActionTaken {
     Rewritten,
     Noted,
     Denied,
+}
+
+/// The step that helps when a model goes on sending its calls as text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum WayOut {
+    /// `recover` would not have run the call.
+    FixServer,
+    /// The plugin would have, with `recover`.
+    RecoverInPlugin,
+    /// The proxy would have, with `recover`.
+    RecoverInProxy,
+    /// Only a hook saw the call, and a hook cannot recover.
+    UseProxy,
 }
 
 /// The way of a call from the model to its result.

@@ -9,3 +9,4 @@ mod run;
 mod scan;
 #[cfg(feature = "proxy")]
 mod sdks;
+mod subagents;

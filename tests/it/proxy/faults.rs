@@ -22,7 +22,7 @@ fn start(request: &Request, stream: &mut TcpStream) -> String {
     rest
 }
 
-fn read_until(reader: &mut impl BufRead, part: &str) -> String {
+pub fn read_until(reader: &mut impl BufRead, part: &str) -> String {
     let mut seen = String::new();
     while !seen.contains(part) {
         assert!(reader.read_line(&mut seen).unwrap() > 0, "{part:?} never came: {seen}");

@@ -4,6 +4,7 @@ mod client;
 mod contracts;
 mod faults;
 mod history;
+mod leaks;
 mod repairs;
 mod run;
 mod wire;

@@ -6,8 +6,9 @@ use crate::doors::proxy::json::object;
 use crate::doors::proxy::locked;
 use crate::doors::proxy::notes::{Link, Past};
 use crate::doors::proxy::reply::Reply;
+use crate::doors::way_out;
 use crate::gate::Decision;
-use crate::history::events::CallStage;
+use crate::history::events::{CallStage, WayOut};
 use crate::store::fingerprint;
 use toolsplint_core::engine::{FREE_FORM_FIELD, syntax};
 
@@ -46,6 +47,16 @@ impl RequestContext {
 
     fn result_key(&self, call: &Past, position: usize) -> String {
         fingerprint(&[&self.thread, &call.id, &position.to_string()])
+    }
+
+    /// Tells the user the way out, once in each conversation.
+    pub fn tell_once(&self, way_out: WayOut) {
+        let is_first = |topic: &str| self.proxy.notes().told.insert(fingerprint(&[&self.session, topic]), 0, ());
+        if way_out::is_news(way_out, is_first) {
+            let message = way_out::message(way_out, self.harness, &self.registry);
+            self.proxy.tell(&message);
+            locked(&self.proxy.warnings).insert(message);
+        }
     }
 
     pub fn await_delivery(&self, decision: &Decision) {

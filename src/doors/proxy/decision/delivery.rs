@@ -7,9 +7,10 @@ use crate::doors::proxy::notes::Past;
 use crate::doors::proxy::reply::{ReplyEdit, Stop};
 use crate::gate::{Action, TextDecision};
 use crate::history::events::{ActionTaken, CallStage, Event, EventOutcome};
+use toolsplint_core::engine::leak::Leak;
 use toolsplint_core::engine::rule::WIRE_FORMAT;
 use toolsplint_core::engine::syntax::Unreadable;
-use toolsplint_core::engine::{Cause, Outcome, Refusal, wording};
+use toolsplint_core::engine::{Cause, Outcome, Refusal};
 
 impl ResponseDecision<'_> {
     /// Records the calls, and tells the user. `is_withheld` says that none of them reaches the client.
@@ -46,12 +47,12 @@ impl ResponseDecision<'_> {
         let action = if is_withheld { ActionTaken::Denied } else { ActionTaken::Passed };
         if let Some(TextDecision::Retry(leak) | TextDecision::Leave(leak)) = &self.leak {
             let raw = if self.markup == 0 { &self.reply.reasoning } else { &self.reply.text };
-            record(gate.leak_event(leak, raw, action));
-            let then = if is_withheld { ", so the model was asked again" } else { "" };
-            if !context.registry.settings.quiet {
-                context
-                    .proxy
-                    .tell(&format!("a call to {} arrived as text and was not run{then}", wording::name(leak.name())));
+            record(Event { way_out: self.way_out, ..gate.leak_event(leak, raw, action) });
+            if let Some(line) = gate.leak_line(leak, is_withheld) {
+                context.proxy.tell(&line);
+            }
+            if let Some(way_out) = self.way_out {
+                context.tell_once(way_out);
             }
         } else if self.missing.is_some() {
             record(Event { action, ..gate.new_event("", EventOutcome::Missing) });
@@ -60,7 +61,15 @@ impl ResponseDecision<'_> {
 
     /// The length of the markup that the client is not to see, if the model is asked again.
     pub fn markup(&self) -> usize {
-        self.markup
+        if self.may_hold_prose() { 0 } else { self.markup }
+    }
+
+    /// Whether the text that was taken for a call may be, or run on into, something that the user is meant to read.
+    pub fn may_hold_prose(&self) -> bool {
+        let Some(TextDecision::Retry(Leak::Refused(refusal))) = &self.leak else { return false };
+        let text = self.reply.text.trim_end();
+        let ends_as_markup = text.ends_with(['>', '}', ']']) || text.ends_with("*** End Patch");
+        refusal.cause == Cause::SentAsText || !ends_as_markup
     }
 
     /// Under a contract, the client has to be sent the very calls that were judged.

@@ -8,6 +8,7 @@ use crate::doors::proxy::json::object;
 use crate::doors::proxy::reply::{Reply, ReplyCall, Stop};
 use crate::doors::proxy::retry::{Retry, Tries, spend};
 use crate::gate::{Action, Decision, SentCall, TextDecision};
+use crate::history::events::WayOut;
 use toolsplint_core::engine::leak::Leak;
 use toolsplint_core::engine::syntax::Unreadable;
 use toolsplint_core::engine::{Cause, Outcome, Refusal, note};
@@ -38,6 +39,8 @@ pub struct ResponseDecision<'a> {
     calls: Vec<Judged>,
     /// A call that is only text, and stays so.
     leak: Option<TextDecision>,
+    /// The step that helps, once no try is left for that call.
+    way_out: Option<WayOut>,
     /// The length of the markup at the end of the text, and whether its calls have been made real.
     markup: usize,
     is_recovered: bool,
@@ -78,6 +81,7 @@ impl<'a> ResponseDecision<'a> {
             calls: Vec::new(),
             markup: markup.unwrap_or(0),
             is_recovered: false,
+            way_out: None,
             missing: None,
             is_admitted: false,
             fallback: None,
@@ -160,12 +164,14 @@ impl<'a> ResponseDecision<'a> {
         let is_invalid = |call: &Judged| {
             matches!((&call.decision.outcome, &call.decision.action), (Outcome::Invalid(_), Action::Note(_)))
         };
-        let with_note = |note: String, model| Some(self.asking(Some(note), model));
-        if let Some(TextDecision::Retry(leak)) = &self.leak
-            && spend(&mut tries.leak, 1)
-        {
-            return with_note(leak.retry_note(), None);
+        if let Some(TextDecision::Retry(leak)) = &self.leak {
+            if spend(&mut tries.leak, 1) {
+                return Some(self.asking(Some(leak.retry_note()), None));
+            }
+            let is_recoverable = self.context.gate().is_recoverable(leak);
+            self.way_out = Some(if is_recoverable { WayOut::RecoverInProxy } else { WayOut::FixServer });
         }
+        let with_note = |note: String, model| Some(self.asking(Some(note), model));
         if let Some(tools) = &self.missing
             && !tries.met_policy
         {
