@@ -2,6 +2,7 @@
 //!
 //! First the engine, then the mode and the owner of the schema, then the contracts.
 
+mod failure;
 mod judge;
 mod record;
 mod side_effects;
@@ -17,7 +18,7 @@ use crate::registry::{Entry, OfferedTools, Registry};
 use crate::store::Home;
 use crate::store::conversation::Conversation;
 use crate::store::folder::Folder;
-use toolsplint_core::engine::{Json, Outcome, SchemaFree, Warning, syntax};
+use toolsplint_core::engine::{Files, Json, Outcome, SchemaFree, Warning, syntax};
 
 /// From this time on, a note says that the same bad call keeps coming.
 const INSISTENT: u32 = 3;
@@ -29,6 +30,8 @@ pub struct Gate<'a> {
     pub harness: &'a str,
     pub door: Door,
     pub folder: &'a Folder,
+    /// The folder's files, as they will be when the call runs.
+    pub files: &'a dyn Files,
 }
 
 /// What a door is to do with a call.
@@ -65,7 +68,7 @@ impl Decision {
 
 impl Gate<'_> {
     pub fn judge<'j>(&'j self, tools: OfferedTools<'j>) -> Judge<'j> {
-        Judge { tools, files: self.folder }
+        Judge { tools, files: self.files }
     }
 
     /// Judges a call, and again without the schema-free guesses if the model has sent it straight after one of those.

@@ -23,6 +23,8 @@ pub enum Meaning {
     UnknownTool,
     /// It was the arguments that were refused.
     BadArguments,
+    /// The tool has looked for the old text of an edit, and found it nowhere or in several places.
+    TextNotFound,
     /// It is some error, even where it is not known which harness wrote it and no flag says so.
     Error,
 }
@@ -43,6 +45,21 @@ pub const COMMON: ErrorWording = &[
     (
         Meaning::BadArguments,
         Phrases::AnywhereInAnyCase(&["-32602", "validation", "invalid arguments", "invalid input", "invalid params"]),
+    ),
+    (
+        Meaning::TextNotFound,
+        Phrases::AnywhereInAnyCase(&[
+            "string to replace not found",
+            "matches of the string to replace",
+            "could not find the string to replace",
+            "0 occurrences found",
+            "could not find oldstring",
+            "old_string not found",
+            "no match found",
+            "could not find exact match",
+            "could not find the exact text",
+            "did not appear verbatim",
+        ]),
     ),
     (Meaning::Error, Phrases::AtStartInAnyCase(&["error:", "error executing", "mcp error"])),
     (Meaning::Error, Phrases::AnywhereInAnyCase(&["timed out", "timeout"])),

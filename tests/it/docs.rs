@@ -46,6 +46,7 @@ fn rules_shown_with_roles() -> Vec<String> {
 #[test]
 fn the_catalogue_has_a_working_example_of_every_rule() {
     let (sandbox, rows) = catalogue();
+    sandbox.write("project/季度3报表.md", "");
     // Only the proxy sees a stream, and its own tests have the examples.
     let mut shown = BTreeSet::from(["wire_format".to_owned()]);
     for row in rows.iter().filter(|row| row[0].starts_with('`')) {
@@ -53,7 +54,7 @@ fn the_catalogue_has_a_working_example_of_every_rule() {
         let case = match rule.as_str() {
             "leaked_call" => json!({"text": sent}),
             "tool_name" | "arguments_in_name" => json!({"call": {"name": sent, "arguments": "{}"}}),
-            "trailing_remark" => json!({"call": {"name": "read", "arguments": sent}}),
+            "trailing_remark" | "path_spacing" => json!({"call": {"name": "read", "arguments": sent}}),
             _ => json!({"call": {"name": "edit", "arguments": sent}}),
         };
         let answer = sandbox.answers(&[case]).remove(0);

@@ -53,13 +53,15 @@ pub fn answer(home: &Home, harness: &dyn Harness, payload: &Payload<'_>, event: 
     let conversation = Conversation::new(home, &payload.conversation());
     let door =
         if matches!(event, HookEvent::PluginCall(_) | HookEvent::PluginText(_)) { Door::Plugin } else { Door::Hook };
+    let folder = Folder::new(folder);
     let gate = Gate {
         home,
         registry: &registry,
         conversation: &conversation,
         harness: harness.name(),
         door,
-        folder: &Folder::new(folder),
+        folder: &folder,
+        files: &folder,
     };
     let context = HookContext { gate, harness, payload };
     let mut reply = match event {

@@ -168,7 +168,8 @@ impl RequestContext {
 
     pub fn gate(&self) -> Gate<'_> {
         let Self { proxy, registry, conversation, harness, .. } = self;
-        Gate { home: &proxy.home, registry, conversation, harness, door: Door::Proxy, folder: &proxy.folder }
+        let folder = &proxy.folder;
+        Gate { home: &proxy.home, registry, conversation, harness, door: Door::Proxy, folder, files: folder }
     }
 
     pub fn offered(&self) -> OfferedTools<'_> {

@@ -1,0 +1,55 @@
+//! What the model is told of a call that has run, and failed.
+
+use std::path::{Path, PathBuf};
+
+use toolsplint_core::engine::{Cause, Job, Outcome, Slot, Tool, note, syntax, wording};
+
+use super::{Gate, INSISTENT, Occasion, SentCall};
+use crate::harness::{Meaning, error_says};
+use crate::registry::OfferedTools;
+
+impl Gate<'_> {
+    /// The file that a call reads or writes whole. Once such a call has succeeded, the model may be shown that file.
+    pub fn file_shown_by(&self, tool: &Tool, arguments: &str) -> Option<PathBuf> {
+        let role = tool.role().filter(|role| matches!(role.job, Job::Read | Job::Write))?;
+        self.file_at(role.text(Slot::Path, &syntax::strict(arguments).ok()?)?)
+    }
+
+    fn file_at(&self, path: &str) -> Option<PathBuf> {
+        self.folder.path().join(path).canonicalize().ok()
+    }
+
+    /// The note for an edit that failed with `error`. It quotes the file only if the harness itself has looked for the
+    /// text, and so has let the call pass its rules, and if the model has been shown that file.
+    pub fn missed_edit_note(
+        &self,
+        tools: OfferedTools<'_>,
+        sent: &SentCall<'_>,
+        error: &str,
+        was_shown: impl FnOnce(&Path) -> bool,
+    ) -> Option<String> {
+        // Further down, an error may repeat the model's own text.
+        let first_line = error.trim_start().lines().next()?;
+        if !self.registry.settings.mode.acts() || !error_says(Meaning::TextNotFound, first_line) {
+            return None;
+        }
+        let Outcome::Invalid(refusal) = self.judge(tools).call(sent, Occasion::RepairedBefore) else { return None };
+        if !matches!(refusal.cause, Cause::MissedEdit(_)) {
+            return None;
+        }
+        let role = tools.entry(sent.name).tool.role()?;
+        let file = self.file_at(role.text(Slot::Path, &syntax::strict(sent.arguments).ok()?)?)?;
+        Some(if was_shown(&file) { refusal.note_with_lines() } else { refusal.note() })
+    }
+
+    /// The note for a call that has now failed this many `times` with the same arguments and the same error.
+    pub fn repeated_failure_note(&self, name: &str, times: u32) -> Option<String> {
+        if times < INSISTENT || !self.registry.settings.mode.acts() {
+            return None;
+        }
+        Some(note(&format!(
+            "this same call to {} has now failed {times} times in the same way. Change the call, or take another way.",
+            wording::name(name)
+        )))
+    }
+}
