@@ -3,6 +3,7 @@
 pub mod describe;
 mod dialect;
 pub mod faults;
+mod index;
 mod shape;
 pub mod strays;
 mod unusable;
@@ -16,6 +17,8 @@ use jsonschema::{Registry, Validator};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use serde_json::json;
 
+use index::Indexes;
+pub use index::Spelling;
 pub use shape::Shape;
 
 use crate::json::Json;
@@ -82,6 +85,7 @@ pub struct Schema {
     registry: OnceLock<Option<Registry<'static>>>,
     parts: Mutex<HashMap<usize, Option<Arc<Validator<Json>>>>>,
     patterns: Patterns,
+    indexes: Indexes,
 }
 
 impl Schema {
@@ -109,7 +113,7 @@ impl Schema {
         if document.is_empty() && !skipped.is_empty() {
             return Err(skipped.swap_remove(0));
         }
-        let (registry, parts, patterns) = Default::default();
+        let (registry, parts, patterns, indexes) = Default::default();
         Ok(Self {
             plain_keys: plain_keys(&document),
             document: Box::new(document),
@@ -118,6 +122,7 @@ impl Schema {
             registry,
             parts,
             patterns,
+            indexes,
         })
     }
 

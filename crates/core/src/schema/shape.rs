@@ -6,8 +6,9 @@ use std::ptr;
 
 use indexmap::IndexSet;
 
-use super::Schema;
+use super::{Schema, Spelling};
 use crate::json::{Json, Kind, Object};
+use crate::only::only;
 
 /// Unions that multiply out to more than this are not looked into.
 const MAX_ALTERNATIVES: usize = 256;
@@ -148,7 +149,6 @@ impl<'s> Shape<'s> {
         self.keyword("format").any(|format| format.as_str() == Some("path"))
     }
 
-    /// The values of `const` or `enum`.
     pub fn is_url(&self) -> bool {
         self.keyword("format").any(|format| matches!(format.as_str(), Some("uri" | "url" | "iri" | "uri-reference")))
     }
@@ -159,9 +159,15 @@ impl<'s> Shape<'s> {
         self.is_url() || self.keyword("description").filter_map(Json::as_str).any(speaks_of_urls)
     }
 
+    /// The values of `const` or `enum`.
     pub fn members(&self) -> Option<&'s [Json]> {
         let constant = self.keyword("const").next().map(std::slice::from_ref);
         constant.or_else(|| self.keyword("enum").find_map(Json::as_array))
+    }
+
+    /// The one of them that is `text`.
+    pub fn member(&self, text: &str, spelling: Spelling) -> Option<&'s Json> {
+        only(self.schema.indexes.find(self.members()?, text, spelling))
     }
 
     pub fn declared(&self) -> IndexSet<&'s str> {
@@ -174,12 +180,13 @@ impl<'s> Shape<'s> {
     }
 
     pub fn requires(&self, key: &str) -> bool {
-        self.required().any(|required| required == key)
+        let mut lists = self.keyword("required").filter_map(Json::as_array);
+        lists.any(|list| !self.schema.indexes.find(list, key, Spelling::Exact).is_empty())
     }
 
     pub fn declares(&self, key: &str) -> bool {
-        self.requires(key)
-            || self.parts.iter().any(|part| self.declarations(part, key).next().is_some())
+        self.parts.iter().any(|part| self.declarations(part, key).next().is_some())
+            || self.requires(key)
             || self.keyword("if").any(|condition| condition.get("properties").is_some_and(|all| all.get(key).is_some()))
             || (self.known_keys.is_some_and(|known| known.contains(&key)) && self.ignores_strays())
     }

@@ -3,6 +3,8 @@
 //! Most schemas are open by omission. `{"path": "a", "dry_run": true}` passes a schema that says `dryRun`, and the tool
 //! then runs for real. So a call that is repaired at all is held to the keys that its schema declares.
 
+use std::collections::HashSet;
+
 use super::shape::Shape;
 use crate::field_path::FieldPath;
 use crate::json::{Json, Kind, Object};
@@ -10,6 +12,8 @@ use crate::names;
 
 /// No note names more, so no more are looked for.
 const MOST: usize = 8;
+/// To compare an undeclared key with each declared one is worth it for a few slips, and not for more than this.
+pub const MOST_COMPARED: usize = 16;
 
 /// The undeclared keys in `value` whose loss could change what the call does.
 pub fn find(value: &Json, shape: &Shape<'_>) -> Vec<FieldPath> {
@@ -24,10 +28,14 @@ pub fn find(value: &Json, shape: &Shape<'_>) -> Vec<FieldPath> {
 
 /// Whether `test` holds for some undeclared key in `value` and a declared one that is absent beside it.
 pub fn any_stands_for(value: &Json, shape: &Shape<'_>, test: impl Fn(&str, &Json, &str) -> bool) -> bool {
-    let mut found = false;
+    let (mut found, mut compared) = (false, HashSet::new());
     visit(value, std::slice::from_ref(shape), &FieldPath::default(), &mut |key, members, shapes, _| {
+        if found || compared.len() > MOST_COMPARED {
+            return;
+        }
+        compared.insert(key.to_owned());
         let mut absent = shapes.iter().flat_map(Shape::declared).filter(|real| !members.contains_key(*real));
-        found = found || absent.any(|real| test(key, &members[key], real));
+        found = absent.any(|real| test(key, &members[key], real));
     });
     found
 }

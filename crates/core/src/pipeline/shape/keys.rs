@@ -25,10 +25,22 @@ pub(super) fn rename(
     members: &Object,
     means: impl Fn(&str, &Json, &str) -> bool,
 ) -> Option<Fix> {
-    let (declared, at) = (context.shape.declared(), context.slot.at);
+    if context.shape.undeclared(members).nth(strays::MOST_COMPARED).is_some() {
+        return None;
+    }
+    let declared = context.shape.declared();
+    rename_to(context, members, |key, value| only(declared.iter().copied().filter(|real| means(key, value, real))))
+}
+
+fn rename_to<'s>(
+    context: &RuleContext<'_>,
+    members: &Object,
+    real_name: impl Fn(&str, &Json) -> Option<&'s str>,
+) -> Option<Fix> {
+    let at = context.slot.at;
     let mut claims: IndexMap<&str, Vec<(&String, &Json)>> = IndexMap::new();
     for (key, value) in context.shape.undeclared(members) {
-        if let Some(real) = only(declared.iter().filter(|real| means(key, value, real))) {
+        if let Some(real) = real_name(key, value) {
             claims.entry(real).or_default().push((key, value));
         }
     }
@@ -51,7 +63,14 @@ pub(super) fn rename(
 }
 
 pub(super) fn key_spelling(context: &RuleContext<'_>, value: &Json) -> Option<Fix> {
-    rename(context, with_wrong_keys(context.shape, value)?, |key, _, real| names::is_misspelling(key, real))
+    let members = with_wrong_keys(context.shape, value)?;
+    let mut spellings: HashMap<String, Vec<&str>> = HashMap::new();
+    for real in context.shape.declared() {
+        spellings.entry(names::fold(real)).or_default().push(real);
+    }
+    rename_to(context, members, |key, _| {
+        only(spellings.get(&names::fold(key))?.iter().copied().filter(|real| names::is_misspelling(key, real)))
+    })
 }
 
 /// Whether `key` is `real` with what is left of a template's markup around it.

@@ -9,7 +9,7 @@ use crate::names::{self, is_misspelling};
 use crate::only::only;
 use crate::pipeline::session::Session;
 use crate::rule;
-use crate::schema::Shape;
+use crate::schema::{Shape, strays};
 
 /// The key and content of the envelope that is all of `members`, but for keys that repeat the tool's name.
 pub fn envelope_of<'v>(session: &Session<'_>, members: &'v Object) -> Option<(&'v String, &'v Json)> {
@@ -193,7 +193,7 @@ pub(super) fn field_nest(context: &RuleContext<'_>, value: &Json) -> Option<Fix>
     let children: Vec<_> =
         context.shape.declared().into_iter().filter_map(|name| Some((name, child_of(name)?))).collect();
     let home_of = |key: &str| only(children.iter().filter(|(_, (child, _))| child.declared().contains(key)));
-    let (home, (_, is_list)) = context.shape.undeclared(members).find_map(|(key, _)| {
+    let (home, (_, is_list)) = context.shape.undeclared(members).take(strays::MOST_COMPARED).find_map(|(key, _)| {
         let is_needed = |name: &str| context.shape.requires(name) && !members.contains_key(name);
         home_of(key).filter(|(name, _)| (is_needed(name) || context.shape.is_closed()) && may_cross(context, key, name))
     })?;

@@ -3,7 +3,7 @@
 use super::{Fix, RuleContext};
 use crate::json::{Json, Kind};
 use crate::only::only;
-use crate::schema::Shape;
+use crate::schema::{Shape, Spelling};
 use crate::{names, paths, rule, short_values, syntax, template};
 
 /// The text without the white space, quotes or template tokens around it.
@@ -97,11 +97,6 @@ pub(super) fn enum_spelling(context: &RuleContext<'_>, value: &Json) -> Option<F
 
 /// The one member of the enum that is `text` but for case and separators.
 pub fn member_spelled<'s>(shape: &Shape<'s>, text: &str) -> Option<&'s Json> {
-    let members = shape.members()?;
-    let by = |spell: fn(&str) -> String| {
-        let wanted = spell(text);
-        only(members.iter().filter(|member| member.as_str().is_some_and(|member| spell(member) == wanted)))
-    };
     // The case of a lone letter in a unit or an option is its meaning: `1M` and `1m`, `MB` and `Mb`, `-D` and `-d`.
     let is_symbol = text.len() > 1
         && text.chars().filter(|c| c.is_alphabetic()).count() == 1
@@ -112,16 +107,6 @@ pub fn member_spelled<'s>(shape: &Shape<'s>, text: &str) -> Option<&'s Json> {
             unit.len() <= 2 && unit.starts_with(['m', 'M', 'k', 'K', 'g', 'G']) && (is_mixed || unit == "m")
         })
     };
-    by(str::to_owned).or_else(|| by(skeleton).filter(|member| !is_symbol && !is_unit(member)))
-}
-
-/// Lower case, without the separators between words. One at an end or between digits means something: `-date`, `1-2`.
-fn skeleton(text: &str) -> String {
-    let chars: Vec<char> = text.to_lowercase().chars().collect();
-    let kept = chars.iter().enumerate().filter(|&(at, c)| {
-        let neighbours = at.checked_sub(1).and_then(|before| Some((chars[before], *chars.get(at + 1)?)));
-        let joins_words = neighbours.is_some_and(|(a, b)| !(a.is_ascii_digit() && b.is_ascii_digit()));
-        !(matches!(c, '_' | '-' | ' ') && joins_words)
-    });
-    kept.map(|(_, c)| c).collect()
+    let loosely = || shape.member(text, Spelling::Loose).filter(|member| !is_symbol && !is_unit(member));
+    shape.member(text, Spelling::Exact).or_else(loosely)
 }
