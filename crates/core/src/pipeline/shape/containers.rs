@@ -17,12 +17,13 @@ fn decoded(context: &RuleContext<'_>, value: &Json, kind: Kind) -> Option<Fix> {
 }
 
 pub(super) fn json_array_parse(context: &RuleContext<'_>, value: &Json) -> Option<Fix> {
-    if context.shape.allows(Kind::Array) { decoded(context, value, Kind::Array) } else { None }
+    let fix = decoded(context, value, Kind::Array)?;
+    if context.shape.allows(Kind::Array) { Some(fix) } else { None }
 }
 
 pub(super) fn json_object_parse(context: &RuleContext<'_>, value: &Json) -> Option<Fix> {
-    let has_use = context.shape.allows(Kind::Object) || context.shape.allows(Kind::Array);
-    if has_use { decoded(context, value, Kind::Object) } else { None }
+    let fix = decoded(context, value, Kind::Object)?;
+    if context.shape.allows(Kind::Object) || context.shape.allows(Kind::Array) { Some(fix) } else { None }
 }
 
 pub(super) fn object_unwrap(context: &RuleContext<'_>, value: &Json) -> Option<Fix> {
