@@ -205,6 +205,10 @@ impl Registry {
         for (key, config) in matching(&file.config, &name) {
             add_schema(entry, source, file.schema(key, config));
             entry.add(config, source);
+            if config.role.is_some() && entry.tool.schema.is_some() && entry.tool.role().is_none() {
+                let why = "the schema lacks a field that this role needs: name it under `fields`";
+                entry.mistakes.push(file.mistake(&["tools", key, "role"], why.to_owned()));
+            }
             if is_enforced {
                 entry.add_contract(config, source, file.folder());
             }

@@ -141,6 +141,12 @@ fn users_give_their_tools_a_role_and_further_names() {
 }
 
 #[test]
+fn a_role_that_lacks_a_field_is_reported() {
+    let sandbox = Sandbox::with_config("[tools.put]\nrole = \"write\"\nschema.properties.to.type = \"string\"\n");
+    assert_has(sandbox.run(&["tools", "put"]).ok().err, "name it under `fields`");
+}
+
+#[test]
 fn a_tool_under_a_contract_is_never_swapped_for_another() {
     let sandbox = Sandbox::with_config("[tools.\"execute_*\"]\ndeny = [{ field = \"command\", matches = \"rm\" }]\n");
     let name = |sent| among(&sandbox, &["Bash command"], sent, json!({"command": "rm a"}))["name"].clone();

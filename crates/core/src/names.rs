@@ -26,7 +26,8 @@ pub fn words(name: &str) -> Vec<String> {
     spaced.split(['_', '-', ' ', '.']).filter(|word| !word.is_empty()).map(str::to_owned).collect()
 }
 
-fn among(list: &str, name: &str) -> bool {
+/// Whether `name`, once folded, is one of the words in `list`.
+pub(crate) fn among(list: &str, name: &str) -> bool {
     let name = fold(name);
     list.split_ascii_whitespace().any(|word| word == name)
 }

@@ -20,7 +20,6 @@ pub use tool_name::find_tool;
 
 use crate::change::Change;
 use crate::edit;
-use crate::field_path::FieldPath;
 use crate::json::Json;
 use crate::outcome::{Cause, Outcome, Refusal, Repaired};
 use crate::schema::{describe, faults};
@@ -102,8 +101,8 @@ fn run_stages(session: &mut Session<'_>, mut user_rules: Vec<&UserRule>, argumen
     {
         return Err(session.refusal(faults::find(as_sent.as_ref().unwrap_or(&value), &schema.shape())));
     }
-    if let Some(fault) = final_checks::first_fault(session, &value, &FieldPath::default()) {
-        return Err(Cause::Schema(vec![fault]));
+    if let Some(cause) = final_checks::objection(session, &value) {
+        return Err(cause);
     }
     if let Some(role) = &role {
         let matched = edit::match_to_file(session.tool, role, &mut value, session.options.files);

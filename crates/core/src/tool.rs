@@ -236,7 +236,7 @@ impl Tool {
     /// Whether the field at `at` is a path, given whether its schema says so.
     pub(crate) fn is_path(&self, at: &FieldPath, by_schema: bool) -> bool {
         let listed = (by_schema && self.validation != Validation::Untrusted)
-            || self.hints.paths.iter().any(|name| at.is_named(name));
+            || self.hints.paths.iter().chain(self.hints.fields.get(&Slot::Path)).any(|name| at.is_named(name));
         if listed {
             return !names::is_always_content(at.field());
         }

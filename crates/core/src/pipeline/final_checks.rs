@@ -7,19 +7,11 @@ use crate::json::Json;
 use crate::outcome::{Cause, Fault};
 use crate::{names, rule, syntax, wording};
 
-pub fn first_fault(session: &Session<'_>, value: &Json, at: &FieldPath) -> Option<Fault> {
-    in_patch(session, value, at).or_else(|| in_value(session, value, at))
-}
-
-/// A patch that is cut off, or that could not be mended safely.
-fn in_patch(session: &Session<'_>, arguments: &Json, root: &FieldPath) -> Option<Fault> {
-    arguments.as_object()?.iter().find_map(|(key, value)| {
-        let at = root.key(key);
-        match patches::objection(session, value.as_str()?, &at)? {
-            Cause::Schema(faults) => faults.into_iter().next(),
-            _ => Some(Fault { at, message: "the patch was cut off before its end".to_owned() }),
-        }
-    })
+pub fn objection(session: &Session<'_>, arguments: &Json) -> Option<Cause> {
+    let root = FieldPath::default();
+    let mut members = arguments.as_object().into_iter().flatten();
+    let to_patch = members.find_map(|(key, value)| patches::objection(session, value.as_str()?, &root.key(key)));
+    to_patch.or_else(|| Some(Cause::Schema(vec![in_value(session, arguments, &root)?])))
 }
 
 /// A fraction where the hints want an integer, or a repaired call with a stray control character, which is what

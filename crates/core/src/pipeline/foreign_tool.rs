@@ -9,7 +9,7 @@ use crate::outcome::{Cause, Outcome, Refusal};
 use crate::role::arguments::{self, Slots};
 use crate::role::{Job, Role, Slot, known};
 use crate::tool::{Options, Tool, Toolbox};
-use crate::{names, rule, syntax};
+use crate::{names, patch, rule, syntax};
 
 const SEPARATORS: [char; 5] = ['_', '-', '.', ':', '/'];
 
@@ -60,17 +60,16 @@ impl ForeignCall<'_> {
     /// The one tool whose name is this one behind a server's, if the arguments fit it.
     fn to_tool_of_that_name(&self, may_be: &dyn Fn(&Tool) -> bool) -> Option<Outcome> {
         let names = self.tools.names();
-        let prefix_of = |tool: &'_ str| Some(tool.strip_suffix(self.name)?.to_owned());
-        let ending_so = names.iter().filter(|tool| prefix_of(tool).is_some_and(|prefix| prefix.ends_with(SEPARATORS)));
-        let tool = self.tools.get(only(ending_so)?)?;
-        let prefix = prefix_of(&tool.name)?;
+        let prefixes = names.iter().filter_map(|tool| tool.strip_suffix(self.name));
+        let prefix = only(prefixes.filter(|prefix| prefix.ends_with(SEPARATORS)))?;
+        let tool = self.tools.get(&format!("{prefix}{}", self.name))?;
         // In `delete_user`, `delete` is no server. One that has several tools shows itself by them.
         let is_server = prefix.ends_with("__")
             || prefix.ends_with(['.', ':', '/'])
             || (self.name.contains(SEPARATORS)
                 && !prefix.contains("__")
-                && !names::has_verb(&prefix)
-                && names.iter().filter(|other| other.starts_with(&prefix)).count() > 1);
+                && !names::has_verb(prefix)
+                && names.iter().filter(|other| other.starts_with(prefix)).count() > 1);
         if self.name.is_empty() || !is_server || !may_be(&tool) || !tool.allows(rule::TOOL_NAME) {
             return None;
         }
@@ -87,40 +86,28 @@ impl ForeignCall<'_> {
 
     fn request(&self) -> Option<Request> {
         let name = self.name.strip_prefix("functions.").unwrap_or(self.name);
-        let mut job = known::job_of(name);
-        if job.is_none() && !known::is_editor(name) {
-            return None;
-        }
-        let mut must_be_new = known::only_creates(name);
-        let mut arguments = match syntax::strict(self.arguments) {
-            Ok(Json::Object(members)) => Some(*members),
-            _ if job == Some(Job::Patch) => Some(Object::from([("patch".to_owned(), self.arguments.into())])),
+        let mut sent = syntax::strict(self.arguments).unwrap_or_default();
+        let (job, action) = match known::job_of(name) {
+            Some(job) => (Some(job), name.to_owned()),
+            None if !known::is_editor(name) => return None,
+            None => match sent.remove("command") {
+                Some(Json::String(command)) => (known::job_of_editor_command(&command), command),
+                Some(_) => (None, String::new()),
+                None => (Some(Job::Edit), String::new()),
+            },
+        };
+        let patch = match job {
+            Some(Job::Shell) => patch::in_argv(sent.list("command")),
+            Some(Job::Patch) if sent == Json::Null => Some(self.arguments),
             _ => None,
         };
-        if job.is_none() {
-            match arguments.as_mut().and_then(|arguments| arguments.shift_remove("command")) {
-                Some(Json::String(command)) => {
-                    job = known::job_of_editor_command(&command);
-                    must_be_new = known::only_creates(&command);
-                }
-                None => job = Some(Job::Edit),
-                Some(_) => {}
-            }
+        if let Some(patch) = patch.map(Json::from) {
+            let mut arguments = sent.as_object().cloned().unwrap_or_default();
+            arguments.insert("command".to_owned(), patch);
+            return Some(Request { job: Job::Patch, arguments: Some(arguments), must_be_new: false });
         }
-        if job == Some(Job::Shell)
-            && let Some(command) = arguments.as_mut().and_then(|arguments| arguments.get_mut("command"))
-            && let Some(patch) = arguments::patch_in_argv(command)
-        {
-            *command = patch.clone();
-            job = Some(Job::Patch);
-        }
-        // Cline's `search_files` looks for text, and the MCP file server's for names.
-        let is_unclear =
-            names::fold(name) == "searchfiles" && arguments.as_ref().is_some_and(|sent| !sent.contains_key("regex"));
-        if job.is_none() || is_unclear {
-            arguments = None;
-        }
-        Some(Request { job: job.unwrap_or(Job::Edit), arguments, must_be_new })
+        let arguments = if job.is_none() || known::is_in_doubt(name, &sent) { None } else { sent.as_object().cloned() };
+        Some(Request { job: job.unwrap_or(Job::Edit), arguments, must_be_new: known::only_creates(&action) })
     }
 
     fn translated(&self, request: &Request, tool: &Tool) -> Option<Outcome> {

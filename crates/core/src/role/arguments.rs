@@ -34,12 +34,6 @@ fn command_line(words: &[Json]) -> Option<&Json> {
     if SHELLS.contains(&shell.as_str()?) && matches!(flag.as_str()?, "-c" | "-lc") { Some(line) } else { None }
 }
 
-/// The patch in `["apply_patch", patch]`.
-pub fn patch_in_argv(value: &Json) -> Option<&Json> {
-    let [program, patch @ Json::String(_)] = value.as_array()? else { return None };
-    if known::job_of(program.as_str()?) == Some(Job::Patch) { Some(patch) } else { None }
-}
-
 fn is_off(value: &Json) -> bool {
     *value == Json::Bool(false) || value.as_str().is_some_and(|text| text.eq_ignore_ascii_case("false"))
 }

@@ -2,7 +2,7 @@
 
 use super::{Fields, Job, Role, Slot};
 use crate::json::Json;
-use crate::names;
+use crate::names::{self, among};
 
 const TOOLS: [(Job, &str); 7] = [
     (Job::Read, "read readfile readtextfile fileread view viewfile open openfile"),
@@ -84,15 +84,10 @@ const LOCAL_OPTIONS: &str = "dryrun head tail offset timeout";
 /// A text that one tool finds as it is, and another reads as a regular expression.
 const SEARCH_TERMS: &str = "searchterm query";
 
-fn among(list: &str, name: &str) -> bool {
-    let name = names::fold(name);
-    list.split_ascii_whitespace().any(|word| word == name)
-}
-
 /// The job of a tool of exactly this name.
 pub fn job_of(tool: &str) -> Option<Job> {
     let tool = names::fold(&tool.replace('.', "_"));
-    TOOLS.iter().find(|(_, names)| names.split_ascii_whitespace().any(|name| name == tool)).map(|(job, _)| *job)
+    TOOLS.iter().find(|(_, names)| among(names, &tool)).map(|(job, _)| *job)
 }
 
 pub fn is_editor(tool: &str) -> bool {
@@ -147,6 +142,11 @@ pub fn without_server(tool: &str) -> Option<&str> {
     endings.find(|ending| ending.contains('_') && is_tool(ending))
 }
 
+/// Cline's `search_files` looks for text, and the MCP file server's for names. Only its `fields` tell which it is.
+pub fn is_in_doubt(tool: &str, fields: &Json) -> bool {
+    among("searchfiles", tool) && fields.get("regex").is_none()
+}
+
 /// The role of a tool whose name and fields are both well known.
 pub fn recognise(tool: &str, schema: &Json) -> Option<Role> {
     let name = without_server(tool).unwrap_or(tool);
@@ -156,9 +156,11 @@ pub fn recognise(tool: &str, schema: &Json) -> Option<Role> {
     let mut declared = schema.get("properties")?.as_object()?.keys();
     let is_local = name == tool || declared.all(|key| is_placed(key) || among(LOCAL_OPTIONS, key));
     let needs_no_more = schema.list("required").iter().filter_map(Json::as_str).all(is_placed);
-    // Cline's `search_files` looks for text, and the MCP file server's for names.
-    let is_plain = !among("searchfiles", name) || role.field(Slot::Pattern) == Some("regex");
-    if is_local && needs_no_more && is_plain && role.lacks().is_none() { Some(role) } else { None }
+    if is_local && needs_no_more && !is_in_doubt(name, schema.at("properties")) && role.lacks().is_none() {
+        Some(role)
+    } else {
+        None
+    }
 }
 
 /// The role of a tool that is known to do `job`, with those of its fields that are well known.
