@@ -83,7 +83,11 @@ impl Toolbox for OfferedTools<'_> {
     }
 
     fn is_turned_off(&self, name: &str) -> bool {
-        self.registry.knows(name) || self.registry.singles_out(name)
+        let Entry { tool, sources, .. } = self.entry(name);
+        // Codex shows `exec_command` to hooks as `Bash`. That is no tool of its own, so it is declared with no role.
+        let is_built_in = sources.iter().all(|(_, source)| matches!(source, Source::Builtin(_)));
+        let is_second_name = is_built_in && tool.hints.job.is_none() && tool.role().is_some();
+        (self.registry.knows(name) && !is_second_name) || self.registry.singles_out(name)
     }
 
     fn has_built_in(&self, job: Job) -> Option<bool> {

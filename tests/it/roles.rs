@@ -45,6 +45,7 @@ gemini Read {"file_path":"a","offset":10,"limit":10} => read_file {"file_path":"
 copilot read_file {"path":"a","start_line":3} => view {"path":"a","view_range":[3,-1]}
 copilot run_terminal_cmd {"command":"ls","explanation":"List","is_background":false} => bash {"command":"ls","description":"List"}
 codex shell {"command":["apply_patch","*** Begin Patch\n*** Delete File: a\n*** End Patch"]} => apply_patch {"command":"*** Begin Patch\n*** Delete File: a\n*** End Patch"}
+codex execute_bash {"command":"ls"} => exec_command {"cmd":"ls"}
 opencode execute_bash {"command":"ls","cwd":"src"} => bash {"command":"ls","workdir":"src"}
 
 claude-code execute_command {"command":"rm -r out","requires_approval":true} => Bash
@@ -111,6 +112,17 @@ fn a_servers_tool_never_stands_in_for_a_built_in_one() {
     assert_eq!(name(&["developer__shell command"], "bash"), "developer__shell");
     // It is not known which of the two is meant.
     assert_eq!(name(&["Bash command", "terminal command"], "shell"), "shell");
+}
+
+#[test]
+fn only_a_tool_that_the_harness_really_has_counts_as_turned_off() {
+    let name = |harness, offered: &str, field: &str| {
+        let tools = json!([{"name": offered, "schema": {"type": "object", "properties": {field: {}}}}]);
+        let case = json!({"tools": tools, "call": {"name": "Bash", "arguments": r#"{"command":"ls"}"#}});
+        Sandbox::new().feed(&["repair", "--jsonl", "--harness", harness], format!("{case}\n")).json()["name"].clone()
+    };
+    assert_eq!(name("codex", "exec_command", "cmd"), "exec_command");
+    assert_eq!(name("claude-code", "terminal", "command"), "Bash");
 }
 
 #[test]

@@ -1,5 +1,8 @@
 //! The names that harnesses give their tools and fields. All are folded, as by [`names::fold`].
 
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
 use super::{Fields, Job, Role, Slot};
 use crate::json::Json;
 use crate::names::{self, among};
@@ -28,6 +31,12 @@ const EDITOR_COMMANDS: [(&str, Job); 4] =
 const CREATORS: &str = "create createfile";
 /// Well-known tools that have none of the jobs.
 const OTHER_TOOLS: &str = "todowrite todoread listfiles listdir listdirectory attemptcompletion notebookedit";
+
+/// Every call asks this, so the lists are passed over only once.
+static JOBS: LazyLock<HashMap<&str, Option<Job>>> = LazyLock::new(|| {
+    let lists = TOOLS.into_iter().map(|(job, names)| (Some(job), names)).chain([(None, EDITORS), (None, OTHER_TOOLS)]);
+    lists.flat_map(|(job, names)| names.split_ascii_whitespace().map(move |name| (name, job))).collect()
+});
 
 const FILE_JOBS: &[Job] = &[Job::Read, Job::Write, Job::Edit];
 const FINDING_JOBS: &[Job] = &[Job::Search, Job::Glob];
@@ -84,10 +93,8 @@ const LOCAL_OPTIONS: &str = "dryrun head tail offset timeout";
 /// A text that one tool finds as it is, and another reads as a regular expression.
 const SEARCH_TERMS: &str = "searchterm query";
 
-/// The job of a tool of exactly this name.
 pub fn job_of(tool: &str) -> Option<Job> {
-    let tool = names::fold(&tool.replace('.', "_"));
-    TOOLS.iter().find(|(_, names)| among(names, &tool)).map(|(job, _)| *job)
+    *JOBS.get(names::fold(tool).replace('.', "").as_str())?
 }
 
 pub fn is_editor(tool: &str) -> bool {
@@ -103,7 +110,7 @@ pub fn only_creates(tool_or_command: &str) -> bool {
 }
 
 pub fn is_tool(name: &str) -> bool {
-    job_of(name).is_some() || is_editor(name) || among(OTHER_TOOLS, name)
+    JOBS.contains_key(names::fold(name).as_str())
 }
 
 pub fn is_remark(key: &str) -> bool {
