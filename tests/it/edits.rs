@@ -64,12 +64,22 @@ fn an_edit_that_differs_only_in_layout_gives_the_file_that_was_meant() {
         ("\u{feff}a\r\nb\r\n", "a\nb\n", "a\nc\nd\n", "\u{feff}a\r\nc\r\nd\r\n"),
         ("a\n\tb", "a\n  b\n", "a\n  c\n", "a\n\tc"),
         ("a\n\tb\nc\n", "  b\n", "", "a\nc\n"),
+        ("a\nb\n", "a\n\nb", "a\n\n# H\n\nb", "a\n\n# H\n\nb\n"),
+        (
+            "class A:\n  def f():\n    a\n",
+            "def f():\n  a",
+            "def f():\n  a\n\ndef g():\n  b",
+            "class A:\n  def f():\n    a\n\n  def g():\n    b\n",
+        ),
         // Line numbers and escapes.
+        ("f:\n    a\n    b\n", "2|    a\n3|    b", "    a\n    c", "f:\n    a\n    c\n"),
+        ("f:\n    a\n    b\n", "2|     a\n3|     b", "    a\n    c", "f:\n    a\n    c\n"),
         ("a\nb\n", "     1→a\n     2→b", "a\nc", "a\nc\n"),
         ("a\nb\n", "1: a\n2: b", "1: a\n2: c", "a\nc\n"),
         ("say(\"a\")\nb\n", r#"say(\"a\")\nb"#, r#"say(\"c\")\nb"#, "say(\"c\")\nb\n"),
         // Typography.
-        ("It’s 3 – or so.\n", "It's 3 - or so.", "It's 4 - or so.", "It’s 4 – or so.\n"),
+        ("It’s 3 – or so.\n", "It's 3 - or so.", "It's 4 - or so.", "It's 4 - or so.\n"),
+        ("s = \"a “b”\"\nt = 1\n", "s = \"a \"b\"\"\nt = 1", "s = \"a \"b\"\"\nt = 2", "s = \"a “b”\"\nt = 2\n"),
     ];
     for (file, old, new, meant) in cases {
         let answer = edit(file, old, new);
@@ -93,6 +103,20 @@ fn an_edit_that_could_only_be_guessed_at_is_explained() {
         // The model has the structure wrong, or wants to change nothing else.
         ("if a:\n    b\nc\n", "if a:\n    b\n    c", "if a:\n    b\n    d", "layout"),
         ("if a:\n\tb\n", "if a:\n    b", "if a:\n  b", "layout"),
+        // The new text may have the file's indentation already.
+        ("f:\n    a\n    b\n", "a\nb", "    a\n    c", "layout"),
+        ("f:\n    a\n    b\n", "a\nb", "a\n    c", "layout"),
+        ("f:\n    a\n    b\n", "a\nb", "a\nb\n    c", "layout"),
+        ("f:\n    if a:\n        b\n", "if a:\n    b", "    if a:\n        c", "layout"),
+        // A literal's own indentation would change, or a new function would be put inside the old.
+        ("f() {\n  a\n  b\n}\n", "a\nb", "a\ncat <<EOF\nhi\nEOF\nb", "layout"),
+        ("f {\n\ta\n}\n", "f { ", "y = `\na:\n    b: 1\n`\nf {", "layout"),
+        ("def f():\n    a\n    b\n", "a\nb", "a\nb\n\ndef g():\n    c", "layout"),
+        // It may be another line that is meant, or the next one that is to be indented.
+        ("debug: true\ndb:\n  debug: false\n", "  debug: true", "  debug: all", "layout"),
+        ("f:\n    a\n    b\n", "    a \n    ", "    if c:\n        ", "layout"),
+        ("f:\n    x = 1\n    a(x)\ng:\n    pass\n", "    x = 2\n    a(x)", "    pass", "line 2 differs"),
+        ("a\nb\n", r"a\nb", r"a\nsplit(/\n/)", "layout"),
         // The new line may be meant one level out, or at the margin.
         ("f:\n    g:\n        a\n", "    a ", "    a\nb", "layout"),
         ("f:\n\ta\n", "a ", "b\n    c", "layout"),

@@ -1,11 +1,13 @@
 //! Edits whose old text is not in the file: those that differ only in layout are matched to it, and the others explained.
 
 mod ahead;
+mod doubts;
 mod indent;
 mod lines;
 mod miss;
 mod readings;
 mod rewrite;
+mod steps;
 
 pub use ahead::FilesAhead;
 use lines::FileLines;

@@ -84,7 +84,7 @@ impl Miss {
     pub fn advice(&self) -> &'static str {
         match self.reason {
             Reason::Several(_) => "Add lines around it until it fits only one.",
-            Reason::Applied(_) => "Do not send it again.",
+            Reason::Applied(_) => "If that is the change that you meant, go on without it.",
             _ => {
                 "Read the file, and copy the text exactly. If the edit went through all the same, check what it wrote."
             }
@@ -106,7 +106,13 @@ pub fn reason_for(file: &FileLines<'_>, sent: &Replacement, plainest: &str) -> R
     let (old, new) = (keys(&sent.old), keys(&sent.new));
     let known: HashSet<_> = old.iter().collect();
     let adds_words = new.iter().any(|key| !known.contains(key) && key.contains(char::is_alphanumeric));
-    if adds_words && let [place] = file.find(&sent.new).as_slice() {
+    // A new text that has nothing of the old one, such as `pass`, may stand anywhere.
+    let is_like_old = new.iter().any(|key| known.contains(key) && key.contains(char::is_alphanumeric))
+        || old.first().zip(new.first()).is_some_and(|(old, new)| 2 * shared_ends(new, old) >= old.len());
+    if adds_words
+        && is_like_old
+        && let [place] = file.find(&sent.new).as_slice()
+    {
         return Reason::Applied(place.start + 1);
     }
     let by_lines = nearest_lines(file, &old).or_else(|| nearest_lines(file, &keys(plainest)));

@@ -6,7 +6,7 @@ use super::lines::{self, Line};
 /// Each escape's letter, and the character that it stands for.
 const ESCAPES: [(char, char); 6] = [('n', '\n'), ('t', '\t'), ('r', '\r'), ('"', '"'), ('\'', '\''), ('\\', '\\')];
 /// What harnesses put between a line's number and its text.
-const SEPARATORS: [&str; 6] = ["\t", "→", " | ", "| ", ": ", "|"];
+const SEPARATORS: [&str; 7] = ["\t", "→", " | ", "| ", "|", ": ", ":"];
 
 #[derive(Clone)]
 pub struct Reading {
@@ -65,10 +65,12 @@ fn unescaped_like(old: &Unescaped, new: &str) -> Option<String> {
     if !new.escaped.iter().all(is_throughout) || old.escaped.iter().any(|c| new.bare.contains(c)) {
         return None;
     }
-    // In `print("a\nb")`, the `\n` is the string's own.
+    // In `print("a\nb")` and `split(/\n/)`, the `\n` is the code's own.
     let old_lines = lines::split(&old.text);
     let ends_in_string = |line: &Line<'_>| {
-        let is_open = ['"', '\'', '`'].iter().any(|quote| line.text.matches(*quote).count() % 2 == 1);
+        let is_open = ['"', '\'', '`'].iter().any(|quote| line.text.matches(*quote).count() % 2 == 1)
+            || (line.text.matches('(').count() > line.text.matches(')').count()
+                && !line.text.ends_with(['(', '[', '{', ',']));
         is_open
             && !line.end.is_empty()
             && !old_lines.iter().any(|old| !old.is_blank() && line.text.starts_with(old.text))
@@ -104,8 +106,11 @@ fn without_numbers(lines: &[Line<'_>], separator: &str) -> Option<(Vec<usize>, S
 
 fn unnumbered(reading: &Reading) -> Option<Reading> {
     let old_lines = lines::split(&reading.old);
-    let (separator, (numbers, old)) =
-        SEPARATORS.iter().find_map(|separator| Some((*separator, without_numbers(&old_lines, separator)?)))?;
+    let fitting = SEPARATORS.iter().filter_map(|separator| Some((*separator, without_numbers(&old_lines, separator)?)));
+    // A space after the mark is the separator's or the line's. Lines are seldom indented by an odd number.
+    let odd_indents =
+        |text: &str| text.lines().filter(|line| (line.len() - line.trim_start_matches(' ').len()) % 2 == 1).count();
+    let (separator, (numbers, old)) = fitting.min_by_key(|(_, (_, text))| odd_indents(text))?;
     let has_number = |text: &str| text.lines().any(|line| numbered(line, separator).is_some());
     let new = match &reading.new {
         // The file's own lines start with numbers, so there is no telling whose those of the new text are.
@@ -115,6 +120,6 @@ fn unnumbered(reading: &Reading) -> Option<Reading> {
     };
     let is_run = numbers.len() > 1 && numbers.windows(2).all(|pair| pair[0].checked_add(1) == Some(pair[1]));
     // `1: red` and `2: green` may be a list that the model wrongly remembers.
-    let is_plainly_a_read = is_run && separator != ": ";
+    let is_plainly_a_read = is_run && !separator.starts_with(':');
     Some(Reading { old, new, must_start_at: if is_plainly_a_read { None } else { numbers.first().copied() } })
 }
