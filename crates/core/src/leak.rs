@@ -6,6 +6,7 @@
 mod call;
 mod cursor;
 mod detector;
+mod labelled;
 mod notice;
 mod offered;
 mod prose;

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
 use super::cursor::{Cursor, is_word_char};
-use super::notice;
 use super::offered::Offered;
 use super::prose::{self, Position, Prose};
 use super::read::{self, End, Run};
+use super::{labelled, notice};
 use crate::tool::Toolbox;
 
 const ENDS_OF_REASONING: [&str; 9] = [
@@ -118,6 +118,11 @@ impl Detector {
         let is_in_call_position = !matches!(position, Position::InSentence | Position::Attached);
         let step = if self.prose.is_quotation() {
             Step::Text
+        } else if c == '{'
+            && is_whole
+            && let Some(run) = self.read_labelled(text, offered)
+        {
+            Step::Call(run)
         } else if (!starts_word || (is_in_call_position && c == 't') || rest.starts_with("to=functions."))
             && test(rest, &|cursor| notice::is_markup(cursor, position, offered))
         {
@@ -141,6 +146,17 @@ impl Detector {
             Step::Text
         };
         if may_grow && !is_whole && matches!(step, Step::Text) { Step::Wait } else { step }
+    }
+
+    fn read_labelled(&mut self, text: &str, offered: &Offered<'_>) -> Option<Run> {
+        if self.wasted > MOST_PASSES * text.len() || !text.trim_end().ends_with(['}', ']', ')']) {
+            return None;
+        }
+        let name = labelled::name_before(&text[..self.at], offered)?;
+        let mut cursor = Cursor::new(&text[self.at..]);
+        let run = labelled::read(name, &mut cursor);
+        self.wasted += text.len() - self.at - cursor.rest.len();
+        run
     }
 
     /// Where the name of a tool starts that the text so far ends with.

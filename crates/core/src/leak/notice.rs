@@ -55,9 +55,15 @@ fn is_named_after_tool(tag: &Tag<'_>, cursor: &mut Cursor<'_>, position: Positio
     if !offered.has_or_knows(tag.name) {
         return false;
     }
-    if !tag.is_bare() || Tag::read_if(cursor, |child| child.form == Form::Opening).is_some() {
-        return position != Position::Attached || tag.form == Form::SelfClosing || tag.is_bare();
+    if !tag.is_bare() {
+        return position != Position::Attached || tag.form == Form::SelfClosing;
     }
+    let child = Tag::read_if(cursor, |child| child.form == Form::Opening);
+    // In "run it as mytool <task> <file>", both are placeholders.
+    if child.is_some() && position != Position::InSentence {
+        return true;
+    }
+    let tag = child.as_ref().unwrap_or(tag);
     let content = cursor.take_while(|c| c != '<');
     let is_closed = !content.trim().is_empty()
         && Tag::read(cursor).is_some_and(|closer| closer.is_closing() && closer.name == tag.name);

@@ -52,6 +52,9 @@ impl<'a> Tag<'a> {
         cursor.expect("<")?;
         let mut tag = Self { form: if eat(cursor, "/") { Form::Closing } else { Form::Opening }, ..Self::default() };
         tag.is_token = !cursor.take_while(|c| BARS.contains(&c)).is_empty();
+        if tag.is_token && eat(cursor, "/") {
+            tag.form = Form::Closing;
+        }
         if eat(cursor, "DSML") {
             tag.is_token = false;
             cursor.take_while(|c| BARS.contains(&c) || c == ' ');

@@ -9,7 +9,8 @@ const NAME_KEYS: [&str; 7] = ["name", "tool", "tool_name", "function", "function
 const ARGUMENT_KEYS: [&str; 8] =
     ["arguments", "parameters", "params", "args", "input", "tool_input", "action_input", "tool_args"];
 /// Keys that hold the call, or a list of calls.
-const HOLDERS: [&str; 5] = ["function", "function_call", "tool_call", "tool_calls", "tool_uses"];
+const HOLDERS: [&str; 8] =
+    ["function", "function_call", "functionCall", "tool_call", "toolCall", "tool_use", "tool_calls", "tool_uses"];
 /// Keys that say nothing of what the call does.
 const LABELS: [&str; 6] = ["type", "id", "call_id", "tool_call_id", "index", "role"];
 const DEEPEST: usize = 3;

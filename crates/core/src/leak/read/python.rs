@@ -7,6 +7,12 @@ use crate::leak::notice::starts_arguments;
 use crate::leak::offered::bare_name;
 
 pub fn read(cursor: &mut Cursor<'_>, around: &Surroundings<'_>) -> Option<Vec<LeakedCall>> {
+    // Gemini prints what it calls.
+    if cursor.eat("print(") {
+        let call = call(cursor, around)?;
+        cursor.expect(")")?;
+        return Some(vec![call]);
+    }
     if !cursor.eat("[") {
         return Some(vec![call(cursor, around)?]);
     }

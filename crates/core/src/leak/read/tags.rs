@@ -10,7 +10,9 @@ use crate::leak::call::{Arguments, Field, LeakedCall};
 use crate::leak::cursor::Cursor;
 use crate::leak::tag::{Form, Tag};
 
-const CALL_TAGS: [&str; 6] = ["function", "invoke", "tool", "tool_call", "tool_use", "function_call"];
+const CALL_TAGS: [&str; 8] =
+    ["function", "invoke", "call", "tool", "use_tool", "tool_call", "tool_use", "function_call"];
+const ARGUMENT_TAGS: [&str; 4] = ["arguments", "args", "parameters", "input"];
 const PARAMETER_TAGS: [&str; 4] = ["parameter", "param", "arg", "argument"];
 
 pub fn read(cursor: &mut Cursor<'_>, around: &Surroundings<'_>) -> Option<Vec<LeakedCall>> {
@@ -34,8 +36,13 @@ pub fn read(cursor: &mut Cursor<'_>, around: &Surroundings<'_>) -> Option<Vec<Le
     let is_either = |tag: &Tag<'_>| tag.is_named(&["function", "invoke"]);
     let is_closer =
         |tag: &Tag<'_>| tag.is_closing() && (tag.name == opener.name || (is_either(tag) && is_either(&opener)));
-    if cursor.sees("{") {
+    let holds_json = |tag: &Tag<'_>| is_call_tag && tag.is_bare() && tag.is_named(&ARGUMENT_TAGS);
+    let is_held = Tag::read_if(cursor, |tag| holds_json(tag) && !tag.is_closing()).is_some();
+    if is_held || cursor.sees("{") {
         let json = cursor.json()?;
+        if is_held {
+            Tag::read_if(cursor, |tag| holds_json(tag) && tag.is_closing())?;
+        }
         Tag::read_if(cursor, is_closer)?;
         return LeakedCall::alone(name, Arguments::Json(json.to_owned()));
     }
@@ -51,11 +58,10 @@ pub fn read(cursor: &mut Cursor<'_>, around: &Surroundings<'_>) -> Option<Vec<Le
     LeakedCall::alone(name, Arguments::Fields(fields))
 }
 
-/// `<name>f</name>`
 fn name_element<'a>(cursor: &mut Cursor<'a>) -> Option<&'a str> {
-    cursor.expect("<name>")?;
+    let tag = Tag::read_if(cursor, |tag| tag.is_bare() && !tag.is_closing() && tag.is_named(&["name", "tool_name"]))?;
     let name = cursor.word()?;
-    cursor.expect("</name>")?;
+    Tag::read_if(cursor, |closer| closer.is_closing() && closer.name == tag.name)?;
     Some(name)
 }
 
