@@ -45,6 +45,11 @@ gemini Read {"file_path":"a","offset":10,"limit":10} => read_file {"file_path":"
 copilot read_file {"path":"a","start_line":3} => view {"path":"a","view_range":[3,-1]}
 copilot run_terminal_cmd {"command":"ls","explanation":"List","is_background":false} => bash {"command":"ls","description":"List"}
 codex shell {"command":["apply_patch","*** Begin Patch\n*** Delete File: a\n*** End Patch"]} => apply_patch {"command":"*** Begin Patch\n*** Delete File: a\n*** End Patch"}
+copilot edit {"path":"a","old_str":"x","new_string":"y"} => edit {"path":"a","old_str":"x","new_str":"y"}
+copilot Read {"file_path":"a","offset":3,"limit":2} => view {"path":"a","view_range":[3,4]}
+claude-code edit {"path":"a","edits":[{"oldText":"x","newText":"y"}]} => Edit {"file_path":"a","old_string":"x","new_string":"y"}
+claude-code read_file {"target_file":"a","should_read_entire_file":true} => Read {"file_path":"a"}
+claude-code write_to_file {"path":"a","content":"x\ny\n","line_count":2} => Write {"file_path":"a","content":"x\ny\n"}
 codex execute_bash {"command":"ls"} => exec_command {"cmd":"ls"}
 opencode execute_bash {"command":"ls","cwd":"src"} => bash {"command":"ls","workdir":"src"}
 
@@ -58,6 +63,7 @@ claude-code shell {"command":"ls","cmd":"pwd"} => Bash
 claude-code str_replace_editor {"command":"create","path":"old","file_text":"x"} => Write
 claude-code create_file {"path":"[old](http://old)","content":"x"} => Write
 claude-code create_file {"path":"~/.profile","content":"x"} => Write
+claude-code write_to_file {"path":"a","content":"x\n","line_count":90} => Write
 claude-code write_file {"path":"a","content":"x","mode":"append"} => Write
 claude-code str_replace_editor {"command":"undo_edit","path":"a"} => Edit
 claude-code str_replace_editor {"command":"insert","path":"a","insert_line":1,"new_str":"x"} => Edit
@@ -91,6 +97,14 @@ fn a_foreign_call_is_translated_only_if_every_argument_has_a_place() {
             }
         }
     }
+}
+
+#[test]
+fn a_timeout_in_seconds_is_not_passed_on_as_milliseconds() {
+    let answer =
+        |timeout| in_harness(&Sandbox::new(), "claude-code", "bash", &json!({"command": "make", "timeout": timeout}));
+    assert_has(&answer(120)["note"], "in milliseconds here");
+    assert_eq!(answer(120_000)["outcome"], "repaired");
 }
 
 #[test]

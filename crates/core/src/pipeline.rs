@@ -36,9 +36,10 @@ pub fn repair_call(
     let unknown = |nearest| Outcome::Invalid(Refusal::new(name, Cause::UnknownTool { nearest }));
     let found = find_tool(tools, name, arguments);
     let unlisted = if found.is_none() { tools.unlisted(name) } else { None };
+    let as_foreign = ForeignCall { tools, name, arguments, earlier, options };
     if found.is_none()
         && unlisted.as_ref().is_none_or(|tool| tool.schema.is_none())
-        && let Some(outcome) = (ForeignCall { tools, name, arguments, earlier, options }).outcome()
+        && let Some(outcome) = as_foreign.outcome()
     {
         return outcome;
     }
@@ -49,7 +50,15 @@ pub fn repair_call(
         return unknown(Some(found.tool.name.clone()));
     }
     let changes = [earlier, found.change.as_slice()].concat();
-    repair(&found.tool, found.arguments.as_deref().unwrap_or(arguments), &changes, options)
+    let outcome = repair(&found.tool, found.arguments.as_deref().unwrap_or(arguments), &changes, options);
+    // `edit` may be no slip for `Edit`, but another harness's tool, with that one's keys.
+    if found.change.is_some()
+        && matches!(outcome, Outcome::Invalid(Refusal { cause: Cause::Schema(_), .. }))
+        && let Some(translated @ Outcome::Repaired(_)) = as_foreign.outcome()
+    {
+        return translated;
+    }
+    outcome
 }
 
 /// The same for a call to `tool`.
@@ -74,6 +83,7 @@ fn run_stages(session: &mut Session<'_>, mut user_rules: Vec<&UserRule>, argumen
     let (schema, role) = (session.tool.usable_schema(), session.tool.role());
     if let Some(role) = &role {
         foreign_keys::convert(session, role, &mut value);
+        foreign_keys::rename_ignored(session, role, &mut value);
     }
     let mut as_sent = None;
     match schema {

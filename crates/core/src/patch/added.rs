@@ -16,7 +16,7 @@ pub fn mend(path: &str, sent: &[&str], mended: &mut Mended) -> Result<(), Unmend
     let marked = filled.iter().filter(|line| line.starts_with('+')).count();
     let has_one_reading = match marked {
         _ if marked == body.len() || filled.is_empty() => true,
-        0 => !may_be_hunk(&filled),
+        0 => !may_be_hunk(&filled) && !is_fenced(&filled),
         // Only blank lines lack it, unless the `+` is the text's own: a list's bullet, or a telephone number's.
         _ => marked == filled.len() && !filled.iter().all(|line| may_start_with_plus(line)),
     };
@@ -61,6 +61,11 @@ fn may_be_hunk(lines: &[&str]) -> bool {
     let is_removal = |line: &str| line.starts_with('-') && !line.starts_with("- ") && !line.starts_with("--");
     lines.iter().any(|line| line.starts_with("@@"))
         || lines.iter().all(|line| line.starts_with(' ') || is_removal(line))
+}
+
+/// A fence around the whole of it may be the chat's, and not the file's.
+fn is_fenced(lines: &[&str]) -> bool {
+    matches!(lines, [first, .., last] if first.starts_with("```") && last.trim_end() == "```")
 }
 
 fn may_start_with_plus(line: &str) -> bool {

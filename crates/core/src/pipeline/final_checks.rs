@@ -5,13 +5,26 @@ use super::session::Session;
 use crate::field_path::FieldPath;
 use crate::json::Json;
 use crate::outcome::{Cause, Fault};
+use crate::role::Slot;
 use crate::{names, rule, syntax, wording};
 
 pub fn objection(session: &Session<'_>, arguments: &Json) -> Option<Cause> {
     let root = FieldPath::default();
     let mut members = arguments.as_object().into_iter().flatten();
     let to_patch = members.find_map(|(key, value)| patches::objection(session, value.as_str()?, &root.key(key)));
-    to_patch.or_else(|| Some(Cause::Schema(vec![in_value(session, arguments, &root)?])))
+    let fault = || in_timeout(session, arguments).or_else(|| in_value(session, arguments, &root));
+    to_patch.or_else(|| Some(Cause::Schema(vec![fault()?])))
+}
+
+/// One harness's `bash` counts seconds, and another's `Bash` milliseconds.
+fn in_timeout(session: &Session<'_>, arguments: &Json) -> Option<Fault> {
+    if !session.changes.iter().any(|change| change.rule == rule::TOOL_NAME) {
+        return None;
+    }
+    let role = session.tool.role()?;
+    let key = role.field(Slot::TimeoutMs)?;
+    let (at, sent) = (FieldPath::default().key(key), arguments.number(key).filter(|sent| *sent < 1000)?);
+    Some(Fault { message: format!("{} is in milliseconds here, but was {sent}", at.label()), at })
 }
 
 /// A fraction where the hints want an integer, or a repaired call with a stray control character, which is what

@@ -65,6 +65,32 @@ pub fn convert(session: &mut Session<'_>, role: &Role, value: &mut Json) {
     members.extend(written);
 }
 
+/// Renames a key that the tool would ignore in a valid call. Without its `new_str`, Copilot's edit deletes the text.
+pub fn rename_ignored(session: &mut Session<'_>, role: &Role, value: &mut Json) {
+    let (tool, root) = (session.tool, FieldPath::default());
+    let Some(members) = value.as_object() else { return };
+    let real_name = |key: &String| {
+        let real = role.field(known::slot_of(role.job, key).filter(|slot| *slot < Slot::Command)?)?;
+        let is_free = tool.property(real).is_some() && !members.contains_key(real);
+        if is_free && !tool.has_field_like(key) { Some((key.clone(), real)) } else { None }
+    };
+    let renames = Vec::from_iter(members.keys().filter(|key| tool.property(key).is_none()).filter_map(real_name));
+    if renames.is_empty()
+        || !tool.allows(rule::KEY_ALIAS)
+        || !tool.usable_schema().is_some_and(|schema| schema.is_valid(value))
+    {
+        return;
+    }
+    let Some(members) = value.as_object_mut() else { return };
+    for (key, real) in renames {
+        if let Some(index) = members.get_index_of(&key)
+            && members.replace_index(index, real.to_owned()).is_ok()
+        {
+            session.changes.push(Change::moved(rule::KEY_ALIAS, root.key(&key), root.key(real)));
+        }
+    }
+}
+
 /// Leaves out the remarks that the tool does not take.
 pub fn drop_remarks(session: &mut Session<'_>, value: &mut Json) {
     let tool = session.tool;

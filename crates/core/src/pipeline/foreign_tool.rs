@@ -134,14 +134,15 @@ impl ForeignCall<'_> {
     fn arguments_for(&self, sent: &Object, tool: &Tool, role: &Role) -> Option<Object> {
         let (mut slots, mut as_they_are, mut remark) = (Slots::new(), Object::new(), None);
         let all = Json::from(sent.clone());
-        let counts_lines = role.fields.contains_key(&Slot::FirstLine) || role.fields.contains_key(&Slot::SkippedLines);
+        let counts_lines =
+            [Slot::FirstLine, Slot::SkippedLines, Slot::LineRange].iter().any(|slot| role.fields.contains_key(slot));
         let offset_unit = if counts_lines { known::unit_of(self.name, &all, "offset") } else { None };
         // An `offset` whose base is not known goes as it is, with its `limit`. At worst the read is off by a line.
         let keeps_paging = sent.contains_key("offset") && offset_unit.is_none();
         for (key, value) in sent {
             let is_declared = tool.property(key).is_some();
             let in_slot = match key.as_str() {
-                _ if arguments::asks_for_nothing(key, value) => continue,
+                _ if arguments::asks_for_nothing(key, sent) => continue,
                 "offset" | "limit" if keeps_paging => None,
                 "offset" => offset_unit.map(|slot| (slot, value.clone())),
                 "timeout" => Some((known::unit_of(self.name, &all, key)?, value.clone())),

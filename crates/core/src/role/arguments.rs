@@ -38,14 +38,24 @@ fn is_off(value: &Json) -> bool {
     *value == Json::Bool(false) || value.as_str().is_some_and(|text| text.eq_ignore_ascii_case("false"))
 }
 
-/// Whether the call means the same without this argument.
-pub fn asks_for_nothing(key: &str, value: &Json) -> bool {
+pub fn asks_for_nothing(key: &str, sent: &Object) -> bool {
+    let value = &sent[key];
+    let sent_in = |job, slots: &[Slot]| {
+        sent.iter().find(|(key, _)| known::slot_of(job, key).is_some_and(|slot| slots.contains(&slot)))
+    };
     match names::fold(key).as_str() {
-        _ if *value == Json::Null => true,
+        _ if *value == Json::Null || (known::is_switch(key) && is_off(value)) => true,
         "expectedreplacements" => whole(value) == Some(1),
         // Any higher risk has OpenHands ask the user first.
         "securityrisk" => value.as_str() == Some("LOW"),
-        _ => known::is_switch(key) && is_off(value),
+        "shouldreadentirefile" => sent_in(Job::Read, &LINE_SLOTS).is_none(),
+        // Roo takes content with fewer lines than this for cut off.
+        "linecount" => {
+            let lines =
+                sent_in(Job::Write, &[Slot::Content]).and_then(|(_, content)| Some(content.as_str()?.lines().count()));
+            lines.is_some() && lines == whole(value).and_then(|count| usize::try_from(count).ok())
+        }
+        _ => false,
     }
 }
 

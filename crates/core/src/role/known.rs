@@ -12,7 +12,7 @@ const TOOLS: [(Job, &str); 7] = [
     (Job::Write, "write writefile writetofile filewrite savefile create createfile"),
     (
         Job::Edit,
-        "edit editfile fileedit multiedit replace strreplace searchreplace replaceinfile replacestringinfile applydiff",
+        "edit editfile fileedit multiedit replace strreplace searchreplace searchandreplace replaceinfile replacestringinfile applydiff",
     ),
     (Job::Patch, "applypatch"),
     (
@@ -21,7 +21,7 @@ const TOOLS: [(Job, &str); 7] = [
         runshell runbash runterminalcmd runterminalcommand runinterminal shellcommand localshell containerexec",
     ),
     (Job::Search, "grep grepsearch grepfiles rg ripgrep searchfiles searchfilecontent searchdir searchfile"),
-    (Job::Glob, "glob globsearch globfiles findfiles findfile"),
+    (Job::Glob, "glob globsearch globfiles globfilesearch find findfiles findfile"),
 ];
 /// Tools whose `command` says which job is meant.
 const EDITORS: &str = "strreplaceeditor strreplacebasededittool texteditor fileeditor";
@@ -87,7 +87,7 @@ const UNIT_WORDS: [(&str, &str, Slot); 6] = [
 /// Words for people, which change nothing that a tool does.
 const REMARKS: &str = "description explanation instruction displaydescription taskprogress thought summary reason";
 /// Switches that ask for nothing when they are off.
-const SWITCHES: &str = "requiresapproval requireuserapproval isinput reset dryrun";
+const SWITCHES: &str = "requiresapproval requireuserapproval isinput reset dryrun useregex shouldreadentirefile";
 /// What else a server's tool may take, and still work on the user's own files.
 const LOCAL_OPTIONS: &str = "dryrun head tail offset timeout";
 /// A text that one tool finds as it is, and another reads as a regular expression.
