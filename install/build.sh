@@ -24,7 +24,9 @@ can_link_static() {
 
 mkdir -p "$out"
 for program; do
+    features=
     flags=
+    [ "$program" != toolsplint-hook ] || features=toolsplint-core/small
     if [ "$program" = toolsplint-hook ] && [ "$(uname -s)" = Linux ]; then
         if can_link_static; then
             flags=$static
@@ -32,9 +34,9 @@ for program; do
             echo "warning: toolsplint-hook will start more slowly, since no static C library (glibc-static) was found" >&2
         fi
     fi
-    # The flags are for the last step alone, so both programs share one build of their dependencies.
+    # The flags are for the last step alone, so both programs share one build of other people's crates.
     # shellcheck disable=SC2086
     cargo rustc --locked --release --manifest-path "$root/Cargo.toml" --package toolsplint --bin "$program" \
-        --message-format json-render-diagnostics -- $flags >"$work/messages"
+        --features "$features" --message-format json-render-diagnostics -- $flags >"$work/messages"
     cp "$(sed -n 's/.*"executable":"\(.*\)","fresh".*/\1/p' "$work/messages" | sed 's/\\\(.\)/\1/g')" "$out/$program"
 done

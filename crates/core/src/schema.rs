@@ -13,7 +13,7 @@ use std::fmt::{self, Debug, Formatter};
 use std::ptr;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use jsonschema::{Registry, Validator};
+use jsonschema::Registry;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use serde_json::json;
 
@@ -28,6 +28,20 @@ const BASE: &str = "json-schema:///tool";
 const UNSAFE_IN_FRAGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'~');
 /// Each unusable keyword costs one more compilation.
 const MOST_SKIPPED: usize = 64;
+
+/// What the validator reads. `jsonschema` always links its keywords for `serde_json`, and once more for any other type.
+#[cfg(feature = "small")]
+type Instance = jsonschema::json::SerdeJson;
+#[cfg(not(feature = "small"))]
+type Instance = Json;
+
+type Validator = jsonschema::Validator<Instance>;
+
+fn is_valid(validator: &Validator, value: &Json) -> bool {
+    #[cfg(feature = "small")]
+    let value = &value.to_value();
+    validator.is_valid(value)
+}
 
 /// A tool's schema as it was given. It is compiled once, when it is first needed, however often it is cloned.
 #[derive(Clone)]
@@ -77,13 +91,13 @@ impl Debug for ToolSchema {
 pub struct Schema {
     /// Boxed, since its parts are known by their addresses.
     document: Box<Json>,
-    whole: Validator<Json>,
+    whole: Validator,
     /// The parts that could not be used, each with its place and the reason.
     skipped: Vec<String>,
     plain_keys: HashSet<String>,
     /// A valid call needs none of these, so they are built when a repair first asks.
     registry: OnceLock<Option<Registry<'static>>>,
-    parts: Mutex<HashMap<usize, Option<Arc<Validator<Json>>>>>,
+    parts: Mutex<HashMap<usize, Option<Arc<Validator>>>>,
     patterns: Patterns,
     indexes: Indexes,
 }
@@ -93,7 +107,7 @@ impl Schema {
     fn compile(document: &Json) -> Result<Self, String> {
         let (mut document, mut skipped) = (dialect::standardize(document), Vec::new());
         let whole = loop {
-            let error = match jsonschema::options_for::<Json>().offline().build(&document.to_value()) {
+            let error = match jsonschema::options_for::<Instance>().offline().build(&document.to_value()) {
                 Ok(validator) => break validator,
                 Err(error) => error,
             };
@@ -127,7 +141,7 @@ impl Schema {
     }
 
     pub fn is_valid(&self, value: &Json) -> bool {
-        self.whole.is_valid(value)
+        is_valid(&self.whole, value)
     }
 
     /// Whether no key in `value` can be a declared one respelled. This spares most valid calls a walk of the schema.
@@ -148,18 +162,18 @@ impl Schema {
     /// A part that cannot be compiled alone accepts everything, so that nothing is repaired on its word.
     fn accepts(&self, part: &Json, value: &Json) -> bool {
         if self.is_root(part) {
-            return self.whole.is_valid(value);
+            return is_valid(&self.whole, value);
         }
         let mut parts = self.parts.lock().unwrap_or_else(PoisonError::into_inner);
         let compile = || self.compile_part(part).map(Arc::new);
         let validator = parts.entry(ptr::from_ref(part).addr()).or_insert_with(compile).clone();
         drop(parts);
-        validator.is_none_or(|validator| validator.is_valid(value))
+        validator.is_none_or(|validator| is_valid(&validator, value))
     }
 
-    fn compile_part(&self, part: &Json) -> Option<Validator<Json>> {
+    fn compile_part(&self, part: &Json) -> Option<Validator> {
         let draft = self.whole.draft();
-        let options = jsonschema::options_for::<Json>().offline().with_draft(draft);
+        let options = jsonschema::options_for::<Instance>().offline().with_draft(draft);
         if !part.any(&|node| ["$ref", "$dynamicRef", "$recursiveRef"].iter().any(|key| node.get(key).is_some())) {
             return options.build(&part.to_value()).ok();
         }
