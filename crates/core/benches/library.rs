@@ -1,5 +1,5 @@
 //! A valid 1 KB call on a compiled tool set, beside the least that any checker must do:
-//! `cargo bench -p toolsplint-core --bench library`.
+//! `cargo bench -p toolsplint-core --bench library --profile library`.
 
 use std::hint::black_box;
 use std::time::Instant;

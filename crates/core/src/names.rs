@@ -9,7 +9,9 @@ use lists::*;
 
 /// Lower case and without separators, so that `filePath` and `file_path` compare equal.
 pub fn fold(name: &str) -> String {
-    name.chars().filter(|c| !matches!(c, '_' | '-' | ' ')).flat_map(char::to_lowercase).collect()
+    let mut folded = name.to_lowercase();
+    folded.retain(|c| !matches!(c, '_' | '-' | ' '));
+    folded
 }
 
 /// The words of a name in snake, kebab or camel case.
@@ -26,10 +28,12 @@ pub fn words(name: &str) -> Vec<String> {
     spaced.split(['_', '-', ' ', '.']).filter(|word| !word.is_empty()).map(str::to_owned).collect()
 }
 
-/// Whether `name`, once folded, is one of the words in `list`.
 pub(crate) fn among(list: &str, name: &str) -> bool {
-    let name = fold(name);
-    list.split_ascii_whitespace().any(|word| word == name)
+    let (list, name) = (list.as_bytes(), fold(name));
+    let Some(first) = name.bytes().next() else { return false };
+    let is_edge = |at: usize| list.get(at).is_none_or(u8::is_ascii_whitespace);
+    let is_word = |at: usize| (at == 0 || is_edge(at - 1)) && is_edge(at + name.len());
+    memchr::memchr_iter(first, list).any(|at| is_word(at) && list[at..].starts_with(name.as_bytes()))
 }
 
 fn ends_among(list: &str, name: &str) -> bool {

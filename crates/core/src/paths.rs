@@ -41,12 +41,16 @@ pub fn clean(path: &str, files: &dyn Files, is_allowed: impl Fn(&Rule) -> bool) 
 /// A quick test that most texts fail.
 pub fn may_be_decorated(text: &str) -> bool {
     let (edges, bare) = (['"', '\'', '`', '”', '<', '>', '[', ']'], text.trim());
-    if bare.starts_with(edges) || bare.ends_with(edges) || bare.contains("](") {
+    if bare.starts_with(edges) || bare.ends_with(edges) || has_link(bare) {
         return true;
     }
     let is_one_line = text.len() <= LONGEST && !bare.contains('\n');
     is_one_line
         && (bare != text || bare.starts_with("file:") || (!bare.is_ascii() && spacing::gaps(bare).next().is_some()))
+}
+
+fn has_link(text: &str) -> bool {
+    memchr::memchr_iter(b']', text.as_bytes()).any(|at| text[at + 1..].starts_with('('))
 }
 
 /// Takes off the line breaks that stood between a path and the tags around it.

@@ -85,12 +85,14 @@ impl<'a> Reader<'a> {
 
     fn skip_space(&mut self) {
         loop {
-            self.rest = self.rest.trim_start_matches([' ', '\n', '\r', '\t']);
             match self.rest.as_bytes() {
-                [b'\\', b'n' | b'r' | b't', ..] if self.is_path.is_some() => self.record(rule::ESCAPED_WHITESPACE),
+                [b' ' | b'\n' | b'\r' | b'\t', ..] => self.rest = &self.rest[1..],
+                [b'\\', b'n' | b'r' | b't', ..] if self.is_path.is_some() => {
+                    self.record(rule::ESCAPED_WHITESPACE);
+                    self.rest = &self.rest[2..];
+                }
                 _ => return,
             }
-            self.rest = &self.rest[2..];
         }
     }
 
@@ -175,11 +177,14 @@ impl<'a> Reader<'a> {
                 return Err(reader.unexpected("a colon"));
             }
             let value = reader.member(&key)?;
+            let (index, earlier) = members.insert_full(key, value);
             // Parsers agree that the last one wins, but a model that sent two values meant both.
-            if reader.is_path.is_some() && members.get(&key).is_some_and(|earlier| *earlier != value) {
-                return Err(Unreadable::RepeatedKey(key));
+            if let Some((key, value)) = members.get_index(index)
+                && reader.is_path.is_some()
+                && earlier.is_some_and(|earlier| earlier != *value)
+            {
+                return Err(Unreadable::RepeatedKey(key.clone()));
             }
-            members.insert(key, value);
             Ok(())
         })?;
         Ok(members.into())
@@ -248,7 +253,12 @@ impl<'a> Reader<'a> {
 
     fn string(&mut self, quote: Quote, field: &str) -> Result<String> {
         match quote {
-            Quote::Double => {}
+            Quote::Double => {
+                if let Some((text, rest)) = strings::short_and_plain(self.rest) {
+                    self.rest = rest;
+                    return Ok(text.to_owned());
+                }
+            }
             Quote::Single => self.forgive(rule::SINGLE_QUOTES)?,
             Quote::Token(_) => self.forgive(rule::TEMPLATE_TOKEN)?,
         }

@@ -41,6 +41,12 @@ impl Quote {
     }
 }
 
+/// Most strings are keys and short values with no escape. This gives one of those, and what follows it, in one pass.
+pub fn short_and_plain(text: &str) -> Option<(&str, &str)> {
+    let end = 1 + text.bytes().skip(1).take(64).position(|byte| matches!(byte, b'"' | b'\\' | ..b' '))?;
+    Some((&text[1..end], text[end..].strip_prefix('"')?))
+}
+
 /// The text that `body` spells; `None` if it has a backslash that starts no escape.
 pub fn unescape(body: &str, quote: Quote) -> Result<Option<String>, Unreadable> {
     if matches!(quote, Quote::Token(_)) {
@@ -48,8 +54,9 @@ pub fn unescape(body: &str, quote: Quote) -> Result<Option<String>, Unreadable> 
     }
     let mut text = String::with_capacity(body.len());
     let mut rest = body;
-    while let Some((plain, escape)) = rest.split_once('\\') {
-        text.push_str(plain);
+    while let Some(at) = memchr::memchr(b'\\', rest.as_bytes()) {
+        let escape = &rest[at + 1..];
+        text.push_str(&rest[..at]);
         let (c, length) = match escape.as_bytes().first() {
             Some(&byte @ (b'"' | b'\\' | b'/')) => (char::from(byte), 1),
             Some(b'\'') if quote == Quote::Single => ('\'', 1),
