@@ -12,7 +12,9 @@ const TIMEOUT_MS = 30000;
  * @typedef {{hookSpecificOutput?: Decision, systemMessage?: string, reason?: string}} Reply
  * @typedef {{output?: string, content?: object[], metadata?: {sessionId?: string}}} Result
  * @typedef {{agent: string, providerID: string, modelID: string, finish?: string}} MessageInfo
- * @typedef {{info: MessageInfo, parts: {type: string, text?: string}[]}} Message
+ * @typedef {{status: string, error?: string}} CallState
+ * @typedef {{id: string, sessionID: string, type: string, text?: string, callID?: string, state?: CallState}} Part
+ * @typedef {{info: MessageInfo, parts: Part[]}} Message
  */
 
 /**
@@ -48,6 +50,13 @@ export const Toolsplint = async ({ client, directory }) => {
   /** The notes of each conversation that wait for a result. @type {Map<string, string[]>} */
   const notes = new Map();
 
+  /** The calls of each conversation that have been let through, and have not ended. @type {Map<string, Call[]>} */
+  const running = new Map();
+  /** The latest question about a call in each conversation. @type {Map<string, Promise<unknown>>} */
+  const questions = new Map();
+  /** The notes on failed calls, by part. OpenCode stores none, so each request gets them anew. @type {Map<string, string>} */
+  const failureNotes = new Map();
+
   /** The parent of each sub-agent that may be asked again. @type {Map<string, string>} */
   const parents = new Map();
 
@@ -56,8 +65,8 @@ export const Toolsplint = async ({ client, directory }) => {
     if (message) client.tui.showToast({ body: { message, variant: "info" } }).catch(() => {});
   };
 
-  /** @type {(event: string, call: Call, input?: object) => Promise<Decision>} */
-  const tell = async (event, call, input) => {
+  /** @type {(event: string, call: Call, more?: object) => Promise<Decision>} */
+  const tell = async (event, call, more) => {
     const reply = await ask({
       hook_event_name: event,
       session_id: call.sessionID,
@@ -65,10 +74,44 @@ export const Toolsplint = async ({ client, directory }) => {
       model: models.get(call.sessionID),
       tool_name: call.tool,
       tool_use_id: call.callID,
-      tool_input: input,
+      tool_input: call.args,
+      ...more,
     });
     show(reply);
     return reply.hookSpecificOutput ?? {};
+  };
+
+  /** @type {(session: string, note?: string) => void} */
+  const keepNote = (session, note) => {
+    if (note) notes.set(session, [...(notes.get(session) ?? []), note]);
+  };
+
+  /** @type {(session: string) => string} */
+  const takeNotes = (session) => {
+    const text = (notes.get(session) ?? []).join("\n");
+    notes.delete(session);
+    return text;
+  };
+
+  /** @type {(call: Call, args: Record<string, unknown>) => Promise<void>} */
+  const begin = async (call, args) => {
+    const earlier_calls = (running.get(call.sessionID) ?? []).map(({ tool, args }) => ({ tool_name: tool, tool_input: args }));
+    const decision = await tell("PreToolUse", { ...call, args }, { earlier_calls });
+    if (decision.permissionDecisionReason) throw new Error(decision.permissionDecisionReason);
+    keepNote(call.sessionID, decision.additionalContext);
+    if (decision.updatedInput) {
+      // OpenCode keeps its own reference to this object.
+      for (const key of Object.keys(args)) delete args[key];
+      Object.assign(args, decision.updatedInput);
+    }
+    running.set(call.sessionID, [...(running.get(call.sessionID) ?? []), { ...call, args }]);
+  };
+
+  /** @type {(call: Call, error?: string) => Promise<void>} */
+  const end = async (call, error) => {
+    const decision = await tell(error === undefined ? "PostToolUse" : "PostToolUseFailure", call, { error });
+    keepNote(call.sessionID, decision.additionalContext);
+    running.set(call.sessionID, (running.get(call.sessionID) ?? []).filter(({ callID }) => callID !== call.callID));
   };
 
   /**
@@ -113,18 +156,33 @@ export const Toolsplint = async ({ client, directory }) => {
     /** @param {{sessionID: string, model?: {id: string}}} request */
     "chat.params": async ({ sessionID, model }) => {
       if (model) models.set(sessionID, model.id);
+      running.delete(sessionID);
+    },
+
+    /**
+     * No hook fires for a call that fails, so it is found in the request that follows.
+     * @type {(input: object, output: {messages: Message[]}) => Promise<void>}
+     */
+    "experimental.chat.messages.transform": async (_, { messages }) => {
+      for (const { id, sessionID, callID, state } of messages.at(-1)?.parts ?? []) {
+        const call = running.get(sessionID)?.find((call) => call.callID === callID);
+        if (!call || state?.status !== "error") continue;
+        await end(call, state.error ?? "");
+        const text = takeNotes(sessionID);
+        if (text) failureNotes.set(id, text);
+      }
+      for (const { id, state } of messages.flatMap((message) => message.parts)) {
+        const text = failureNotes.get(id);
+        if (text && state && !state.error?.endsWith(text)) state.error = `${state.error ?? ""}\n\n${text}`;
+      }
     },
 
     /** @type {(call: Call, output: {args: Record<string, unknown>}) => Promise<void>} */
     "tool.execute.before": async (call, { args }) => {
-      const { updatedInput, additionalContext: note, permissionDecisionReason } = await tell("PreToolUse", call, args);
-      if (permissionDecisionReason) throw new Error(permissionDecisionReason);
-      if (note) notes.set(call.sessionID, [...(notes.get(call.sessionID) ?? []), note]);
-      if (updatedInput) {
-        // OpenCode keeps its own reference to this object.
-        for (const key of Object.keys(args)) delete args[key];
-        Object.assign(args, updatedInput);
-      }
+      // OpenCode starts the calls of a response at once, and each must be judged in the light of those before it.
+      const question = Promise.allSettled([questions.get(call.sessionID)]).then(() => begin(call, args));
+      questions.set(call.sessionID, question);
+      await question;
     },
 
     /** @type {(call: Call, result: Result) => Promise<void>} */
@@ -135,10 +193,8 @@ export const Toolsplint = async ({ client, directory }) => {
         await finishSubagent(subagent, result).catch(() => {});
         parents.delete(subagent);
       }
-      await tell("PostToolUse", call, call.args);
-      // This fires only on success, so the notes of calls that failed ride on the next result too.
-      const text = (notes.get(call.sessionID) ?? []).join("\n");
-      notes.delete(call.sessionID);
+      await end(call);
+      const text = takeNotes(call.sessionID);
       if (text && Array.isArray(result.content)) result.content.push({ type: "text", text });
       else if (text) result.output = `${result.output ?? ""}\n\n${text}`;
     },

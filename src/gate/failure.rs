@@ -11,12 +11,12 @@ use crate::registry::OfferedTools;
 impl Gate<'_> {
     /// The file that a call reads or writes whole. Once such a call has succeeded, the model may be shown that file.
     pub fn file_shown_by(&self, tool: &Tool, arguments: &str) -> Option<PathBuf> {
-        let role = tool.role().filter(|role| matches!(role.job, Job::Read | Job::Write))?;
-        self.file_at(role.text(Slot::Path, &syntax::strict(arguments).ok()?)?)
+        self.file_in(tool, &[Job::Read, Job::Write], arguments)
     }
 
-    fn file_at(&self, path: &str) -> Option<PathBuf> {
-        self.folder.path().join(path).canonicalize().ok()
+    fn file_in(&self, tool: &Tool, jobs: &[Job], arguments: &str) -> Option<PathBuf> {
+        let role = tool.role().filter(|role| jobs.contains(&role.job))?;
+        self.folder.path().join(role.text(Slot::Path, &syntax::strict(arguments).ok()?)?).canonicalize().ok()
     }
 
     /// The note for an edit that failed with `error`. It quotes the file only if the harness itself has looked for the
@@ -37,8 +37,7 @@ impl Gate<'_> {
         if !matches!(refusal.cause, Cause::MissedEdit(_)) {
             return None;
         }
-        let role = tools.entry(sent.name).tool.role()?;
-        let file = self.file_at(role.text(Slot::Path, &syntax::strict(sent.arguments).ok()?)?)?;
+        let file = self.file_in(&tools.entry(sent.name).tool, &[Job::Edit], sent.arguments)?;
         Some(if was_shown(&file) { refusal.note_with_lines() } else { refusal.note() })
     }
 

@@ -9,6 +9,7 @@ mod side_effects;
 mod text;
 
 pub use judge::{Judge, Occasion, SentCall, without_schema};
+pub use record::add_warning;
 pub use text::TextDecision;
 
 use crate::contract::{self, Subject};
@@ -18,10 +19,10 @@ use crate::registry::{Entry, OfferedTools, Registry};
 use crate::store::Home;
 use crate::store::conversation::Conversation;
 use crate::store::folder::Folder;
-use toolsplint_core::engine::{Files, Json, Outcome, SchemaFree, Warning, syntax};
+use toolsplint_core::engine::{Cause, Files, Json, Outcome, SchemaFree, Warning, syntax};
 
 /// From this time on, a note says that the same bad call keeps coming.
-const INSISTENT: u32 = 3;
+pub const INSISTENT: u32 = 3;
 
 pub struct Gate<'a> {
     pub home: &'a Home,
@@ -144,6 +145,8 @@ impl Gate<'_> {
     pub fn retry_note(&self, sent: &SentCall<'_>, outcome: &Outcome) -> Option<String> {
         let (note, example) = match outcome {
             Outcome::Repaired(repaired) => (repaired.suggestion(), None),
+            // Its form is right, so an example would not help.
+            Outcome::Invalid(refusal) if matches!(refusal.cause, Cause::MissedEdit(_)) => (refusal.note(), None),
             Outcome::Invalid(refusal) if !refusal.is_unjudged() => (refusal.note(), refusal.example.as_ref()),
             _ => return None,
         };

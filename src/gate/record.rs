@@ -5,7 +5,7 @@ use indexmap::IndexSet;
 use super::{Action, Decision, Gate, SentCall};
 use crate::history::events::{ActionTaken, CallStage, Event, EventOutcome, Log};
 use toolsplint_core::engine::leak::Leak;
-use toolsplint_core::engine::{Cause, FieldPath, Outcome, Repaired, rule, wording};
+use toolsplint_core::engine::{Cause, FieldPath, Outcome, Repaired, Warning, rule, wording};
 
 const MOST_FIELDS: usize = 16;
 const MOST_CAPTURED: usize = 256 << 10;
@@ -28,11 +28,7 @@ impl Gate<'_> {
             Action::Deny(_) => ActionTaken::Denied,
         };
         if let Some(warning) = decision.warning() {
-            event.cause = Some(warning.name().to_owned());
-            let field = warning.at.without_values();
-            if !event.fields.contains(&field) {
-                event.fields.push(field);
-            }
+            add_warning(&mut event, &warning);
         }
         if decision.is_policy {
             event.stage = CallStage::Schema;
@@ -155,6 +151,14 @@ impl Gate<'_> {
             }
             _ => None,
         }
+    }
+}
+
+pub fn add_warning(event: &mut Event, warning: &Warning) {
+    event.cause = Some(warning.name().to_owned());
+    let field = warning.at.without_values();
+    if !event.fields.contains(&field) {
+        event.fields.push(field);
     }
 }
 

@@ -49,6 +49,7 @@ impl Gate<'_> {
         };
         let (mut input, note) = match (&decision.action, &decision.outcome) {
             (Action::Rewrite { input, note }, _) => (input.clone(), note.clone()),
+            (Action::Note(note), Outcome::Valid(input)) if may_rewrite => (input.clone(), Some(note.clone())),
             (_, Outcome::Valid(input)) if may_rewrite => (input.clone(), None),
             _ => return,
         };

@@ -3,10 +3,11 @@
 use anyhow::Result;
 
 use super::claude_code::ClaudeCode;
+use super::ending::{ErrorWording, Meaning, Phrases};
 use super::guards::{self, HookSources};
 use super::launch::{Launch, variable};
 use super::settings::{self, Places, Server};
-use super::{About, Harness, HookReply, Payload, Rewrites, wire};
+use super::{About, Asks, Harness, HookReply, Payload, Rewrites, wire};
 use crate::gate::Action;
 use crate::setup::{InstallFile, Installation};
 use toolsplint_core::engine::Json;
@@ -29,6 +30,9 @@ const SAME_TOOLS: [&[&str]; 8] = [
     &["web_fetch", "WebFetch"],
     &["task", "Agent", "Task"],
 ];
+
+const ERRORS: ErrorWording =
+    &[(Meaning::TextNotFound, Phrases::AnywhereInAnyCase(&["no match found", "multiple matches found"]))];
 
 pub struct Copilot;
 
@@ -55,6 +59,10 @@ impl Harness for Copilot {
         other.name() == ClaudeCode.name()
     }
 
+    fn asks(&self) -> Asks {
+        Asks::AllFirst
+    }
+
     fn validates_first(&self, _: &str) -> bool {
         false
     }
@@ -66,6 +74,10 @@ impl Harness for Copilot {
             action => wire::fields(action, |input| vec![("modifiedArgs", input.clone())]),
         };
         Json::object(fields.into_iter().chain(reply.message().map(|message| ("systemMessage", message))))
+    }
+
+    fn error_wording(&self) -> ErrorWording {
+        ERRORS
     }
 
     fn install_files(&self, places: &Places, for_project: bool) -> Installation {

@@ -49,14 +49,10 @@ pub const COMMON: ErrorWording = &[
     (
         Meaning::TextNotFound,
         Phrases::AnywhereInAnyCase(&[
-            "string to replace not found",
-            "matches of the string to replace",
-            "could not find the string to replace",
-            "0 occurrences found",
-            "could not find oldstring",
-            "old_string not found",
-            "no match found",
+            // The MCP filesystem server.
             "could not find exact match",
+            // Kimi Code, pi, and OpenHands and SWE-agent, which only the proxy serves.
+            "old_string not found",
             "could not find the exact text",
             "did not appear verbatim",
         ]),

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use super::ending::{ErrorWording, Meaning, Phrases};
 use super::guards::{self, HookSources};
 use super::settings::{self, Places, Server};
 use super::{About, Harness, HookReply, Payload, Rewrites, wire};
@@ -12,6 +13,9 @@ use toolsplint_core::engine::Json;
 
 const SYSTEM_FOLDERS: [&str; 2] = ["/etc/gemini-cli", "/Library/Application Support/GeminiCli"];
 const SYSTEM_VARIABLES: [&str; 2] = ["GEMINI_CLI_SYSTEM_SETTINGS_PATH", "GEMINI_CLI_SYSTEM_DEFAULTS_PATH"];
+
+const ERRORS: ErrorWording =
+    &[(Meaning::TextNotFound, Phrases::AnywhereInAnyCase(&["could not find an exact match", "occurrence but found"]))];
 
 pub struct Gemini;
 
@@ -24,7 +28,7 @@ impl Harness for Gemini {
             tools: include_str!("../../hooks/gemini/tools.toml"),
             folder: (".gemini", None),
             rewrites: Rewrites::NoteLater,
-            advice: &["Gemini CLI shows a hook only valid calls, so only decorated paths are repaired there."],
+            advice: &["Gemini CLI shows a hook only valid calls, so only paths and edits are repaired there."],
         }
     }
 
@@ -42,6 +46,10 @@ impl Harness for Gemini {
         };
         let denial = [("decision", "deny".into()), ("reason", note.as_str().into())];
         Json::object(denial.into_iter().chain(reply.message().map(|message| ("systemMessage", message))))
+    }
+
+    fn error_wording(&self) -> ErrorWording {
+        ERRORS
     }
 
     fn install_files(&self, places: &Places, for_project: bool) -> Installation {

@@ -73,6 +73,17 @@ pub enum Rewrites {
     Never,
 }
 
+/// When a hook is asked about the several calls of one response.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Asks {
+    /// About each, once those before it that can write have ended.
+    InTurn,
+    /// About each, while those before it may still run.
+    AsTheyCome,
+    /// About all, before any runs.
+    AllFirst,
+}
+
 /// A shell tool that hooks are shown under another name than the model, and with nothing but its command.
 #[cfg_attr(not(feature = "proxy"), expect(dead_code, reason = "only `run` reads every field"))]
 pub struct RenamedShell {
@@ -90,6 +101,10 @@ pub trait Harness: Sync {
 
     /// Whether a call to `tool` has passed the harness's own validation by the time a hook sees it.
     fn validates_first(&self, tool: &str) -> bool;
+
+    fn asks(&self) -> Asks {
+        Asks::InTurn
+    }
 
     /// What a payload is about; `None` for an event that is none of our business.
     fn event<'p>(&self, payload: &'p Payload<'p>) -> Option<HookEvent<'p>> {

@@ -4,15 +4,21 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
+use super::ending::{ErrorWording, Meaning, Phrases};
 use super::launch::{self, Launch, text_at, variable};
 use super::settings::{self, Places, Server};
-use super::{About, Ending, Harness, HookCall, HookEvent, Payload, Rewrites};
+use super::{About, Asks, Ending, Harness, HookCall, HookEvent, Payload, Rewrites};
 use crate::setup::{self, InstallFile, Installation};
 use crate::store::folder_from_env;
 use toolsplint_core::engine::{Json, syntax};
 
 /// Configuration that beats every file.
 const INLINE: &str = "OPENCODE_CONFIG_CONTENT";
+
+const ERRORS: ErrorWording = &[(
+    Meaning::TextNotFound,
+    Phrases::AnywhereInAnyCase(&["could not find oldstring", "found multiple matches for oldstring"]),
+)];
 
 pub struct OpenCode;
 
@@ -66,6 +72,10 @@ impl Harness for OpenCode {
         false
     }
 
+    fn asks(&self) -> Asks {
+        Asks::AsTheyCome
+    }
+
     fn validates_first(&self, _: &str) -> bool {
         false
     }
@@ -85,6 +95,10 @@ impl Harness for OpenCode {
 
     fn folder(&self, places: &Places) -> PathBuf {
         folder_from_env("XDG_CONFIG_HOME").unwrap_or_else(|| places.home.join(".config")).join("opencode")
+    }
+
+    fn error_wording(&self) -> ErrorWording {
+        ERRORS
     }
 
     fn install_files(&self, places: &Places, for_project: bool) -> Installation {

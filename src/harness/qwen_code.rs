@@ -20,6 +20,7 @@ const SYSTEM_SETTINGS: &str = "QWEN_CODE_SYSTEM_SETTINGS_PATH";
 const ERRORS: ErrorWording = &[
     (Meaning::UnknownTool, Phrases::AnywhereInAnyCase(&["not found in registry"])),
     (Meaning::BadArguments, Phrases::AnywhereInAnyCase(&["params must"])),
+    (Meaning::TextNotFound, Phrases::AnywhereInAnyCase(&["0 occurrences found", "occurrences for old_string"])),
     (Meaning::Error, Phrases::AtStartInAnyCase(&["mcp tool"])),
 ];
 

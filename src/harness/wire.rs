@@ -54,6 +54,9 @@ pub struct Payload<'p> {
     agent_response: Option<&'p RawValue>,
     /// From our plugin: the names of the tools that the model may call.
     pub offered: Vec<String>,
+    /// From our plugins: the calls of this response that came before, as they are to run.
+    #[serde(borrow)]
+    pub earlier_calls: Option<Vec<Payload<'p>>>,
 }
 
 /// Tells a null from an absent field.
@@ -96,7 +99,7 @@ impl<'p> Payload<'p> {
     pub fn is_before(&self) -> bool {
         match self.hook_event_name.as_deref() {
             Some(name) => matches!(name, "PreToolUse" | "BeforeTool"),
-            None => self.tool_name.is_some() && self.tool_response.is_none(),
+            None => self.tool_name.is_some() && self.tool_response.is_none() && self.error.is_none(),
         }
     }
 
@@ -144,13 +147,10 @@ impl<'p> Payload<'p> {
             _ if self.is_subagent_stop() => {
                 HookEvent::SubagentStop(self.agent_response.map_or(text.unwrap_or_default().into(), raw_arguments))
             }
+            Some("PostToolUseFailure") => HookEvent::After(vec![(self.call()?, self.failure())]),
+            None if self.tool_response.is_none() => HookEvent::After(vec![(self.call()?, self.failure())]),
             Some("PostToolUse" | "AfterTool") | None => {
                 HookEvent::After(vec![(self.call()?, self.reported_error().map_or(Ending::Succeeded, Ending::Failed))])
-            }
-            Some("PostToolUseFailure") => {
-                let interrupted = if self.is_interrupt == Some(true) { "interrupted: " } else { "" };
-                let error = self.error.map(raw_arguments).unwrap_or_default();
-                HookEvent::After(vec![(self.call()?, Ending::Failed(format!("{interrupted}{error}")))])
             }
             Some("PostToolBatch") => {
                 let ended = |one: &'p Self| Some((one.call()?, one.ending_in_batch(rejection)));
@@ -162,13 +162,18 @@ impl<'p> Payload<'p> {
         })
     }
 
-    pub(super) fn call(&'p self) -> Option<HookCall<'p>> {
+    pub fn call(&'p self) -> Option<HookCall<'p>> {
         let arguments = unparsed_arguments(self.tool_input?)?;
         Some(HookCall {
             id: self.tool_use_id.as_deref().unwrap_or_default(),
             name: self.tool_name.as_deref()?.into(),
             arguments,
         })
+    }
+
+    fn failure(&self) -> Ending {
+        let interrupted = if self.is_interrupt == Some(true) { "interrupted: " } else { "" };
+        Ending::Failed(format!("{interrupted}{}", self.error.map(raw_arguments).unwrap_or_default()))
     }
 
     fn response(&self) -> Option<Json> {

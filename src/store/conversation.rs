@@ -34,12 +34,34 @@ pub struct Memory {
     /// Notes that wait for a call's result, in a harness that takes none before.
     pub notes: Vec<(String, String)>,
     bad_calls: Vec<(String, u32)>,
+    /// The calls that have failed since anything else may have written.
+    failures: Vec<Failure>,
+    /// The files that the model has read or written, and so may be shown.
+    pub shown_files: Vec<String>,
+    /// Calls that can write, and have been let through, and have not been heard to end.
+    pub unfinished: Vec<UnfinishedCall>,
     /// How often in a row the model has been asked for a call that came as text.
     pub leak_retries: u8,
     /// The turn that the next two are about.
     pub turn: String,
     pub required_called: Vec<String>,
     pub required_retries: u8,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+struct Failure {
+    call: String,
+    error: String,
+    times: u32,
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct UnfinishedCall {
+    pub mark: String,
+    /// The only file that it writes, if that is known.
+    pub file: Option<String>,
+    /// The text that it leaves there, if that is known.
+    pub leaves: Option<String>,
 }
 
 impl Stored for Memory {
@@ -59,6 +81,7 @@ impl Memory {
         self.leak_retries = 0;
         self.required_retries = 0;
         self.required_called.clear();
+        self.failures.clear();
     }
 
     /// Counts one more sending of a bad call.
@@ -67,6 +90,24 @@ impl Memory {
         let times = 1 + earlier.map_or(0, |index| self.bad_calls.remove(index).1);
         remember(&mut self.bad_calls, (mark.to_owned(), times));
         times
+    }
+
+    /// How often a bad call has been sent.
+    pub fn times_bad(&self, mark: &str) -> u32 {
+        self.bad_calls.iter().find(|(known, _)| known == mark).map_or(0, |(_, times)| *times)
+    }
+
+    /// Counts one more failure of a call. Another error starts the count anew.
+    pub fn count_failure(&mut self, call: &str, error: &str) -> u32 {
+        let earlier = self.failures.iter().find(|failure| failure.call == call && failure.error == error);
+        let times = 1 + earlier.map_or(0, |failure| failure.times);
+        self.forget_failures(|failed| failed == call);
+        remember(&mut self.failures, Failure { call: call.to_owned(), error: error.to_owned(), times });
+        times
+    }
+
+    pub fn forget_failures(&mut self, of_call: impl Fn(&str) -> bool) {
+        self.failures.retain(|failure| !of_call(&failure.call));
     }
 }
 

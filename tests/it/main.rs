@@ -9,6 +9,8 @@ mod examples;
 mod guards;
 mod harnesses;
 mod hook;
+mod hook_edits;
+mod hook_failures;
 #[cfg(unix)]
 mod hook_program;
 mod install;

@@ -72,7 +72,7 @@ fn doctor_knows_its_registrations() {
     let report = toolsplint(&old_home(), &["doctor"]).out;
     assert_eq!(report.matches("repairs a test call").count(), HARNESSES.len() + 1, "{report}");
     assert_has(&report, ".claude/settings.json does not run the hook on SubagentStop\n");
-    assert_has(&report, "toolsplint.json does not run the hook on subagentStop\n");
+    assert_has(&report, "toolsplint.json does not run the hook on postToolUseFailure, subagentStop\n");
     assert_has(&report, "for the faster `toolsplint-hook`, run `toolsplint install gemini`");
     assert!(!report.contains("waiting for trust") && !report.contains("settings.json is missing"), "{report}");
 }
@@ -98,7 +98,12 @@ fn an_upgrade_changes_each_command_in_place_and_adds_the_end_of_a_sub_agent() {
         let mut rest = text.chars();
         assert!(renamed.chars().all(|c| rest.any(|other| other == c)), "{name}: {text}");
         assert_eq!(text.to_lowercase().matches("\"subagentstop\"").count(), 1, "{name}");
-        assert_eq!(text.matches("toolsplint-hook").count(), renamed.matches("toolsplint-hook").count() + 1, "{name}");
+        let added = if name.contains(".copilot") { 2 } else { 1 };
+        assert_eq!(
+            text.matches("toolsplint-hook").count(),
+            renamed.matches("toolsplint-hook").count() + added,
+            "{name}"
+        );
     }
     assert!(!upgrade(&sandbox).err.contains("has changed"));
     assert_eq!(settings(&sandbox), new);

@@ -1,15 +1,18 @@
 //! Calls that have ended: their results for the journal, and retry notes for those that no hook could repair.
 
-use super::{HookContext, mark_of};
+use std::path::Path;
+
+use super::{HookContext, file_mark, mark_of};
 use crate::contract::journal::State;
 use crate::contract::outcome;
-use crate::gate::{Action, Occasion, SentCall};
+use crate::gate::{Action, Gate, INSISTENT, Occasion, SentCall};
 use crate::harness::settings::Places;
-use crate::harness::{Ending, HookCall, HookReply, Meaning, error_says};
+use crate::harness::{Asks, Ending, HookCall, HookReply, Meaning, Rewrites, error_says};
 use crate::history::events::{ActionTaken, CallStage, Event};
 use crate::registry::{LiveTools, OfferedTools, OtherTools};
-use crate::store::conversation::forget;
-use toolsplint_core::engine::{NOTE_PREFIX, Outcome, Toolbox, syntax};
+use crate::store::conversation::{forget, remember};
+use crate::store::fingerprint;
+use toolsplint_core::engine::{NOTE_PREFIX, Outcome, Tool, Toolbox, Warning, syntax};
 
 pub(super) fn answer(context: &HookContext<'_>, calls: &[(HookCall<'_>, Ending)]) -> HookReply {
     let notes: Vec<String> = calls.iter().filter_map(|(call, ending)| note_for(context, call, ending)).collect();
@@ -23,7 +26,9 @@ pub(super) fn answer(context: &HookContext<'_>, calls: &[(HookCall<'_>, Ending)]
 
 fn note_for(context: &HookContext<'_>, call: &HookCall<'_>, ending: &Ending) -> Option<String> {
     let (gate, mark) = (&context.gate, mark_of(call));
+    let is_response_over = matches!(ending, Ending::Over(_)) || context.harness.asks() == Asks::AllFirst;
     let remembered = gate.conversation.update(|memory| {
+        memory.unfinished.retain(|call| !is_response_over && call.mark != mark);
         let waiting =
             memory.notes.iter().position(|(known, _)| *known == mark).map(|index| memory.notes.remove(index).1);
         (waiting, forget(&mut memory.explained, &mark), forget(&mut memory.repaired, &mark))
@@ -42,22 +47,86 @@ fn note_for(context: &HookContext<'_>, call: &HookCall<'_>, ending: &Ending) -> 
         };
         gate.conclude(&gate.registry.entry(&call.name, None), &input, state);
     }
-    match ending {
-        Ending::Over(_) => None,
+    let note = match ending {
+        Ending::Over(_) => return None,
         Ending::Succeeded => {
             gate.record_result(&call.name, CallStage::Result);
             waiting
         }
         Ending::Failed(error) => {
             gate.record_result(&call.name, CallStage::Ran);
-            if waiting.is_none() && !is_explained && error_says(Meaning::BadArguments, error) {
-                return refused_by_tool(context, call);
+            if let Some(note) = missed_edit(context, call, error, is_explained) {
+                Some(note)
+            } else if waiting.is_none() && !is_explained && error_says(Meaning::BadArguments, error) {
+                refused_by_tool(context, call)
+            } else {
+                waiting
             }
-            waiting
         }
-        Ending::Rejected(error) if is_explained || error.contains(NOTE_PREFIX) => None,
+        Ending::Rejected(error) if is_explained || error.contains(NOTE_PREFIX) => return None,
         Ending::Rejected(error) => rejected_by_harness(context, call, error, is_counted),
+    };
+    let tool = gate.registry.entry(&call.name, None).tool;
+    let note = match late_warning(context, &tool, call) {
+        Some(warning) => Some(warning.note(note.as_deref())),
+        None => note,
+    };
+    let repeated = match ending {
+        Ending::Failed(error) => count_failure(gate, call, error, !tool.only_reads()),
+        Ending::Rejected(error) => count_failure(gate, call, error, false),
+        Ending::Succeeded | Ending::Over(_) => {
+            remember_success(gate, &tool, call);
+            None
+        }
+    };
+    [note, repeated].into_iter().flatten().reduce(|first, second| format!("{first}\n{second}"))
+}
+
+/// The warning that this harness would not have shown before the call.
+fn late_warning(context: &HookContext<'_>, tool: &Tool, call: &HookCall<'_>) -> Option<Warning> {
+    if context.harness.about().rewrites != Rewrites::NoteLater || !context.gate.registry.settings.mode.acts() {
+        return None;
     }
+    Warning::find(tool, &syntax::strict(&call.arguments).ok()?)
+}
+
+fn remember_success(gate: &Gate<'_>, tool: &Tool, call: &HookCall<'_>) {
+    let shown = gate.file_shown_by(tool, &call.arguments).as_deref().map(file_mark);
+    let remembered = gate.conversation.update(|memory| {
+        memory.forget_failures(|failed| !tool.only_reads() || failed == call.sent().fingerprint());
+        if let Some(file) = &shown {
+            forget(&mut memory.shown_files, file);
+            remember(&mut memory.shown_files, file.clone());
+        }
+    });
+    remembered.unwrap_or_else(|error| log::warn!("cannot remember the call: {error}"));
+}
+
+/// Gives a note if the call keeps failing in this way, and no other note has said that it keeps coming.
+fn count_failure(gate: &Gate<'_>, call: &HookCall<'_>, error: &str, may_have_written: bool) -> Option<String> {
+    let (sent, error) = (call.sent().fingerprint(), fingerprint(&[error]));
+    let counted = gate.conversation.update(|memory| {
+        if may_have_written {
+            memory.forget_failures(|failed| failed != sent);
+        }
+        let times = memory.count_failure(&sent, &error);
+        if memory.times_bad(&sent) < INSISTENT { Some(times) } else { None }
+    });
+    gate.repeated_failure_note(&call.name, counted.ok()??)
+}
+
+/// The note for an edit whose text was not found. After one with line numbers, only the lines themselves are news.
+fn missed_edit(context: &HookContext<'_>, call: &HookCall<'_>, error: &str, is_explained: bool) -> Option<String> {
+    if !error_says(Meaning::TextNotFound, error) {
+        return None;
+    }
+    let (gate, live) = (&context.gate, context.live_tools());
+    let note = |was_shown: &dyn Fn(&Path) -> bool| {
+        gate.missed_edit_note(context.offered(&live), &call.sent(), error, was_shown)
+    };
+    let shown = gate.conversation.update(|memory| memory.shown_files.clone()).unwrap_or_default();
+    let fullest = note(&|file| shown.contains(&file_mark(file)));
+    if is_explained && fullest == note(&|_| false) { None } else { fullest }
 }
 
 fn refused_by_tool(context: &HookContext<'_>, call: &HookCall<'_>) -> Option<String> {
@@ -89,7 +158,10 @@ fn rejected_by_harness(
     if matches!(outcome, Outcome::Valid(_)) && !error_says(Meaning::BadArguments, error) {
         return None;
     }
-    let note = if gate.registry.settings.mode.acts() { gate.retry_note(&call.sent(), &outcome) } else { None };
+    let mut note = missed_edit(context, call, error, false);
+    if note.is_none() && gate.registry.settings.mode.acts() {
+        note = gate.retry_note(&call.sent(), &outcome);
+    }
     if !is_counted {
         context.record(Event {
             action: if note.is_some() { ActionTaken::Noted } else { ActionTaken::Passed },

@@ -5,19 +5,36 @@ use std::env;
 use anyhow::Result;
 use indexmap::IndexSet;
 
+use super::unfinished::ExpectedFiles;
 use super::{HookContext, mark_of};
-use crate::gate::{Action, Decision, Occasion, SentCall};
+use crate::gate::{Action, Decision, Gate, Occasion, SentCall};
 use crate::harness::settings::Places;
-use crate::harness::{self, HookCall, HookReply, Rewrites};
+use crate::harness::{self, Asks, HookCall, HookReply, Rewrites};
 use crate::history::events::CallStage;
 use crate::registry::{Entry, LiveTools, OfferedTools};
 use crate::store::conversation::{forget, remember};
 use crate::store::folder_from_env;
-use toolsplint_core::engine::{self, Outcome, note, wording};
+use toolsplint_core::engine::{self, Cause, Outcome, Repaired, note, syntax, wording};
 
 pub(super) fn answer(context: &HookContext<'_>, call: &HookCall<'_>) -> HookReply {
-    let (gate, mark) = (&context.gate, mark_of(call));
     let entry = entry(context, &call.name);
+    if context.harness.asks() == Asks::InTurn {
+        return decide(context, &context.gate, call, entry);
+    }
+    let (files, tool) = (ExpectedFiles::new(context, OfferedTools::of(context.gate.registry)), entry.tool.clone());
+    let reply = decide(context, &files.gate(), call, entry);
+    match &reply.action {
+        Action::Deny(_) => {}
+        Action::Rewrite { input, .. } => files.expect(mark_of(call), &tool, Some(input)),
+        Action::Pass | Action::Note(_) => {
+            files.expect(mark_of(call), &tool, syntax::strict(&call.arguments).ok().as_ref())
+        }
+    }
+    reply
+}
+
+fn decide(context: &HookContext<'_>, gate: &Gate<'_>, call: &HookCall<'_>, entry: Entry) -> HookReply {
+    let mark = mark_of(call);
     let from_plugin = gate.conversation.update(|memory| forget(&mut memory.repaired, &mark)).unwrap_or(false);
     let (tools, sent) = (OfferedTools::of(gate.registry), SentCall { tool: Some(&entry.tool), ..call.sent() });
     let outcome =
@@ -38,12 +55,15 @@ pub(super) fn answer(context: &HookContext<'_>, call: &HookCall<'_>) -> HookRepl
     } else if is_denied {
         gate.record_result(&call.name, CallStage::Schema);
     }
+    // A warning explains nothing that may yet go wrong with the call.
+    let is_explained =
+        is_denied || (matches!(decision.action, Action::Note(_)) && !matches!(decision.outcome, Outcome::Valid(_)));
     let late_note = if rewrites == Rewrites::NoteLater { late_note(&mut decision) } else { None };
     let is_required = gate.registry.settings.is_required(&call.name);
     let remembered = gate.conversation.update(|memory| {
         memory.leak_retries = 0;
         forget(&mut memory.explained, &mark);
-        if matches!(decision.action, Action::Note(_) | Action::Deny(_)) {
+        if is_explained {
             remember(&mut memory.explained, mark.clone());
         }
         if let Some(note) = &late_note {
@@ -100,13 +120,31 @@ fn find_guard(context: &HookContext<'_>, tool: &str) -> Result<bool> {
     Ok(false)
 }
 
-/// Takes the note off a rewrite, and gives one that can wait on disk because it holds no value.
+/// Takes the note off a call that goes on, and gives one that can wait on disk because it holds no value. A warning holds
+/// one, so it is found again when the call has ended.
 fn late_note(decision: &mut Decision) -> Option<String> {
-    let (Action::Rewrite { note: early, .. }, Outcome::Repaired(repaired)) = (&mut decision.action, &decision.outcome)
-    else {
-        return None;
-    };
-    early.take()?;
+    match (&mut decision.action, &decision.outcome) {
+        (Action::Rewrite { note, .. }, Outcome::Repaired(repaired)) => {
+            note.take().map(|_| note_without_values(repaired))
+        }
+        (Action::Rewrite { note, .. }, _) => {
+            *note = None;
+            None
+        }
+        (Action::Note(_), Outcome::Valid(_)) => {
+            decision.action = Action::Pass;
+            None
+        }
+        (Action::Note(note), Outcome::Invalid(refusal)) if matches!(refusal.cause, Cause::MissedEdit(_)) => {
+            let note = std::mem::take(note);
+            decision.action = Action::Pass;
+            Some(note)
+        }
+        _ => None,
+    }
+}
+
+fn note_without_values(repaired: &Repaired) -> String {
     let what = |change: &engine::Change| {
         let how = if change.rule.effect == engine::rule::Effect::Path {
             "had chat formatting in a path, which was removed".to_owned()
@@ -115,9 +153,9 @@ fn late_note(decision: &mut Decision) -> Option<String> {
         };
         format!("{} {how}", wording::name(&change.at.without_values()))
     };
-    Some(note(&format!(
+    note(&format!(
         "in your call to {}, {}.",
         wording::name(&repaired.name),
         wording::some_of(repaired.changes.iter().map(what), 4, "; ")
-    )))
+    ))
 }

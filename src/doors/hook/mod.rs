@@ -4,8 +4,10 @@ mod after;
 mod before;
 mod plugin;
 mod stop;
+mod unfinished;
 
 use std::env;
+use std::path::{Path, PathBuf};
 
 use crate::Folder;
 use crate::gate::{Action, Gate};
@@ -32,7 +34,7 @@ struct HookContext<'a> {
 }
 
 /// The registry for a payload; `None` if there is nothing for a hook to do.
-fn registry(home: &Home, harness: &dyn Harness, payload: &Payload<'_>) -> Option<(Registry, std::path::PathBuf)> {
+fn registry(home: &Home, harness: &dyn Harness, payload: &Payload<'_>) -> Option<(Registry, PathBuf)> {
     if env::var(BEHIND_PROXY).is_ok_and(|name| name == "*" || name == harness.name()) {
         return None;
     }
@@ -147,6 +149,10 @@ impl HookContext<'_> {
 /// What a call is known by from one event to the next. Ids alone repeat between turns, or are absent.
 fn mark(id: &str, name: &str) -> String {
     fingerprint(&[id, name])
+}
+
+fn file_mark(file: &Path) -> String {
+    fingerprint(&[&file.to_string_lossy()])
 }
 
 fn mark_of(call: &HookCall<'_>) -> String {

@@ -28,6 +28,10 @@ const CLOUDS: [&str; 3] = ["CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", 
 const ERRORS: ErrorWording = &[
     (Meaning::Rejected, Phrases::AtStart(&["<tool_use_error>"])),
     (Meaning::UnknownTool, Phrases::AnywhereInAnyCase(&["no such tool"])),
+    (
+        Meaning::TextNotFound,
+        Phrases::AnywhereInAnyCase(&["string to replace not found", "matches of the string to replace"]),
+    ),
 ];
 
 pub struct ClaudeCode;

@@ -4,6 +4,8 @@
 const HOOK = ["toolsplint", "hook"];
 const TIMEOUT_MS = 3000;
 const MOST_NOTES = 256;
+const MOST_EARLIER_CALLS = 16;
+const LONGEST_EARLIER_INPUT = 20_000;
 // A kept process can be sent 4 MiB at once, and a UTF-16 unit takes up to three bytes.
 const LONGEST_LINE = 1_000_000;
 
@@ -14,6 +16,7 @@ const LONGEST_LINE = 1_000_000;
  * @typedef {{model: string, agentId?: string}} Step
  * @typedef {{id: string, name: string, input: string, note: string}} Call
  * @typedef {{calls?: Call[], message?: string}} Answer
+ * @typedef {{tool_name: string, tool_input?: string}} EarlierCall
  * @typedef {{token: unknown}} Child
  */
 
@@ -154,16 +157,24 @@ async function ask($, step, subject) {
  * @param {Engine} $
  * @param {Step} step
  * @param {Chunk[]} held
+ * @param {EarlierCall[]} earlier The response's calls so far, to which this one is added.
  * @returns {Promise<Chunk[]>}
  */
-async function settle($, step, held) {
+async function settle($, step, held, earlier) {
   const [tool, ...rest] = held;
   if (tool?.kind !== "tool") return held;
   /** @type {(chunk: Chunk) => boolean} */
   const isInput = (chunk) => chunk.kind === "input" && chunk.index === tool.index;
   const sent = rest.map((chunk) => (chunk.kind === "input" && isInput(chunk) ? chunk.json : "")).join("");
   notes.delete(noteKey(step.agentId, tool.id));
-  const [call] = await ask($, step, { tool_name: tool.name, tool_use_id: tool.id, tool_input: sent || "{}" });
+  const [call] = await ask($, step, {
+    tool_name: tool.name,
+    tool_use_id: tool.id,
+    tool_input: sent || "{}",
+    earlier_calls: earlier.slice(-MOST_EARLIER_CALLS),
+  });
+  const { name, input } = call ?? { name: tool.name, input: sent };
+  earlier.push({ tool_name: name, tool_input: input.length <= LONGEST_EARLIER_INPUT ? input : undefined });
   if (!call) return held;
   return [
     { ...tool, name: call.name },
@@ -181,6 +192,8 @@ async function settle($, step, held) {
 async function* onStep($, step, next) {
   /** @type {Chunk[]} */
   let held = [];
+  /** @type {EarlierCall[]} */
+  const earlier = [];
   let text = "";
   let hasCall = false;
   let blocks = 0;
@@ -191,7 +204,7 @@ async function* onStep($, step, next) {
         held.push(chunk);
         continue;
       }
-      yield* await settle($, step, held.splice(0));
+      yield* await settle($, step, held.splice(0), earlier);
       if ("index" in chunk) blocks = Math.max(blocks, chunk.index + 1);
       if (chunk.kind === "text") text += chunk.text;
       if (chunk.kind === "tool") {
