@@ -1,6 +1,7 @@
 //! The real harnesses and the real MCP filesystem server, against a scripted model. `tests/e2e.sh` runs these.
 
 mod contracts;
+mod edits;
 mod hooks;
 mod plugin;
 mod rig;
