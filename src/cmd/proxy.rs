@@ -1,14 +1,16 @@
 //! `toolsplint proxy`.
 
 use std::net::{SocketAddr, TcpListener, ToSocketAddrs};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::terminal;
+use crate::Folder;
 use crate::doors::proxy::{self, Setup, Upstream};
-use crate::store::Home;
+use crate::store::{Home, shown};
 use toolsplint_core::engine::wording;
 
 #[derive(clap::Args)]
@@ -25,6 +27,9 @@ pub struct Proxy {
     /// Serve other machines too. The proxy has no password and no TLS of its own
     #[arg(long)]
     allow_remote: bool,
+    /// The client's working folder. Its files are read to repair edits that nearly match [default: no file is read]
+    #[arg(long, value_name = "DIR")]
+    workspace: Option<PathBuf>,
     /// Run the calls that arrive as text, as `leaked_calls = "recover"` does
     #[arg(long)]
     recover: bool,
@@ -52,9 +57,9 @@ impl Proxy {
             self.allow_remote || address.ip().is_loopback(),
             "{address} can be reached from other machines\nhint: listen on 127.0.0.1, or add --allow-remote"
         );
+        let (home, folder) = (Home::locate()?, self.folder()?);
         let listener = TcpListener::bind(address).with_context(|| format!("cannot listen on {address}"))?;
         let ready = format!("listening on http://{}, in place of {}", listener.local_addr()?, upstream.endpoint(""));
-        let (home, folder) = (Home::locate()?, super::working_folder()?);
         let tell = |line: &str| terminal::say(&format!("toolsplint: {line}"));
         let setup = Setup {
             home,
@@ -68,6 +73,19 @@ impl Proxy {
         let (_, runtime) = proxy::Proxy::start(setup, listener)?;
         tell(&ready);
         runtime.block_on(std::future::pending())
+    }
+
+    fn folder(&self) -> Result<Folder> {
+        let working = super::working_folder()?;
+        let Some(workspace) = &self.workspace else { return Ok(Folder::unread(working)) };
+        // The project's file is looked for in the folders above, which `..` would confuse.
+        match working.join(workspace).canonicalize() {
+            Ok(path) if path.is_dir() => Ok(Folder::new(path)),
+            _ => bail!(
+                "{} is not a folder\nhint: give --workspace the folder that the client works in",
+                shown(workspace)
+            ),
+        }
     }
 
     fn address(&self) -> Result<SocketAddr> {

@@ -10,6 +10,7 @@ use anyhow::{Context, Result};
 use super::child;
 use super::proxy::TimeoutArgs;
 use super::terminal::{self, count};
+use crate::Folder;
 use crate::doors::hook::{BEHIND_PROXY, RECOVER};
 use crate::doors::proxy::{Proxy, Setup};
 use crate::harness::launch::{Launch, variable};
@@ -64,7 +65,7 @@ impl Run {
         let upstream = self.timeout.upstream(&address)?;
         let setup = Setup {
             home,
-            folder,
+            folder: Folder::new(folder),
             upstream,
             harness,
             allows_remote: false,

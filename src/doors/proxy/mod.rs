@@ -30,7 +30,6 @@ mod whole;
 use std::collections::HashSet;
 use std::net::TcpListener;
 use std::panic::{self, AssertUnwindSafe};
-use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -54,8 +53,8 @@ const MOST_BYTES: usize = 64 << 20;
 
 pub struct Setup {
     pub home: Home,
-    /// Where the project's file is looked for, and decorated paths.
-    pub folder: PathBuf,
+    /// Where the project's file is looked for, and the paths in calls.
+    pub folder: Folder,
     pub upstream: Upstream,
     /// The client, if it need not be told from its requests.
     pub harness: Option<&'static dyn Harness>,
@@ -85,7 +84,6 @@ impl Proxy {
     pub fn start(setup: Setup, listener: TcpListener) -> Result<(Arc<Self>, Runtime)> {
         let Setup { home, folder, upstream, harness, allows_remote, recovers, tell } = setup;
         ensure!(!upstream.is_at(listener.local_addr()?), "the upstream is the proxy's own address");
-        let folder = Folder::unread(folder);
         let (warnings, notes, tally, has_served) = Default::default();
         let proxy = Arc::new(Self {
             home,
