@@ -197,6 +197,22 @@ impl<'a> Journal<'a> {
         waiting.map_or(Ok(()), |operation| self.write(Operation { state, time: now, ..operation }))
     }
 
+    /// The same for many calls, in one pass over the journal. Of twins, the last result counts.
+    #[cfg(feature = "proxy")]
+    pub fn finish_all(&mut self, results: &[(Identity, State)], now: Timestamp) -> Result<()> {
+        let mut states: std::collections::HashMap<_, _> =
+            results.iter().map(|(identity, state)| (&identity.call, *state)).collect();
+        let mut finished = Vec::new();
+        for operation in self.operations.values().rev() {
+            if let Some(state) = states.remove(&operation.call)
+                && operation.state == State::Started
+            {
+                finished.push(Operation { state, time: now, ..operation.clone() });
+            }
+        }
+        finished.into_iter().try_for_each(|operation| self.write(operation))
+    }
+
     /// Makes the next twin be stopped again.
     pub fn unwarn(&mut self, identity: &Identity) -> Result<()> {
         let warned = self.twins(identity).find(|operation| operation.warned).cloned();

@@ -82,6 +82,17 @@ impl Gate<'_> {
         self.amend(entry, input, |journal, identity| journal.finish(identity, state, Timestamp::now()));
     }
 
+    /// The same for the calls of a whole history, which all have side effects. The journal is read once.
+    #[cfg(feature = "proxy")]
+    pub fn conclude_all<'c>(&self, calls: impl Iterator<Item = (&'c Entry, &'c Json, State)>) {
+        let results: Vec<_> = calls.map(|(entry, input, state)| (self.identity(entry, input), state)).collect();
+        if !results.is_empty() {
+            let finished =
+                Journal::open(self.home).and_then(|mut journal| journal.finish_all(&results, Timestamp::now()));
+            finished.unwrap_or_else(|error| log::warn!("{error:#}"));
+        }
+    }
+
     /// Undoes [`Self::admit`], for a ruling that nobody has heard of.
     pub fn withdraw(&self, decision: &Decision) {
         match decision.outcome.input() {

@@ -1,10 +1,12 @@
 //! The history in a request: what has been called and with what result, and the changes that it needs.
 
+use std::collections::HashMap;
+
 use serde::de::IgnoredAny;
 
 use super::api::Api;
 use super::json::object;
-use super::notes::{Notes, Past};
+use super::notes::Past;
 use super::raw::{self, Raw, Splice};
 use super::request::HistoryEntry;
 use super::tools::RequestTools;
@@ -46,19 +48,15 @@ pub fn opening(entries: &[HistoryEntry<'_>]) -> String {
 }
 
 pub struct HistoryReader<'a> {
-    pub api: &'a dyn Api,
     pub body: &'a str,
     pub tools: &'a RequestTools,
-    pub thread: &'a str,
-    /// The whole conversation, if it is more than this thread. Some notes are kept under it too.
-    pub session: Option<&'a str>,
     pub mends: bool,
 }
 
 impl HistoryReader<'_> {
     /// `calls` are those that came before the `entries`.
-    pub fn read<'a>(&self, entries: &[HistoryEntry<'a>], calls: Vec<Past>, notes: &mut Notes) -> History<'a> {
-        let mut waiting: Vec<usize> = (0..calls.len()).collect();
+    pub fn read<'a>(&self, entries: &[HistoryEntry<'a>], calls: Vec<Past>) -> History<'a> {
+        let mut waiting: HashMap<String, usize> = calls.iter().map(|call| call.id.clone()).zip(0..).collect();
         let mut history = History { calls, ..History::default() };
         let last_reply = entries.iter().rposition(|entry| matches!(entry, HistoryEntry::Assistant));
         for (position, entry) in entries.iter().enumerate() {
@@ -66,22 +64,14 @@ impl HistoryReader<'_> {
                 HistoryEntry::User(_) => history.turn_start = Some(history.calls.len()),
                 HistoryEntry::Call { id, item } => {
                     let name = self.tools.flat(item.namespace.parse::<String>().as_deref(), &item.name.text());
-                    let mut call =
+                    let call =
                         Past { id: id.text(), name, arguments: item.arguments.or(item.input).arguments(), note: None };
-                    let mut keys = [self.thread].into_iter().chain(self.session);
-                    call.note = keys.find_map(|key| notes.find(key, &call, &history.calls));
                     history.splices.extend(self.mended(item.arguments, &call.arguments));
-                    waiting.retain(|earlier| history.calls[*earlier].id != call.id);
-                    waiting.push(history.calls.len());
+                    waiting.insert(call.id.clone(), history.calls.len());
                     history.calls.push(call);
                 }
                 HistoryEntry::Result { id, content, is_error } => {
-                    let id = id.text();
-                    let Some(found) = waiting.iter().position(|call| history.calls[*call].id == id) else { continue };
-                    let call = waiting.remove(found);
-                    history
-                        .splices
-                        .extend(history.calls[call].note.as_ref().and_then(|note| self.noted(*content, note)));
+                    let Some(call) = waiting.remove(&id.text()) else { continue };
                     let is_latest = last_reply.is_none_or(|last| last < position);
                     history.ended.push(Ended { position: call, is_latest, content: *content, is_error: *is_error });
                 }
@@ -101,13 +91,16 @@ impl HistoryReader<'_> {
         let read = gate::without_schema("", arguments, None).map(|input| input.to_string());
         Some((raw.range_in(self.body)?, Json::from(read.as_deref().unwrap_or("{}")).to_string()))
     }
+}
 
-    fn noted(&self, content: Raw<'_>, note: &str) -> Option<Splice> {
-        let range = content.range_in(self.body)?;
-        match content.json() {
+impl Ended<'_> {
+    /// The change to the request's `body` that adds `note` to this result.
+    pub fn noted(&self, api: &dyn Api, body: &str, note: &str) -> Option<Splice> {
+        let range = self.content.range_in(body)?;
+        match self.content.json() {
             "\"\"" => Some((range, Json::from(note).to_string())),
             list if list.starts_with('[') => {
-                Some(raw::append(self.body, range, &object! { "type": self.api.text_part(), "text": note }.to_string()))
+                Some(raw::append(body, range, &object! { "type": api.text_part(), "text": note }.to_string()))
             }
             text if text.starts_with('"') => {
                 Some((range.end - 1..range.end, Json::from(format!("\n\n{note}")).to_string().split_off(1)))
@@ -115,9 +108,7 @@ impl HistoryReader<'_> {
             _ => None,
         }
     }
-}
 
-impl Ended<'_> {
     /// Whether it is an error: by its flag, or else by its looks.
     pub fn is_error(&self) -> bool {
         self.is_error.unwrap_or_else(|| {

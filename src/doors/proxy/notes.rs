@@ -1,5 +1,8 @@
 //! What the proxy remembers between requests. Notes quote arguments, so none of it is ever written to disk.
 
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
 use lru::LruCache;
 
 use crate::store::fingerprint;
@@ -12,10 +15,11 @@ const OVERHEAD: usize = 400;
 /// The most calls with one id that are told apart.
 const MOST_NAMESAKES: usize = 1000;
 
+/// All conversations share it under one lock, so nothing that grows with a request is done here.
 #[derive(Default)]
 pub struct Notes {
     /// By thread and call id. Ids repeat, so there may be several.
-    pub by_call: Recent<Vec<Note>>,
+    by_call: Recent<Arc<[Note]>>,
     /// By the id of a response, for clients that send no history.
     pub by_response: Recent<Link>,
     /// The results that have been counted.
@@ -63,18 +67,39 @@ pub struct Link {
 }
 
 impl Past {
-    fn mark(&self) -> String {
+    /// The same for the same call, however its arguments are spaced or ordered.
+    pub fn mark(&self) -> String {
         let canonical = syntax::strict(&self.arguments).map(|input| input.to_value().to_string());
         fingerprint(&[&self.name, canonical.as_ref().unwrap_or(&self.arguments)])
     }
+}
 
-    pub fn place(&self, earlier: &[Past]) -> Occurrence {
-        let (mark, namesakes) = (self.mark(), earlier.iter().filter(|call| call.id == self.id));
-        Occurrence {
-            after_id: namesakes.clone().count(),
-            after_mark: namesakes.filter(|call| call.mark() == mark).count(),
-            mark,
+/// Tells each call's [`Occurrence`], when it is shown the calls in order.
+#[derive(Default)]
+pub struct Occurrences {
+    by_id: HashMap<String, usize>,
+    by_id_and_mark: HashMap<(String, String), usize>,
+}
+
+impl Occurrences {
+    /// Ready for any of `calls` to come after the `earlier` ones.
+    pub fn after(earlier: &[Past], calls: &[Past]) -> Self {
+        let ids: HashSet<&String> = calls.iter().map(|call| &call.id).collect();
+        let mut occurrences = Self::default();
+        for call in earlier.iter().filter(|call| ids.contains(&call.id)) {
+            occurrences.count(call);
         }
+        occurrences
+    }
+
+    pub fn count(&mut self, call: &Past) -> Occurrence {
+        let mark = call.mark();
+        let with_id = self.by_id.entry(call.id.clone()).or_default();
+        let with_mark = self.by_id_and_mark.entry((call.id.clone(), mark.clone())).or_default();
+        let occurrence = Occurrence { mark, after_id: *with_id, after_mark: *with_mark };
+        *with_id += 1;
+        *with_mark += 1;
+        occurrence
     }
 }
 
@@ -84,31 +109,48 @@ impl Occurrence {
     }
 }
 
+/// The notes of a thread's calls with one id, set out so that each is found at once.
+#[derive(Default)]
+pub struct Namesakes<'a> {
+    by_mark: HashMap<(&'a str, usize), &'a Note>,
+    by_order: HashMap<usize, &'a Note>,
+}
+
+impl<'a> Namesakes<'a> {
+    pub fn of(notes: &'a [Note]) -> Self {
+        let mut namesakes = Self::default();
+        for note in notes {
+            namesakes.by_mark.insert((&note.place.mark, note.place.after_mark), note);
+            if note.goes_by_id {
+                namesakes.by_order.insert(note.place.after_id, note);
+            }
+        }
+        namesakes
+    }
+
+    pub fn text_at(&self, place: &Occurrence) -> Option<String> {
+        let by_mark = self.by_mark.get(&(place.mark.as_str(), place.after_mark));
+        by_mark.or(self.by_order.get(&place.after_id))?.text.clone()
+    }
+}
+
 impl Notes {
-    pub fn find(&mut self, thread: &str, call: &Past, earlier: &[Past]) -> Option<String> {
-        let notes = self.by_call.get(&[thread, &call.id].concat())?;
-        let place = call.place(earlier);
-        let by_id = || notes.iter().rfind(|note| note.goes_by_id && note.place.after_id == place.after_id);
-        notes.iter().find(|note| note.place.is_same(&place)).or_else(by_id)?.text.clone()
+    pub fn of_id(&mut self, thread: &str, id: &str) -> Option<Arc<[Note]>> {
+        self.by_call.get(&[thread, id].concat()).cloned()
     }
 
     /// Remembers the note of a call, or that it has none: the same turn may be asked for twice.
-    pub fn keep(&mut self, thread: &str, call: &Past, earlier: &[Past], goes_by_id: bool) {
-        let key = [thread, &call.id].concat();
-        let mut notes = self.by_call.get(&key).cloned().unwrap_or_default();
-        if call.note.is_some() || !notes.is_empty() {
-            let place = call.place(earlier);
-            notes.retain(|note| {
-                !(note.place.is_same(&place) || note.goes_by_id && note.place.after_id == place.after_id)
-            });
-            notes.drain(..notes.len().saturating_sub(MOST_NAMESAKES));
-            notes.push(Note { place, goes_by_id, text: call.note.clone() });
-            self.by_call.insert(
-                key,
-                notes.iter().map(|note| note.text.as_ref().map_or(0, String::len) + OVERHEAD).sum(),
-                notes,
-            );
+    pub fn keep(&mut self, thread: &str, id: &str, note: Note) {
+        let mut notes = self.of_id(thread, id).unwrap_or_default().to_vec();
+        if note.text.is_none() && notes.is_empty() {
+            return;
         }
+        let place = &note.place;
+        notes.retain(|old| !(old.place.is_same(place) || old.goes_by_id && old.place.after_id == place.after_id));
+        notes.drain(..notes.len().saturating_sub(MOST_NAMESAKES));
+        notes.push(note);
+        let size = notes.iter().map(|note| note.text.as_ref().map_or(0, String::len) + OVERHEAD).sum();
+        self.by_call.insert([thread, id].concat(), size, notes.into());
     }
 }
 

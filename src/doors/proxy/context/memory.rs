@@ -1,10 +1,12 @@
 //! What one request leaves for the next: notes, and entries in the journal.
 
+use std::collections::HashMap;
+
 use super::RequestContext;
 use crate::doors::proxy::history::Ended;
 use crate::doors::proxy::json::object;
 use crate::doors::proxy::locked;
-use crate::doors::proxy::notes::{Link, Past};
+use crate::doors::proxy::notes::{Link, Namesakes, Note, Occurrence, Occurrences, Past};
 use crate::doors::proxy::reply::Reply;
 use crate::doors::way_out;
 use crate::gate::Decision;
@@ -20,29 +22,75 @@ impl Drop for RequestContext {
 }
 
 impl RequestContext {
+    /// Gives the earlier calls the notes that are kept for them.
+    pub(super) fn recall_notes(&mut self) {
+        let mut by_id: HashMap<String, Vec<&mut Past>> = HashMap::new();
+        for call in &mut self.earlier {
+            by_id.entry(call.id.clone()).or_default().push(call);
+        }
+        for (id, calls) in by_id {
+            let kept = [&self.thread, &self.session].map(|key| self.proxy.notes().of_id(key, &id).unwrap_or_default());
+            if kept.iter().all(|notes| notes.is_empty()) {
+                continue;
+            }
+            let [of_thread, of_session] = kept.each_ref().map(|notes| Namesakes::of(notes));
+            let mut occurrences = Occurrences::default();
+            for call in calls {
+                let place = occurrences.count(call);
+                if let Some(note) = of_thread.text_at(&place).or_else(|| of_session.text_at(&place)) {
+                    call.note = Some(note);
+                }
+            }
+        }
+    }
+
     /// Takes in the results of earlier calls, each once, however often the client sends it.
     pub(super) fn take_in(&self, results: &[Ended<'_>]) {
         let (gate, has_contracts) = (self.gate(), self.registry.has_contracts());
-        for ended in results.iter().filter(|ended| ended.is_latest || has_contracts) {
-            let [call, later @ ..] = &self.earlier[ended.position..] else { continue };
-            if !self.proxy.notes().results.insert(self.result_key(call, ended.position), 0, ()) {
+        let mut entries = HashMap::new();
+        let mut settled = Vec::new();
+        // If the same call was made twice, the journal waits for the result of the second.
+        let mut last_twins = HashMap::new();
+        if has_contracts {
+            last_twins.extend(self.earlier.iter().map(|call| (&call.name, &call.arguments)).zip(0..));
+        }
+        for ended in results {
+            let call = &self.earlier[ended.position];
+            let is_awaited = last_twins.get(&(&call.name, &call.arguments)) == Some(&ended.position)
+                && entries
+                    .entry(&call.name)
+                    .or_insert_with(|| self.registry.entry(&call.name, None))
+                    .contract
+                    .side_effect;
+            if !(ended.is_latest || is_awaited) || !self.is_first_result(ended.position) {
                 continue;
             }
             if ended.is_latest {
                 gate.record_result(&call.name, if ended.is_error() { CallStage::Ran } else { CallStage::Result });
             }
-            // If the same call was made twice, the journal waits for the result of the second.
-            if has_contracts
-                && later.iter().all(|other| (&other.name, &other.arguments) != (&call.name, &call.arguments))
-            {
+            if is_awaited {
                 let as_text = |_| object! { FREE_FORM_FIELD: &call.arguments };
-                gate.conclude(
-                    &self.registry.entry(&call.name, None),
-                    &syntax::strict(&call.arguments).unwrap_or_else(as_text),
-                    ended.state(),
-                );
+                settled.push((&call.name, syntax::strict(&call.arguments).unwrap_or_else(as_text), ended.state()));
             }
         }
+        gate.conclude_all(settled.iter().map(|(name, input, state)| (&entries[name], input, *state)));
+    }
+
+    /// True only the first time that it is asked of the call at this position.
+    fn is_first_result(&self, position: usize) -> bool {
+        let key = self.result_key(&self.earlier[position], position);
+        self.proxy.notes().results.insert(key, 0, ())
+    }
+
+    fn keep_note(&self, call: &Past, place: Occurrence) {
+        let is_unique = call.id.len() >= 20 && !call.id.contains(&call.name);
+        let goes_by_id = self.has_session_id || is_unique || syntax::strict(&call.arguments).is_err();
+        let note = Note { place, goes_by_id, text: call.note.clone() };
+        // A client that trims its history starts another thread, in which only such an id still means this call.
+        if is_unique && self.has_session_id {
+            self.proxy.notes().keep(&self.session, &call.id, note.clone());
+        }
+        self.proxy.notes().keep(&self.thread, &call.id, note);
     }
 
     fn result_key(&self, call: &Past, position: usize) -> String {
@@ -79,20 +127,11 @@ impl RequestContext {
 
     /// Keeps what later requests will need of the calls that the client is sent, in the response that it knows as `id`.
     pub fn remember(&self, calls: Vec<Past>, id: Option<&str>, reply: &Reply) {
-        let mut notes = self.proxy.notes();
+        let mut occurrences = Occurrences::after(&self.earlier, &calls);
         for (position, call) in (self.earlier.len()..).zip(&calls) {
-            notes.results.remove(&self.result_key(call, position));
-            let is_unique = call.id.len() >= 20 && !call.id.contains(&call.name);
-            notes.keep(
-                &self.thread,
-                call,
-                &self.earlier,
-                self.has_session_id || is_unique || syntax::strict(&call.arguments).is_err(),
-            );
-            // A client that trims its history starts another thread, in which only such an id still means this call.
-            if is_unique && self.has_session_id {
-                notes.keep(&self.session, call, &self.earlier, true);
-            }
+            let key = self.result_key(call, position);
+            self.proxy.notes().results.remove(&key);
+            self.keep_note(call, occurrences.count(call));
         }
         if let Some(upstream_id) = reply.head.word("id")
             && self.is_stored
@@ -105,7 +144,7 @@ impl RequestContext {
                 called: self.called.clone(),
                 calls,
             };
-            notes.by_response.insert(id.unwrap_or(upstream_id).to_owned(), size, link);
+            self.proxy.notes().by_response.insert(id.unwrap_or(upstream_id).to_owned(), size, link);
         }
     }
 }

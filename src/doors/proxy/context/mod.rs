@@ -114,16 +114,9 @@ impl RequestContext {
             fingerprint(&[session_id.unwrap_or_default(), user.json(), previous.json(), &history::opening(&entries)]);
         let session = link.as_ref().map(|link| link.conversation.as_str()).or(session_id).unwrap_or(&thread).to_owned();
 
-        let reading = HistoryReader {
-            api,
-            body: text,
-            tools: &tools,
-            thread: &thread,
-            session: if session == thread { None } else { Some(&session) },
-            mends: registry.settings.mode.acts(),
-        };
+        let reading = HistoryReader { body: text, tools: &tools, mends: registry.settings.mode.acts() };
         let linked = link.as_ref().map(|link| link.calls.clone()).unwrap_or_default();
-        let History { calls, turn_start, ended, mut splices } = reading.read(&entries, linked, &mut proxy.notes());
+        let History { calls, turn_start, ended, mut splices } = reading.read(&entries, linked);
         let moved = link.as_ref().filter(|link| !previous.is(&link.upstream_id));
         splices
             .extend(moved.and_then(|link| Some((previous.range_in(text)?, Json::from(&link.upstream_id).to_string()))));
@@ -144,9 +137,9 @@ impl RequestContext {
             tool_count: tools.names().len(),
             ..events::RequestSummary::default()
         };
-        let context = Self {
+        let mut context = Self {
             proxy: proxy.clone(),
-            body: if splices.is_empty() { body.clone() } else { raw::spliced(text, splices).into() },
+            body: body.clone(),
             choice: choice(request.at("tool_choice"), &tools),
             harness: harness.map_or("unknown", Harness::name),
             conversation: Conversation::new(&proxy.home, &session),
@@ -162,7 +155,16 @@ impl RequestContext {
             session,
             thread,
         };
+        context.recall_notes();
         context.aside(|| context.take_in(&ended));
+        for result in &ended {
+            if let Some(note) = &context.earlier[result.position].note {
+                splices.extend(result.noted(api, text, note));
+            }
+        }
+        if !splices.is_empty() {
+            context.body = raw::spliced(text, splices).into();
+        }
         Ok(Some(context))
     }
 
