@@ -17,6 +17,10 @@ use crate::harness::{Meaning, error_says, without_any_header};
 use crate::store::fingerprint;
 use toolsplint_core::engine::Json;
 
+/// How harnesses start the lines that they put around a command's output.
+const VARYING_LABELS: [&str; 3] = ["Chunk ID:", "Wall time:", "Process Group PGID:"];
+const STATUS_LABELS: [&str; 3] = ["Exit code:", "Exit Code:", "Process exited with code"];
+
 #[derive(Default)]
 pub struct History<'a> {
     pub calls: Vec<Past>,
@@ -116,6 +120,41 @@ impl Ended<'_> {
             let start = without_any_header(&text[..text.floor_char_boundary(600)]).trim_start().to_lowercase();
             error_says(Meaning::Error, &start) || start.replace(' ', "").contains("\"iserror\":true")
         })
+    }
+
+    pub fn text(&self) -> String {
+        without_any_header(&self.content.content()).to_owned()
+    }
+
+    /// Whether it is sure enough that the call has failed, to tell the model so. With no flag, only the first line
+    /// counts, since a file that was read may speak of errors.
+    pub fn has_failed(&self) -> bool {
+        self.is_error.unwrap_or_else(|| {
+            let text = self.text();
+            let first_line = text.trim_start().lines().next().unwrap_or_default();
+            let start = &first_line[..first_line.floor_char_boundary(600)];
+            let meanings = [Meaning::Error, Meaning::Failed, Meaning::Rejected, Meaning::TextNotFound];
+            meanings.into_iter().any(|meaning| error_says(meaning, start)) || outcome::of_error(start) == State::Failed
+        })
+    }
+
+    /// Whether it has a line such as `Exit code: 1`, which some harnesses give with no other sign of a failure.
+    pub fn has_failing_status(&self) -> bool {
+        self.content.content().lines().any(|line| {
+            let status = STATUS_LABELS.iter().find_map(|label| line.strip_prefix(label));
+            status.and_then(|status| status.trim().parse::<i32>().ok()).is_some_and(|status| status != 0)
+        })
+    }
+
+    /// The same for the same result, however long the command took and whichever process ran it.
+    pub fn mark(&self) -> String {
+        let text = self.content.content();
+        let is_steady = |line: &&str| !VARYING_LABELS.iter().any(|label| line.starts_with(label));
+        fingerprint(&text.lines().filter(is_steady).collect::<Vec<_>>())
+    }
+
+    pub fn has_succeeded(&self) -> bool {
+        self.state() == State::Succeeded && !self.has_failed()
     }
 
     /// What it proves of a side effect.

@@ -2,6 +2,7 @@
 
 mod client;
 mod contracts;
+mod failures;
 mod faults;
 mod history;
 mod leaks;

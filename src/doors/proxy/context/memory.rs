@@ -1,6 +1,6 @@
 //! What one request leaves for the next: notes, and entries in the journal.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::RequestContext;
 use crate::doors::proxy::history::Ended;
@@ -44,11 +44,12 @@ impl RequestContext {
         }
     }
 
-    /// Takes in the results of earlier calls, each once, however often the client sends it.
-    pub(super) fn take_in(&self, results: &[Ended<'_>]) {
+    /// Takes in the results of earlier calls, each once, however often the client sends it. Returns the new ones
+    /// that the model has yet to answer.
+    pub(super) fn take_in<'r>(&self, results: &'r [Ended<'r>]) -> Vec<&'r Ended<'r>> {
         let (gate, has_contracts) = (self.gate(), self.registry.has_contracts());
         let mut entries = HashMap::new();
-        let mut settled = Vec::new();
+        let (mut settled, mut fresh) = (Vec::new(), Vec::new());
         // If the same call was made twice, the journal waits for the result of the second.
         let mut last_twins = HashMap::new();
         if has_contracts {
@@ -67,6 +68,7 @@ impl RequestContext {
             }
             if ended.is_latest {
                 gate.record_result(&call.name, if ended.is_error() { CallStage::Ran } else { CallStage::Result });
+                fresh.push(ended);
             }
             if is_awaited {
                 let as_text = |_| object! { FREE_FORM_FIELD: &call.arguments };
@@ -74,6 +76,23 @@ impl RequestContext {
             }
         }
         gate.conclude_all(settled.iter().map(|(name, input, state)| (&entries[name], input, *state)));
+        fresh
+    }
+
+    /// Gives the earlier calls at these positions other notes, from now on.
+    pub(super) fn replace_notes(&mut self, mut notes: HashMap<usize, String>) {
+        let ids: HashSet<String> = notes.keys().map(|position| self.earlier[*position].id.clone()).collect();
+        let mut occurrences = Occurrences::default();
+        for position in 0..self.earlier.len() {
+            if !ids.contains(&self.earlier[position].id) {
+                continue;
+            }
+            let place = occurrences.count(&self.earlier[position]);
+            if let Some(note) = notes.remove(&position) {
+                self.earlier[position].note = Some(note);
+                self.keep_note(&self.earlier[position], place);
+            }
+        }
     }
 
     /// True only the first time that it is asked of the call at this position.

@@ -1,5 +1,6 @@
 //! One request to a model: what it asks for, and the conversation that it belongs to.
 
+mod failures;
 mod memory;
 
 use std::sync::{Arc, Mutex};
@@ -156,7 +157,8 @@ impl RequestContext {
             thread,
         };
         context.recall_notes();
-        context.aside(|| context.take_in(&ended));
+        let notes = context.aside(|| context.failure_notes(&ended, &context.take_in(&ended)));
+        context.replace_notes(notes);
         for result in &ended {
             if let Some(note) = &context.earlier[result.position].note {
                 splices.extend(result.noted(api, text, note));

@@ -1,0 +1,132 @@
+//! The notes that a call gets only once its result says that it has failed.
+
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
+
+use super::RequestContext;
+use crate::doors::proxy::history::Ended;
+use crate::doors::proxy::notes::Past;
+use crate::gate::SentCall;
+use toolsplint_core::engine::{Files, Job, Tool};
+
+/// How a note says that the same faulty call keeps coming.
+const INSISTS: &str = "that you have sent this same call";
+
+/// The calls of a conversation, and how each has ended.
+struct Review<'a> {
+    context: &'a RequestContext,
+    /// By the position of the call.
+    results: HashMap<usize, &'a Ended<'a>>,
+    tools: HashMap<&'a str, Tool>,
+}
+
+/// The failures in a row of one call.
+#[derive(Default)]
+struct Streak {
+    error: String,
+    times: u32,
+}
+
+impl RequestContext {
+    /// The new notes of the `fresh` results, which are among `all`, by the position of the call.
+    pub(super) fn failure_notes(&self, all: &[Ended<'_>], fresh: &[&Ended<'_>]) -> HashMap<usize, String> {
+        let mut notes = HashMap::new();
+        let failed: Vec<_> = fresh.iter().filter(|ended| ended.has_failed() || ended.has_failing_status()).collect();
+        if failed.is_empty() {
+            return notes;
+        }
+        let review = Review::of(self, all);
+        let times = review.times_failed();
+        for ended in failed {
+            let call = &self.earlier[ended.position];
+            let mut note = review.missed_edit_note(ended).or(call.note.clone());
+            if let Some(repeated) = self.gate().repeated_failure_note(&call.name, times[ended.position]) {
+                note = match note {
+                    Some(note) if note.contains(INSISTS) || note.contains(&repeated) => Some(note),
+                    Some(note) => Some(format!("{note}\n{repeated}")),
+                    None => Some(repeated),
+                };
+            }
+            if let Some(note) = note {
+                notes.insert(ended.position, note);
+            }
+        }
+        notes
+    }
+}
+
+impl<'a> Review<'a> {
+    fn of(context: &'a RequestContext, results: &'a [Ended<'a>]) -> Self {
+        let names: HashSet<&str> = context.earlier.iter().map(|call| call.name.as_str()).collect();
+        Self {
+            context,
+            results: results.iter().map(|ended| (ended.position, ended)).collect(),
+            tools: names.into_iter().map(|name| (name, context.offered().entry(name).tool)).collect(),
+        }
+    }
+
+    fn tool(&self, call: &Past) -> &Tool {
+        &self.tools[call.name.as_str()]
+    }
+
+    /// For each call, how often it has by then failed in the same way, with no other call between that can write.
+    fn times_failed(&self) -> Vec<u32> {
+        let mut streaks: HashMap<String, Streak> = HashMap::new();
+        let mut times = Vec::new();
+        for (position, call) in self.context.earlier.iter().enumerate() {
+            let mark = call.mark();
+            let before = streaks.remove(&mark).unwrap_or_default();
+            if !self.tool(call).only_reads() {
+                streaks = HashMap::new();
+            }
+            let streak = match self.error_at(position) {
+                Some(error) if error == before.error => Streak { error, times: before.times + 1 },
+                Some(error) => Streak { error, times: 1 },
+                None => Streak::default(),
+            };
+            times.push(streak.times);
+            streaks.insert(mark, streak);
+        }
+        times
+    }
+
+    /// A fingerprint of the call's error, if it has failed.
+    fn error_at(&self, position: usize) -> Option<String> {
+        let ended = self.results.get(&position)?;
+        let is_shell = || self.tool(&self.context.earlier[position]).role().is_some_and(|role| role.job == Job::Shell);
+        if ended.has_failed() || (ended.has_failing_status() && is_shell()) {
+            return Some(ended.mark());
+        }
+        None
+    }
+
+    fn missed_edit_note(&self, ended: &Ended<'_>) -> Option<String> {
+        let call = &self.context.earlier[ended.position];
+        let was_shown = |file: &Path| (0..ended.position).rev().any(|position| self.has_shown(position, file));
+        let sent = SentCall::new(&call.name, &call.arguments);
+        self.context.gate().missed_edit_note(self.context.offered(), &sent, &ended.text(), was_shown)
+    }
+
+    /// Whether the call at `position` has read or written `file`. In two of the APIs nothing marks a refusal, so it is
+    /// success that has to show.
+    fn has_shown(&self, position: usize, file: &Path) -> bool {
+        let (context, call) = (self.context, &self.context.earlier[position]);
+        let Some(ended) = self.results.get(&position) else { return false };
+        if context.gate().file_shown_by(self.tool(call), &call.arguments).as_deref() != Some(file) {
+            return false;
+        }
+        let content = || context.proxy.folder.read(file.to_str()?);
+        ended.has_succeeded() || (!ended.has_failed() && content().is_some_and(|text| quotes(&ended.text(), &text)))
+    }
+}
+
+/// Whether a result has a line of this file in it, with or without its number.
+fn quotes(result: &str, file: &str) -> bool {
+    let lines: HashSet<&str> = result.lines().map(from_first_letter).filter(|line| !line.is_empty()).collect();
+    file.lines().any(|line| lines.contains(from_first_letter(line)))
+}
+
+/// `00012|     return x` becomes `return x`.
+fn from_first_letter(line: &str) -> &str {
+    line.trim_start_matches(|c: char| !c.is_alphabetic()).trim_end()
+}

@@ -1,0 +1,160 @@
+//! The files that the proxy reads, and its notes on calls that have failed.
+
+use serde_json::{Value, json};
+
+use super::{APIS, Api, Proxy};
+use crate::support::model::{Model, Turn, call};
+use crate::support::{self, BINARY, NOTE, Sandbox, assert_has};
+
+const FILE: &str = "def area(width):\n\tfactor = 17\n\treturn width * factor\n";
+const READ: &str = "1: def area(width):\n2: \tfactor = 17\n3: \treturn width * factor";
+const NOT_FOUND: &str = "Error: String to replace not found in file.";
+const REPEATED: &str = "times in the same way";
+const ROLES: &str = "[tools.read]\nrole = 'read'\n[tools.write]\nrole = 'write'\n[tools.sh]\nrole = 'shell'\n\
+    [tools.edit]\nrole = 'edit'\nfields = { old = 'old', new = 'new' }";
+
+/// A request that offers a coding agent's tools.
+fn request(api: Api) -> Value {
+    let tools = [("read", "path"), ("write", "path content"), ("edit", "path old new"), ("sh", "command")].map(
+        |(name, keys)| {
+            let properties = Value::from_iter(keys.split(' ').map(|key| (key, json!({"type": "string"}))));
+            let schema =
+                json!({"type": "object", "required": Vec::from_iter(keys.split(' ')), "properties": properties});
+            match api {
+                Api::Chat => json!({"type": "function", "function": {"name": name, "parameters": schema}}),
+                Api::Messages => json!({"name": name, "input_schema": schema}),
+                Api::Responses => json!({"type": "function", "name": name, "parameters": schema}),
+            }
+        },
+    );
+    support::merged(api.request(false), json!({"tools": tools}))
+}
+
+fn in_workspace(turns: Vec<Turn>) -> Proxy {
+    let model = Model::scripted(turns);
+    let url = model.url.clone();
+    let proxy = Proxy::with(ROLES, model, &["--upstream", &url, "--workspace", "."]);
+    proxy.sandbox.write("project/a.py", FILE);
+    proxy
+}
+
+fn edit(old: &str) -> Turn {
+    call("edit", json!({"path": "a.py", "old": old, "new": old.replace("factor =", "scale =")}))
+}
+
+fn misremembered() -> Turn {
+    edit("def area(width):\n\tfactor = 12\n\treturn width * factor")
+}
+
+fn read(path: &str) -> Turn {
+    call("read", json!({"path": path}))
+}
+
+/// Has the model make each call, and gives it that result. Returns the proxy, and the request that has them all.
+fn converse(api: Api, steps: &[(Turn, &str)]) -> (Proxy, Value) {
+    let (proxy, mut request) = (in_workspace(steps.iter().map(|(turn, _)| turn.clone()).collect()), request(api));
+    for (_, result) in steps {
+        let seen = proxy.ask(api, &request);
+        api.answer(&mut request, &seen.raw_calls[0], result);
+    }
+    proxy.ask(api, &request);
+    (proxy, request)
+}
+
+fn last_result(proxy: &Proxy, api: Api) -> String {
+    proxy.last_heard()[api.history_key()].as_array().unwrap().last().unwrap().to_string()
+}
+
+#[test]
+fn files_are_read_only_under_run_or_with_a_workspace() {
+    let (api, spaced) = (Api::Chat, || vec![edit("    factor = 17")]);
+    assert_eq!(in_workspace(spaced()).ask(api, &request(api)).calls()[0].1["old"], "\tfactor = 17");
+
+    let proxy = Proxy::scripted(ROLES, [spaced(), spaced()].concat());
+    proxy.sandbox.write("project/a.py", FILE);
+    assert_eq!(proxy.ask(api, &request(api)).calls()[0].1["old"], "    factor = 17");
+
+    if cfg!(unix) {
+        let mut command = proxy.sandbox.command(BINARY);
+        let script = r#"curl -sS "$OPENAI_BASE_URL/chat/completions" -d "$0""#;
+        command.args(["run", "--upstream", &proxy.model.url, "sh", "-c", script, &request(api).to_string()]);
+        assert_eq!(api.read(&support::run(&mut command, "").ok().out).calls()[0].1["old"], "\tfactor = 17");
+    }
+}
+
+#[test]
+fn a_workspace_has_to_be_a_folder() {
+    let sandbox = Sandbox::new();
+    sandbox.write("project/file", "");
+    for name in ["file", "missing"] {
+        let ran =
+            sandbox.run(&["proxy", "--upstream", &Model::scripted(vec![]).url, "--listen", "0", "--workspace", name]);
+        assert_eq!(ran.code, 1);
+        assert_has(ran.err, &format!("{name} is not a folder"));
+    }
+}
+
+#[test]
+fn a_missed_edit_of_a_file_that_was_shown_gets_its_lines_and_keeps_them() {
+    let write = call("write", json!({"path": "./a.py", "content": FILE}));
+    for api in APIS {
+        for shown in [(read("a.py"), READ), (write.clone(), "Wrote file successfully.")] {
+            let (proxy, mut request) = converse(api, &[shown, (misremembered(), NOT_FOUND)]);
+            let result = last_result(&proxy, api);
+            assert_has(&result, "factor = 17");
+            assert_eq!(result.matches(NOTE).count(), 1);
+
+            proxy.sandbox.write("project/a.py", FILE.replace("17", "18"));
+            proxy.ask(api, &request);
+            assert_eq!(last_result(&proxy, api), result);
+            api.answer(&mut request, &["later", "sh", "{}"].map(str::to_owned), "ok");
+            proxy.ask(api, &request);
+            assert_eq!(proxy.last_heard()[api.history_key()][4].to_string(), result);
+        }
+    }
+}
+
+#[test]
+fn a_file_is_not_quoted_unless_it_was_shown_and_the_harness_has_looked_for_the_text() {
+    for api in APIS {
+        let mut cases = vec![
+            [(read("b.py"), READ), (misremembered(), NOT_FOUND)],
+            [(read("a.py"), "Error: that file is private"), (misremembered(), NOT_FOUND)],
+            [(read("a.py"), READ), (misremembered(), "Error: the user has refused the edit")],
+        ];
+        if api != Api::Messages {
+            cases.push([(read("a.py"), "Zugriff verweigert"), (misremembered(), NOT_FOUND)]);
+        }
+        for steps in cases {
+            let result = last_result(&converse(api, &steps).0, api);
+            assert!(result.contains(NOTE) && !result.contains("factor = 17"), "{api:?}: {result}");
+        }
+    }
+}
+
+#[test]
+fn the_third_call_that_fails_in_the_same_way_gets_one_note() {
+    let make = || (call("sh", json!({"command": "make"})), "Exit code: 2\nOutput:\nno rule");
+    let gone = || (read("gone.py"), "Error: no such file");
+    let faulty = || (call("read", "{}"), "Error: no path");
+    let cases = [
+        (vec![gone(), gone()], 0),
+        (vec![gone(), gone(), gone()], 1),
+        (vec![make(), (read("a.py"), READ), make(), make()], 1),
+        (vec![make(), make(), (make().0, "Exit code: 2\nWall time: 3 seconds\nOutput:\nno rule")], 1),
+        (vec![make(), make(), (edit("\tfactor = 17"), "Done."), make()], 0),
+        (vec![gone(), gone(), (read("gone.py"), "Error: it is a folder")], 0),
+        (vec![(read("a.py"), "import time\nExit code: 1\ntimeout = 5"); 3], 0),
+    ];
+    for api in APIS {
+        for (steps, notes) in &cases {
+            let (proxy, request) = converse(api, steps);
+            let heard = proxy.last_heard();
+            assert_eq!(heard.to_string().matches(REPEATED).count(), *notes, "{heard}");
+            proxy.ask(api, &request);
+            assert_eq!(proxy.last_heard(), heard);
+        }
+        let result = last_result(&converse(api, &[faulty(), faulty(), faulty()]).0, api);
+        assert!(result.contains("the third time") && !result.contains(REPEATED), "{result}");
+    }
+}
