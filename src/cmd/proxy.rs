@@ -60,7 +60,7 @@ impl Proxy {
         let (home, folder) = (Home::locate()?, self.folder()?);
         let listener = TcpListener::bind(address).with_context(|| format!("cannot listen on {address}"))?;
         let ready = format!("listening on http://{}, in place of {}", listener.local_addr()?, upstream.endpoint(""));
-        let tell = |line: &str| terminal::say(&format!("toolsplint: {line}"));
+        let tell = |line: &str| terminal::say_without_waiting(format!("toolsplint: {line}"));
         let setup = Setup {
             home,
             folder,

@@ -26,6 +26,33 @@ pub fn say(text: &str) {
     let _ = writeln!(io::stderr(), "{}", printable(text));
 }
 
+/// The same, for one who cannot wait for a pipe that nobody reads. Lines that find no room are dropped, and counted.
+#[cfg(feature = "proxy")]
+pub fn say_without_waiting(text: String) {
+    use std::sync::LazyLock;
+    use std::sync::atomic::{AtomicUsize, Ordering};
+    use std::sync::mpsc::{self, SyncSender};
+
+    const MOST_WAITING: usize = 1000;
+    static DROPPED: AtomicUsize = AtomicUsize::new(0);
+    static QUEUE: LazyLock<SyncSender<String>> = LazyLock::new(|| {
+        let (queue, lines) = mpsc::sync_channel::<String>(MOST_WAITING);
+        std::thread::spawn(move || {
+            for line in lines {
+                say(&line);
+                let dropped = DROPPED.swap(0, Ordering::Relaxed);
+                if dropped > 0 {
+                    warn(&format!("dropped {} while stderr was not being read", count(dropped, "line")));
+                }
+            }
+        });
+        queue
+    });
+    if QUEUE.try_send(text).is_err() {
+        DROPPED.fetch_add(1, Ordering::Relaxed);
+    }
+}
+
 fn labelled(style: Style, label: &str, text: &str) {
     let _ = writeln!(anstream::stderr(), "{style}{label}:{style:#} {}", printable(text));
 }

@@ -1,7 +1,7 @@
 //! A `check` program: it gets the call on stdin, and anything but a timely exit 0 denies.
 
 use std::io::{self, Read, Write};
-use std::process::{Command, ExitStatus, Stdio};
+use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::mpsc;
 use std::thread;
 use std::time::{Duration, Instant};
@@ -33,9 +33,12 @@ pub fn objection(check: &CheckProgram, call: &Subject<'_>) -> Option<String> {
     }
 }
 
-/// Runs a program, and returns how it ended and all that it printed. One that takes too long is killed.
+/// Runs a program, and returns how it ended and all that it printed. One that takes too long is killed, with
+/// the programs that it has started.
 pub fn run_within(command: &mut Command, stdin: String, timeout: Duration) -> io::Result<(ExitStatus, String)> {
     let (mut reader, writer) = io::pipe()?;
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::process_group(command, 0);
     let spawned = command.stdin(Stdio::piped()).stdout(writer.try_clone()?).stderr(writer).spawn();
     // The command holds the pipe open for as long as it holds its ends.
     command.stdout(Stdio::null()).stderr(Stdio::null());
@@ -60,6 +63,18 @@ pub fn run_within(command: &mut Command, stdin: String, timeout: Duration) -> io
         }
         thread::sleep((start.elapsed() / 8).min(Duration::from_millis(20)));
     }
+    kill_family(&child).unwrap_or_else(|error| log::warn!("cannot stop the children of a program: {error}"));
     child.kill().and_then(|()| child.wait())?;
     Err(io::Error::new(io::ErrorKind::TimedOut, format!("it timed out after {} s", timeout.as_secs_f64())))
+}
+
+#[cfg(unix)]
+fn kill_family(leader: &Child) -> io::Result<()> {
+    use rustix::process::{Pid, Signal, kill_process_group};
+    Ok(kill_process_group(Pid::from_child(leader), Signal::KILL)?)
+}
+
+#[cfg(not(unix))]
+fn kill_family(leader: &Child) -> io::Result<()> {
+    Command::new("taskkill").args(["/F", "/T", "/PID", &leader.id().to_string()]).output().map(drop)
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use futures_util::stream;
 use hyper::body::Bytes;
 use hyper::header::{CONTENT_LENGTH, SERVER};
-use hyper::{Response, StatusCode};
+use hyper::{HeaderMap, Response, StatusCode};
 use tokio::sync::mpsc;
 
 use super::api::Api;
@@ -14,7 +14,7 @@ use super::context::RequestContext;
 use super::exchange::{Exchange, is_stream};
 use super::failure::Failure;
 use super::upstream::{self, Opened, UpstreamRequest};
-use super::{Proxy, caught, whole};
+use super::{Proxy, aside, caught, whole};
 
 pub async fn answer(
     proxy: &Arc<Proxy>,
@@ -22,14 +22,7 @@ pub async fn answer(
     mut target: UpstreamRequest,
     sent: Bytes,
 ) -> Result<Response<Body>, Failure> {
-    let plain = body::decoded(&target.headers, &sent)?;
-    let context = match caught(|| RequestContext::read(proxy, api, &target.headers, &plain)) {
-        Some(context) => context?,
-        None if proxy.registry(None).has_contracts() => {
-            return Err(Failure::unjudged(StatusCode::INTERNAL_SERVER_ERROR, "toolsplint has a bug"));
-        }
-        None => None,
-    };
+    let context = aside(|| read_request(proxy, api, &target.headers, &sent))?;
     let Some(context) = context else { return Ok(proxy.upstream.passed_on(proxy.upstream.send(&target, sent).await?)) };
     target.headers.remove(hyper::header::CONTENT_ENCODING);
     let mut exchange = Exchange { context, target };
@@ -59,6 +52,23 @@ pub async fn answer(
             exchange.context.was_delivered();
             Ok(head.map(|()| body::whole(last)))
         }
+    }
+}
+
+/// `None` for a request that is to be passed on unseen.
+fn read_request(
+    proxy: &Arc<Proxy>,
+    api: &'static dyn Api,
+    headers: &HeaderMap,
+    sent: &Bytes,
+) -> Result<Option<RequestContext>, Failure> {
+    let plain = body::decoded(headers, sent)?;
+    match caught(|| RequestContext::read(proxy, api, headers, &plain)) {
+        Some(context) => context,
+        None if proxy.registry(None).has_contracts() => {
+            Err(Failure::unjudged(StatusCode::INTERNAL_SERVER_ERROR, "toolsplint has a bug"))
+        }
+        None => Ok(None),
     }
 }
 

@@ -51,6 +51,9 @@ use notes::Notes;
 /// The largest request, and the most of a response that is kept in memory.
 const MOST_BYTES: usize = 64 << 20;
 
+/// How many pieces of work can be [`aside`] at once before the streams have to wait for one.
+const MOST_ASIDE: usize = 512;
+
 pub struct Setup {
     pub home: Home,
     /// Where the project's file is looked for, and the paths in calls.
@@ -61,7 +64,7 @@ pub struct Setup {
     pub allows_remote: bool,
     /// Calls that arrive as text are recovered, whatever `leaked_calls` says.
     pub recovers: bool,
-    /// Is given each line for the user.
+    /// Is given each line for the user, and must not wait for it to be read.
     pub tell: fn(&str),
 }
 
@@ -101,7 +104,7 @@ impl Proxy {
         let mut builder = Builder::new_multi_thread();
         let runtime = builder
             .worker_threads(2)
-            .max_blocking_threads(16)
+            .max_blocking_threads(MOST_ASIDE)
             .enable_all()
             .build()
             .context("cannot start the runtime")?;
@@ -156,6 +159,12 @@ impl Proxy {
 /// A fault in one request must not lock out the others.
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Runs work that may take long or wait: for the disk, a lock or a `check` program. The streams that this thread was
+/// serving move to another meanwhile. A stream that only waits for its upstream has no thread.
+fn aside<T>(work: impl FnOnce() -> T) -> T {
+    tokio::task::block_in_place(work)
 }
 
 /// `None` if `work` panics, so that the original can go through.

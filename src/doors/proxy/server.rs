@@ -17,7 +17,7 @@ use super::answer::answer;
 use super::api::{self, Api};
 use super::body::{self, Body};
 use super::failure::Failure;
-use super::{Proxy, route};
+use super::{Proxy, aside, route};
 use crate::transport::http::is_loopback;
 
 const METRICS: &str = "/_toolsplint/metrics";
@@ -71,7 +71,7 @@ async fn route(proxy: &Arc<Proxy>, request: Request<Incoming>) -> Result<Respons
     if is_post && let Some(api) = route::api_at(target.path()) {
         return answer(proxy, api, target, body).await;
     }
-    route::check_unknown(proxy, &target, &body)?;
+    aside(|| route::check_unknown(proxy, &target, &body))?;
     Ok(proxy.upstream.passed_on(proxy.upstream.send(&target, body).await?))
 }
 

@@ -1,5 +1,6 @@
 //! The real binary as a proxy, between a scripted model and a client that forgives nothing.
 
+mod bystanders;
 mod client;
 mod contracts;
 mod failures;

@@ -5,9 +5,9 @@ use std::collections::{HashMap, HashSet};
 use super::RequestContext;
 use crate::doors::proxy::history::Ended;
 use crate::doors::proxy::json::object;
-use crate::doors::proxy::locked;
 use crate::doors::proxy::notes::{Link, Namesakes, Note, Occurrence, Occurrences, Past};
 use crate::doors::proxy::reply::Reply;
+use crate::doors::proxy::{aside, locked};
 use crate::doors::way_out;
 use crate::gate::Decision;
 use crate::history::events::{CallStage, WayOut};
@@ -140,7 +140,7 @@ impl RequestContext {
     pub fn withdraw(&self, test: impl Fn(&Decision) -> bool) {
         let withdrawn = Vec::from_iter(locked(&self.undelivered).extract_if(.., |decision| test(decision)));
         for decision in withdrawn.iter().rev() {
-            self.gate().withdraw(decision);
+            aside(|| self.gate().withdraw(decision));
         }
     }
 

@@ -16,7 +16,7 @@ use crate::doors::proxy::raw::{self, Members, Raw};
 use crate::doors::proxy::reply::{Reply, ReplyCall};
 use crate::doors::proxy::request::{HistoryEntry, ModelRequest};
 use crate::doors::proxy::tools::RequestTools;
-use crate::doors::proxy::{Proxy, caught};
+use crate::doors::proxy::{Proxy, aside, caught};
 use crate::gate::{Decision, Gate};
 use crate::harness::{self, Harness};
 use crate::history::events::{self, Door, Event};
@@ -157,7 +157,7 @@ impl RequestContext {
             thread,
         };
         context.recall_notes();
-        let notes = context.aside(|| context.failure_notes(&ended, &context.take_in(&ended)));
+        let notes = context.failure_notes(&ended, &context.take_in(&ended));
         context.replace_notes(notes);
         for result in &ended {
             if let Some(note) = &context.earlier[result.position].note {
@@ -180,15 +180,9 @@ impl RequestContext {
         self.tools.offered(&self.registry)
     }
 
-    /// Runs `work`, and gives `None` if it panics.
+    /// Runs `work` without holding up other streams, and gives `None` if it panics.
     pub fn shielded<T>(&self, work: impl FnOnce() -> T) -> Option<T> {
-        self.aside(|| caught(work))
-    }
-
-    /// Under contracts, `work` may wait on the journal or a `check` program, while other streams must go on. Moving
-    /// them to another thread costs time and memory, so it is done only then.
-    fn aside<T>(&self, work: impl FnOnce() -> T) -> T {
-        if self.registry.has_contracts() { tokio::task::block_in_place(work) } else { work() }
+        aside(|| caught(work))
     }
 
     /// Whether anything may be changed or stopped, and not only recorded.
@@ -213,7 +207,7 @@ impl RequestContext {
             ..self.about.clone()
         };
         let event = Event { prompt_tokens: reply.prompt_tokens, request: Some(request), ..event };
-        self.gate().record(&event);
+        aside(|| self.gate().record(&event));
         self.proxy.tally().add(&event);
     }
 }
