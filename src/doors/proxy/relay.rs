@@ -58,7 +58,7 @@ impl Relay {
             frame.kind = kind;
             frame.text.1 = self.response.reply.text.len();
         }
-        if kind == EventKind::CallEnd(self.cleared) && self.needs_nothing(context, self.cleared) {
+        if kind == EventKind::CallEnd(self.cleared) && super::aside(|| self.needs_nothing(context, self.cleared)) {
             self.cleared += 1;
         }
         let mut event = if self.held.len() == 1 { data.into_event() } else { None };

@@ -149,7 +149,7 @@ impl Stream<'_> {
 
     fn take(&mut self, frame: Vec<u8>) -> Option<End> {
         let (context, relay) = (&self.exchange.context, &mut self.relay);
-        match super::caught(|| relay.push(context, frame)) {
+        match context.shielded_if_large(frame.len(), || relay.push(context, frame)) {
             None => Some(End::Unjudged("toolsplint has a bug")),
             Some(_) if relay.response.reply.is_garbled => Some(End::Unjudged(UNREADABLE)),
             Some(EventKind::Error) => Some(End::Reported(relay.response.error_class)),
@@ -192,7 +192,9 @@ impl Stream<'_> {
     async fn conclude(&mut self, body: &mut Bytes, id: Option<&str>) -> Result<Conclusion, HungUp> {
         let (exchange, context) = (self.exchange, &self.exchange.context);
         let may_ask = !self.relay.is_committed(context);
-        let Some(leak) = super::caught(|| self.relay.response.finish(context)) else { return Ok(Conclusion::Panicked) };
+        let Some(leak) = context.shielded(|| self.relay.response.finish(context)) else {
+            return Ok(Conclusion::Panicked);
+        };
         let reply = self.relay.response.reply.clone();
         let judge = || {
             let mut decision = ResponseDecision::of(context, &reply, leak);
@@ -209,7 +211,7 @@ impl Stream<'_> {
             return Ok(Conclusion::AskedAgain);
         }
         let Some(edit) = context.shielded(|| decision.deliver(id)) else { return Ok(Conclusion::Panicked) };
-        match super::caught(|| self.relay.finish(&exchange.context, edit)) {
+        match context.shielded(|| self.relay.finish(&exchange.context, edit)) {
             Some(()) => Ok(Conclusion::Delivered),
             None => Ok(Conclusion::Panicked),
         }
