@@ -133,7 +133,7 @@ impl Question {
         let path = format!("{version}{}", self.api().path()).parse().unwrap_or_default();
         let exchange = async {
             let target = self.upstream.target(Method::POST, &path, &headers)?;
-            let response = self.upstream.send(&target, self.body(cell, round).to_string().into()).await?;
+            let response = self.upstream.ask(&target, self.body(cell, round).to_string().into()).await?;
             Ok((response.status(), self.upstream.whole(response).await?))
         };
         let (status, body) = exchange.await.map_err(|failure: proxy::Failure| refused(failure.message, false))?;

@@ -13,6 +13,11 @@ pub fn runtime() -> Result<Runtime> {
 /// user's credentials to a host that they did not name.
 #[cfg(feature = "proxy")]
 pub fn client(url: &reqwest::Url) -> Result<reqwest::Client> {
+    client_builder(url).build().context("cannot set up HTTP")
+}
+
+#[cfg(feature = "proxy")]
+pub fn client_builder(url: &reqwest::Url) -> reqwest::ClientBuilder {
     #[allow(deprecated, reason = "the other provider is a large C library, in a binary that starts on every tool call")]
     // An error only means that this has been done before.
     let _ = rustls::crypto::ring::default_provider().install_default();
@@ -26,19 +31,52 @@ pub fn client(url: &reqwest::Url) -> Result<reqwest::Client> {
     if url.host_str().is_some_and(is_loopback) {
         builder = builder.no_proxy();
     }
-    builder.build().context("cannot set up HTTP")
+    builder
 }
 
-/// "cannot `doing`", and the first cause of the error.
+/// "cannot `doing`", the first cause of the error, and for a certificate what to do about it.
 #[cfg(feature = "proxy")]
 pub fn describe_error(doing: &str, error: reqwest::Error) -> String {
     // The URL may hold a key.
     let error = error.without_url();
-    let mut root: &dyn std::error::Error = &error;
+    let mut root: &(dyn std::error::Error + 'static) = &error;
     while let Some(source) = root.source() {
         root = source;
     }
-    format!("cannot {doing}: {root}")
+    match certificate_error(root) {
+        Some(error) => format!("cannot {doing}: {}", certificate_advice(error)),
+        None => format!("cannot {doing}: {root}"),
+    }
+}
+
+#[cfg(feature = "proxy")]
+fn certificate_error<'e>(mut error: &'e (dyn std::error::Error + 'static)) -> Option<&'e rustls::CertificateError> {
+    // An I/O error does not give the error that it wraps as its source.
+    while let Some(inner) = error.downcast_ref::<std::io::Error>().and_then(std::io::Error::get_ref) {
+        error = inner;
+    }
+    match error.downcast_ref()? {
+        rustls::Error::InvalidCertificate(error) => Some(error),
+        _ => None,
+    }
+}
+
+#[cfg(feature = "proxy")]
+fn certificate_advice(error: &rustls::CertificateError) -> String {
+    const TRUST: &str =
+        "add it to the system's roots, or on Linux start toolsplint with SSL_CERT_FILE set to its PEM file";
+    match error {
+        // A root of the same name but with another key gives a bad signature.
+        rustls::CertificateError::UnknownIssuer | rustls::CertificateError::BadSignature => format!(
+            "its certificate is self-signed, or from an authority that is not trusted here. If you trust that, {TRUST}"
+        ),
+        // This is what `openssl req -x509` makes by default. To trust it would not be enough.
+        _ if error.to_string().contains("CaUsedAsEndEntity") => format!(
+            "its certificate is self-signed and marked as an authority's, which no server may use. Make it again with \
+             `-addext basicConstraints=CA:FALSE` and a `subjectAltName`, then {TRUST}"
+        ),
+        _ => format!("its certificate is refused ({error}). Give the server one that is valid for this address"),
+    }
 }
 
 pub fn is_loopback(host: &str) -> bool {

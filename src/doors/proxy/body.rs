@@ -12,9 +12,13 @@ use hyper::{HeaderMap, StatusCode};
 
 use super::MOST_BYTES;
 use super::failure::Failure;
+use toolsplint_core::engine::wording;
 
 /// How long a body that is too large is read and thrown away.
 const LINGER: Duration = Duration::from_secs(10);
+
+/// What servers write for a body that is not encoded, rightly or not.
+const NO_ENCODING: [&str; 4] = ["", "identity", "none", "utf-8"];
 
 pub type Body = UnsyncBoxBody<Bytes, io::Error>;
 
@@ -43,6 +47,13 @@ pub async fn read(body: Incoming) -> Result<Bytes, Failure> {
     // A client that is cut off while it writes never reads why.
     tokio::spawn(tokio::time::timeout(LINGER, pieces.try_for_each(async |_| Ok(()))));
     Err(too_large())
+}
+
+/// The encoding that these headers give their body, quoted for a message.
+pub fn encoding(headers: &HeaderMap) -> Option<String> {
+    let mut names = headers.get_all(CONTENT_ENCODING).iter().map(|name| String::from_utf8_lossy(name.as_bytes()));
+    let name = names.find(|name| !NO_ENCODING.iter().any(|plain| name.eq_ignore_ascii_case(plain)))?;
+    Some(wording::name(&name))
 }
 
 /// A request's body without its compression.

@@ -28,7 +28,7 @@ impl Exchange {
     }
 
     pub async fn ask(&self, body: Bytes) -> Result<reqwest::Response, Failure> {
-        let response = self.upstream().send(&self.target, body).await;
+        let response = self.upstream().ask(&self.target, body).await;
         match &response {
             Ok(response) if response.status().is_success() => {}
             Ok(response) => self.record_error(failure::class(response.status()), None),

@@ -7,6 +7,7 @@
 mod answer;
 pub mod api;
 mod body;
+mod connections;
 mod context;
 mod decision;
 mod exchange;

@@ -12,6 +12,7 @@ use reqwest::{Client, Url};
 
 use super::MOST_BYTES;
 use super::body::{self, Body};
+use super::connections::Connections;
 use super::failure::Failure;
 use crate::store::files::BOM;
 use crate::transport::http;
@@ -35,7 +36,7 @@ const EVENT_STARTS: [&str; 5] = ["data:", "event:", "id:", "retry:", ":"];
 #[derive(Clone)]
 pub struct Upstream {
     base: Url,
-    client: Client,
+    connections: Connections,
     /// How long it may be silent.
     timeout: Duration,
 }
@@ -67,7 +68,7 @@ impl Upstream {
             matches!(base.scheme(), "http" | "https"),
             "the upstream's URL must start with http:// or https://{hint}"
         );
-        Ok(Self { client: http::client(&base)?, base, timeout })
+        Ok(Self { connections: Connections::to(&base)?, base, timeout })
     }
 
     /// Its address with `path`, and without the parts that may hold a key.
@@ -99,9 +100,24 @@ impl Upstream {
     }
 
     pub async fn send(&self, target: &UpstreamRequest, body: Bytes) -> Result<reqwest::Response, Failure> {
-        let request = self.client.request(target.method.clone(), target.url.clone()).headers(target.headers.clone());
-        let request = if body.is_empty() && target.method != Method::POST { request } else { request.body(body) };
-        self.within(request.send()).await?.map_err(|error| Failure::of(&format!("reach {}", self.endpoint("")), error))
+        let request = |client: &Client| {
+            let request = client.request(target.method.clone(), target.url.clone()).headers(target.headers.clone());
+            if body.is_empty() && target.method != Method::POST { request } else { request.body(body.clone()) }
+        };
+        let sent = self.within(self.connections.send(request)).await?;
+        sent.map_err(|error| Failure::of(&format!("reach {}", self.endpoint("")), error))
+    }
+
+    /// The same, for a request whose answer has to be read here if it is a success.
+    pub async fn ask(&self, target: &UpstreamRequest, body: Bytes) -> Result<reqwest::Response, Failure> {
+        let response = self.send(target, body).await?;
+        match body::encoding(response.headers()) {
+            Some(encoding) if response.status().is_success() => Err(Failure::upstream(format!(
+                "the upstream's response has the encoding {encoding}, which toolsplint cannot read. Have the server, or \
+                 the gateway before it, honour `Accept-Encoding: identity` or use gzip, deflate or zstd"
+            ))),
+            _ => Ok(response),
+        }
     }
 
     /// The next piece of a response.

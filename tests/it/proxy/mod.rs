@@ -2,6 +2,7 @@
 
 mod bystanders;
 mod client;
+mod connections;
 mod contracts;
 mod failures;
 mod faults;

@@ -16,7 +16,7 @@ use crate::doors::proxy::raw::{self, Members, Raw};
 use crate::doors::proxy::reply::{Reply, ReplyCall};
 use crate::doors::proxy::request::{HistoryEntry, ModelRequest};
 use crate::doors::proxy::tools::RequestTools;
-use crate::doors::proxy::{Proxy, aside, caught};
+use crate::doors::proxy::{Proxy, aside, body, caught};
 use crate::gate::{Decision, Gate};
 use crate::harness::{self, Harness};
 use crate::history::events::{self, Door, Event};
@@ -95,7 +95,13 @@ impl RequestContext {
             return Ok(None);
         }
         let Some(ModelRequest { members: request, entries }) = api.request(text) else {
-            return unseen("the request is not a JSON object");
+            let Some(encoding) = body::encoding(headers) else { return unseen("the request is not a JSON object") };
+            let why = format!(
+                "the request cannot be read under its encoding {encoding} (have the client send JSON plain, or with gzip, \
+                 deflate or zstd)"
+            );
+            proxy.warn(&why);
+            return unseen(&why);
         };
         if let Some(why) = why_unjudged(&request) {
             return unseen(why);
