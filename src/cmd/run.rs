@@ -21,12 +21,15 @@ use toolsplint_core::engine::wording;
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  toolsplint run codex\n  toolsplint run --upstream https://api.deepseek.com python agent.py"
+    after_help = "Examples:\n  toolsplint run codex\n  toolsplint run --upstream https://api.deepseek.com python agent.py\n  toolsplint run --env LLM_BASE_URL my-agent"
 )]
 pub struct Run {
     /// The model's base URL [default: the one that the harness is configured with]
     #[arg(long, value_name = "URL")]
     upstream: Option<String>,
+    /// The variable that holds the command's base URL. It is read, and then set to the proxy's address
+    #[arg(long, value_name = "NAME", value_parser = variable_name)]
+    env: Option<String>,
     /// Run the calls that arrive as text, as `leaked_calls = "recover"` does
     #[arg(long)]
     recover: bool,
@@ -44,17 +47,34 @@ impl Run {
         let harness = harness::ALL.iter().copied().find(|harness| stem == harness.about().program);
         let (home, folder) = (Home::locate()?, super::working_folder()?);
         let mut launch = Launch::new(Places::new(&folder)?, self.command);
-        let address = match (self.upstream, harness) {
-            (Some(address), _) => Some(address),
-            (None, Some(harness)) => harness.base_url(&launch)?,
-            (None, None) => None,
+        let address = match (self.upstream, &self.env, harness) {
+            (Some(address), ..) => Some(address),
+            (None, Some(name), _) => Some(variable(name).with_context(|| {
+                format!("{name} is not set\nhint: set it to the model's base URL, or give that as --upstream")
+            })?),
+            (None, None, Some(harness)) => harness.base_url(&launch)?,
+            (None, None, None) => None,
         };
         let name = wording::name(&program.to_string_lossy());
         let address = address.with_context(|| {
             format!("cannot tell which server {name} talks to\nhint: give its base URL, as in `toolsplint run --upstream URL {}`", name.trim_matches('`'))
         })?;
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).context("cannot listen on loopback")?;
-        point(&mut launch, harness, &format!("http://{}", listener.local_addr()?))?;
+        let url = format!("http://{}", listener.local_addr()?);
+        let mut command = Command::new(&program);
+        match (&self.env, harness) {
+            (Some(name), _) => {
+                command.env(name, &url);
+            }
+            (None, Some(harness)) => harness.point_at(&mut launch, &url)?,
+            (None, None) => {
+                for name in ["OPENAI_BASE_URL", "ANTHROPIC_BASE_URL"] {
+                    launch.set_variable(name, &url);
+                }
+            }
+        }
+        launch.set_variable(BEHIND_PROXY, harness.map_or("*", Harness::name));
+        bypass_users_proxy(&mut launch);
         if self.recover {
             launch.set_variable(RECOVER, "1");
         }
@@ -73,7 +93,7 @@ impl Run {
             tell: |line| log::info!("{line}"),
         };
         let (proxy, runtime) = Proxy::start(setup, listener)?;
-        let status = child::run(Command::new(&program).args(&launch.arguments).envs(launch.variables.iter().cloned()));
+        let status = child::run(command.args(&launch.arguments).envs(launch.variables.iter().cloned()));
         runtime.shutdown_background();
         drop(launch);
         match status {
@@ -94,17 +114,15 @@ impl Run {
     }
 }
 
-fn point(launch: &mut Launch, harness: Option<&dyn Harness>, url: &str) -> Result<()> {
-    match harness {
-        Some(harness) => harness.point_at(launch, url)?,
-        None => {
-            for name in ["OPENAI_BASE_URL", "ANTHROPIC_BASE_URL"] {
-                launch.set_variable(name, url);
-            }
-        }
+fn variable_name(text: &str) -> Result<String, &'static str> {
+    if text.is_empty() || !text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
+        return Err("give only the variable's name, as in `--env LLM_BASE_URL`");
     }
-    launch.set_variable(BEHIND_PROXY, harness.map_or("*", Harness::name));
-    // The user's own proxy could not reach ours.
+    Ok(text.to_owned())
+}
+
+/// The user's own proxy could not reach ours.
+fn bypass_users_proxy(launch: &mut Launch) {
     if ["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"]
         .iter()
         .any(|name| variable(name).or_else(|| variable(&name.to_lowercase())).is_some())
@@ -116,7 +134,6 @@ fn point(launch: &mut Launch, harness: Option<&dyn Harness>, url: &str) -> Resul
             launch.set_variable(name, &hosts);
         }
     }
-    Ok(())
 }
 
 /// A contract that names a tool as hooks know it does not match the model's name for it, which the proxy sees.

@@ -121,3 +121,17 @@ fn a_signal_that_was_ignored_stays_so() {
     let line = [BINARY, "run", "--upstream", &model.url, "sh", "-c", "kill -HUP $$ $PPID; echo survived"];
     assert_eq!(support::run(sandbox.command("nohup").args(line), "").ok().out, "survived\n");
 }
+
+#[test]
+fn any_command_is_pointed_through_the_variable_that_is_named() {
+    let (sandbox, model) = (Sandbox::new(), Model::deciding(|_| call("read", json!({"path": "a", "limit": null}))));
+    let script = r#"test -z "$OPENAI_BASE_URL" && curl -sS "$MY_URL/chat/completions" -d "$0""#;
+    let request = Api::Chat.request(false).to_string();
+    for (value, flags) in [(&*model.url, &[][..]), ("", &["--upstream", &model.url])] {
+        let mut command = sandbox.command(BINARY);
+        command.env("MY_URL", value).args(["run", "--env", "MY_URL"]).args(flags).args(["sh", "-c", script, &request]);
+        assert_eq!(support::run(&mut command, "").ok().err, "toolsplint: 1 of 1 call repaired, 0 invalid\n");
+    }
+    assert_has(sandbox.run(&["run", "--env", "MY_URL", "true"]).err, "MY_URL is not set");
+    assert_has(sandbox.run(&["run", "--env", "MY_URL=a", "true"]).err, "only the variable's name");
+}
