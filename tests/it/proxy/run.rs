@@ -2,7 +2,7 @@
 
 use std::io::{BufRead, BufReader};
 use std::os::unix::fs::PermissionsExt;
-use std::os::unix::process::ExitStatusExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, Stdio};
 
 use serde_json::json;
@@ -134,4 +134,33 @@ fn any_command_is_pointed_through_the_variable_that_is_named() {
     }
     assert_has(sandbox.run(&["run", "--env", "MY_URL", "true"]).err, "MY_URL is not set");
     assert_has(sandbox.run(&["run", "--env", "MY_URL=a", "true"]).err, "only the variable's name");
+}
+
+#[test]
+fn a_signal_or_a_resize_reaches_the_command_once_whether_it_is_sent_to_us_or_to_the_group() {
+    use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+
+    let (sandbox, model) = (Sandbox::new(), Model::scripted(vec![]));
+    let script = r#"for name in TERM INT HUP WINCH; do trap "echo $name" $name; done; trap exit USR2
+        echo ready; while :; do sleep 0.02; done"#;
+    let mut command = sandbox.command(BINARY);
+    command.args(["run", "--upstream", &model.url, "sh", "-c", script]).process_group(0);
+    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    let (pid, mut lines) = (Pid::from_child(&child), BufReader::new(child.stdout.take().unwrap()).lines());
+    let mut next = || lines.next().map(Result::unwrap).unwrap_or_default();
+    assert_eq!(next(), "ready");
+    let mut heard = Vec::new();
+    for signal in [Signal::TERM, Signal::INT, Signal::HUP] {
+        // We are stopped until the command has had its own, or a second one could merge with it.
+        kill_process(pid, Signal::STOP).and_then(|()| kill_process_group(pid, signal)).unwrap();
+        heard.push(next());
+        kill_process(pid, Signal::CONT).and_then(|()| kill_process(pid, Signal::WINCH)).unwrap();
+        heard.push(next());
+        kill_process(pid, signal).unwrap();
+        heard.push(next());
+    }
+    kill_process(pid, Signal::USR2).unwrap();
+    heard.push(next());
+    child.wait().unwrap();
+    assert_eq!(heard.join(" "), "TERM WINCH TERM INT WINCH INT HUP WINCH HUP ");
 }

@@ -1,30 +1,40 @@
 //! Runs a command as if we were not there: the terminal, the signals and the exit status are its own.
 
+#[cfg(unix)]
+mod witness;
+
 use std::io;
 use std::process::{Command, ExitCode, ExitStatus};
 
 #[cfg(unix)]
 pub fn run(command: &mut Command) -> io::Result<ExitStatus> {
-    use rustix::process::{Pid, Signal, kill_process};
-    use signal_hook::consts::{SIGALRM, SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
+    use rustix::process::{Pid, Signal, getpgid, getpgrp, kill_process};
+    use signal_hook::consts::{SIGALRM, SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGWINCH};
     use signal_hook::iterator::{SignalsInfo, exfiltrator::WithOrigin};
 
     // To catch a signal that `nohup` has ignored would be to undo that for the command too.
     let ignored = ignored_signals().unwrap_or(0);
-    let passed_on = [SIGALRM, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2];
-    let caught = passed_on.into_iter().filter(|signal| (ignored >> (signal - 1)) & 1 == 0).chain([SIGCHLD]);
-    let mut signals = SignalsInfo::<WithOrigin>::new(caught)?;
+    let mut passed_on = vec![SIGALRM, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGWINCH];
+    passed_on.retain(|signal| (ignored >> (signal - 1)) & 1 == 0);
+    let mut signals = SignalsInfo::<WithOrigin>::new(passed_on.iter().chain(&[SIGCHLD]))?;
+    let mut witness = witness::Witness::of(&passed_on);
     let mut child = command.spawn()?;
+    let pid = Pid::from_child(&child);
     for origin in &mut signals {
         if let Some(status) = child.try_wait()? {
             return Ok(status);
         }
-        // A key at the terminal has signalled the command already, and twice Ctrl-C would mean "quit".
-        let is_shared =
-            origin.signal == SIGCHLD || (matches!(origin.signal, SIGINT | SIGQUIT) && is_from_terminal(&origin));
-        if !is_shared && let Some(signal) = Signal::from_named_raw(origin.signal) {
-            kill_process(Pid::from_child(&child), signal)
-                .unwrap_or_else(|error| log::warn!("cannot pass a signal on: {error}"));
+        if origin.signal == SIGCHLD {
+            continue;
+        }
+        // The command has had what was sent to our whole group, and twice Ctrl-C would mean "quit".
+        let is_for_group = witness.has_had(origin.signal)
+            || (matches!(origin.signal, SIGINT | SIGQUIT | SIGWINCH) && is_from_terminal(&origin));
+        if is_for_group && getpgid(Some(pid)) == Ok(getpgrp()) {
+            continue;
+        }
+        if let Some(signal) = Signal::from_named_raw(origin.signal) {
+            kill_process(pid, signal).unwrap_or_else(|error| log::warn!("cannot pass a signal on: {error}"));
         }
     }
     child.wait()
