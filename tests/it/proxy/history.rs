@@ -105,3 +105,19 @@ fn a_conversation_is_known_by_its_opening_however_that_is_spelled() {
     assert!(!is_noted_after(r#"{"role":"user","content":[{"type":"text","text":"stop"}]}"#));
     assert!(!is_noted_after(r#"{"role":"user","content":"go"},{"role":"user","content":"half \ud83d"}"#));
 }
+
+#[test]
+fn one_history_settles_each_of_its_side_effects_with_its_own_result() {
+    let (api, sends) = (Api::Chat, ["a", "b", "c"].map(|to| call("send", json!({"to": to}))));
+    let mut proxy = Proxy::scripted("tools.send.side_effect = true", vec![sends.concat()]);
+    let mut request = api.request(false);
+    let calls = proxy.ask(api, &request).raw_calls;
+    api.answer(&mut request, &calls[0], "Sent.");
+    api.answer(&mut request, &calls[2], "Error: no such mailbox");
+    proxy.restart();
+    proxy.ask(api, &request);
+    let journal = crate::support::lines(&proxy.sandbox.read("ours/journal.jsonl"));
+    let state_of =
+        |started: &serde_json::Value| &journal.iter().rfind(|line| line["id"] == started["id"]).unwrap()["state"];
+    assert_eq!(Vec::from_iter(journal[..3].iter().map(state_of)), ["succeeded", "started", "failed"]);
+}

@@ -57,20 +57,16 @@ impl RequestContext {
         }
         for ended in results {
             let call = &self.earlier[ended.position];
-            let is_awaited = last_twins.get(&(&call.name, &call.arguments)) == Some(&ended.position)
-                && entries
-                    .entry(&call.name)
-                    .or_insert_with(|| self.registry.entry(&call.name, None))
-                    .contract
-                    .side_effect;
-            if !(ended.is_latest || is_awaited) || !self.is_first_result(ended.position) {
+            let entry = || self.registry.entry(&call.name, None);
+            let is_journaled = has_contracts && entries.entry(&call.name).or_insert_with(entry).contract.side_effect;
+            if !(ended.is_latest || is_journaled) || !self.is_first_result(ended.position) {
                 continue;
             }
             if ended.is_latest {
                 gate.record_result(&call.name, if ended.is_error() { CallStage::Ran } else { CallStage::Result });
                 fresh.push(ended);
             }
-            if is_awaited {
+            if is_journaled && last_twins[&(&call.name, &call.arguments)] == ended.position {
                 let as_text = |_| object! { FREE_FORM_FIELD: &call.arguments };
                 settled.push((&call.name, syntax::strict(&call.arguments).unwrap_or_else(as_text), ended.state()));
             }
