@@ -1,7 +1,10 @@
 //! What the benchmarks share. Subjects take turns, so that whatever else the machine does slows them all alike.
 #![allow(dead_code, reason = "each benchmark uses its own part")]
 
+use std::collections::HashMap;
 use std::fs::File;
+use std::io::Write;
+use std::net::TcpStream;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
@@ -22,6 +25,24 @@ pub fn median_ms(times: &[Duration]) -> f64 {
     let mut sorted = times.to_vec();
     sorted.sort();
     sorted[sorted.len() / 2].as_secs_f64() * 1000.0
+}
+
+/// How long each thread of a process has run.
+pub fn cpu_times(process: u32) -> HashMap<PathBuf, Duration> {
+    let threads = std::fs::read_dir(format!("/proc/{process}/task")).expect("Linux is needed").flatten();
+    let time = |thread: PathBuf| {
+        let figures = std::fs::read_to_string(thread.join("schedstat")).ok()?;
+        Some((thread, Duration::from_nanos(figures.split(' ').next()?.parse().ok()?)))
+    };
+    threads.filter_map(|thread| time(thread.path())).collect()
+}
+
+/// The response of the proxy at `address` to a request for a Chat completion, from its head on.
+pub fn chat(address: &str, body: &str) -> TcpStream {
+    let head = "POST /chat/completions HTTP/1.1\r\nhost: localhost\r\nconnection: close";
+    let mut stream = TcpStream::connect(address).unwrap();
+    stream.write_all(format!("{head}\r\ncontent-length: {}\r\n\r\n{body}", body.len()).as_bytes()).unwrap();
+    stream
 }
 
 /// A process, and what it is given on stdin.
@@ -51,6 +72,24 @@ impl Subject {
         let start = Instant::now();
         assert!(self.command.status().unwrap().success());
         self.times.push(start.elapsed());
+    }
+
+    /// Of one run, of a program with one thread.
+    #[cfg(unix)]
+    pub fn cpu_time(&mut self) -> Duration {
+        use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
+
+        let mut child = self.command.stdin(File::open(&self.payload).unwrap()).stdout(Stdio::null()).spawn().unwrap();
+        // Its figures can be read until it is reaped.
+        waitid(WaitId::Pid(Pid::from_child(&child)), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT).unwrap();
+        let time = cpu_times(child.id()).into_values().sum();
+        assert!(child.wait().unwrap().success());
+        time
+    }
+
+    #[cfg(not(unix))]
+    pub fn cpu_time(&mut self) -> Duration {
+        panic!("Linux is needed")
     }
 
     pub fn peak_mb(&mut self) -> f64 {

@@ -1,0 +1,110 @@
+//! Through the hook, a process for each call.
+
+use serde_json::{Value, json};
+
+use crate::common::Subject;
+use crate::support::{BINARY, Sandbox, before};
+use crate::{HOSTILE, REPEATS, row};
+
+/// It follows the repeats, so that a hook that has read nothing cannot look fast.
+const LAST_CALL: &str = "\n<tool_call>{\"name\": \"bash\", \"arguments\": {}}</tool_call>";
+
+pub fn arguments() {
+    let sandbox = Sandbox::new();
+    let branch = |kind: &str| json!({"type": "object", "required": ["kind"], "properties": {"kind": {"const": kind}, "n": {"type": "integer"}, "next": {"$ref": "#/$defs/node"}}});
+    let item = json!({"type": "object", "properties": {"n": {"type": "integer"}}});
+    let properties = json!({"path": {"type": "string"}, "content": {"type": "string"}, "limit": {"type": "integer"},
+        "items": {"type": "array", "items": item}, "map": {"type": "object", "additionalProperties": {"type": "integer"}}, "tree": {"$ref": "#/$defs/node"}});
+    let schema =
+        json!({"type": "object", "properties": properties, "$defs": {"node": {"anyOf": [branch("a"), branch("b")]}}});
+    sandbox.write("project/tools.json", json!([{"name": "mcp__a__b", "inputSchema": schema}]).to_string());
+    sandbox.run(&["learn", "--from", "tools.json"]).ok();
+
+    type Input = fn(usize) -> Value;
+    let inputs: [(&str, usize, Input); 5] = [
+        ("a long file", 2_000_000, |size| json!({"content": "a line\n".repeat(size / 7), "limit": "1"})),
+        ("many keys", 5_000, |size| json!({"map": Value::from_iter((0..size).map(|key| (format!("key{key}"), "1")))})),
+        ("many faulty items", 5_000, |size| json!({"items": vec![json!({"n": "1"}); size]})),
+        (
+            "nested unions",
+            12,
+            |size| json!({"tree": (0..size).fold(json!({"kind": "b", "n": "1"}), |next, _| json!({"kind": "b", "next": next}))}),
+        ),
+        ("a path of brackets", 100_000, |size| json!({"path": "[a](".repeat(size / 4), "limit": "1"})),
+    ];
+    for (name, size, input) in inputs {
+        let sizes = [size, 10 * size];
+        let pair = sizes.map(|size| {
+            let payload = before("mcp__a__b", input(size)).to_string();
+            Subject::new(&size.to_string(), &sandbox, &[BINARY, "hook"], &payload, "updatedInput")
+        });
+        compare(name, sizes, pair);
+    }
+}
+
+pub fn hostile_texts() {
+    for piece in HOSTILE {
+        stop_hook(piece);
+    }
+}
+
+fn stop_hook(piece: &str) {
+    // Nothing is counted in this mode, so every run does the same work.
+    let sandbox = Sandbox::with_config("mode = 'observe'");
+    let pair = REPEATS.map(|repeats| {
+        let payload = json!({"hook_event_name": "Stop", "last_assistant_message": piece.repeat(repeats) + LAST_CALL});
+        Subject::new(&repeats.to_string(), &sandbox, &[BINARY, "hook", "opencode"], &payload.to_string(), "")
+    });
+    assert_eq!(sandbox.events().len(), pair.len(), "the hook has not noticed the call after {piece:?}");
+    compare(&format!("Stop: {}", piece.trim_end()), REPEATS, pair);
+}
+
+/// Here the schema grows with the call.
+pub fn large_schemas() {
+    with_schema("misnamed keys", 100, |size| {
+        let properties =
+            Value::from_iter((0..size).map(|key| (format!("field_{key}_name"), json!({"type": "integer"}))));
+        (properties, Value::from_iter((0..size).map(|key| (format!("field{key}Name"), key))))
+    });
+    with_schema("miscased items of a large enum", 300, |size| {
+        let named = |start: &str| Value::from_iter((0..size).map(|item| format!("{start}_{item}")));
+        (json!({"items": {"type": "array", "items": {"enum": named("value")}}}), json!({"items": named("VALUE")}))
+    });
+}
+
+/// `case` gives the tool's properties and the call's arguments.
+fn with_schema(name: &str, size: usize, case: fn(usize) -> (Value, Value)) {
+    let (sandbox, sizes) = (Sandbox::new(), [size, 10 * size]);
+    let pair = sizes.map(|size| {
+        let ((properties, input), tool) = (case(size), format!("mcp__s{size}__b"));
+        let schema = json!({"type": "object", "properties": properties, "additionalProperties": false});
+        sandbox.write("project/tools.json", json!([{"name": tool, "inputSchema": schema}]).to_string());
+        sandbox.run(&["learn", "--from", "tools.json"]).ok();
+        Subject::new(&size.to_string(), &sandbox, &[BINARY, "hook"], &before(&tool, input).to_string(), "updatedInput")
+    });
+    compare(name, sizes, pair);
+}
+
+pub fn missed_edits() {
+    // The larger file has 4,000,000 bytes.
+    missed_edit("a missed edit in 4 MB, by lines", |number| format!("    let value_{number:06} = scale(width, 17);\n"));
+    missed_edit("a missed edit in identical lines", |_| "    total += 1;\n".to_owned());
+}
+
+fn missed_edit(name: &str, line: fn(usize) -> String) {
+    let (sandbox, sizes) = (Sandbox::with_config("tools.Edit.on_invalid = 'deny'"), [10_000, 100_000]);
+    let pair = sizes.map(|size| {
+        let file = format!("project/{size}.rs");
+        sandbox.write(&file, String::from_iter((0..size).map(line)));
+        let old = String::from_iter((size - 9..size - 4).map(line)) + "    misremembered();";
+        let edit = json!({"file_path": sandbox.path(&file), "old_string": old, "new_string": "    done();"});
+        Subject::new(&size.to_string(), &sandbox, &[BINARY, "hook"], &before("Edit", edit).to_string(), "deny")
+    });
+    compare(name, sizes, pair);
+}
+
+fn compare(name: &str, sizes: [usize; 2], mut pair: [Subject; 2]) {
+    let times = row(name, sizes, |input| pair[input].cpu_time());
+    let [memory, more_memory] = pair.each_mut().map(Subject::peak_mb);
+    println!("{times}; {more_memory:>5.1} MB, {:>4.1}×", more_memory / memory);
+}
