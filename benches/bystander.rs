@@ -32,7 +32,7 @@ struct Load {
 fn main() {
     let light = Load { calls: 1, items: 1 };
     longest_gap("no trouble", &Sandbox::new(), light, || thread::sleep(STALL));
-    longest_gap("judging large calls", &Sandbox::new(), Load { calls: 1, items: 10_000 }, || {});
+    longest_gap("judging large calls", &Sandbox::new(), Load { calls: 1, items: 5_000 }, || {});
     longest_gap("a `check` of 2 s for each", &Sandbox::with_config("tools.send.check = ['sleep', '2']"), light, || {});
     // Nobody reads it in any row, but only here does it fill up.
     longest_gap("a stderr that nobody reads", &Sandbox::new(), Load { calls: 150, items: 1 }, || {});

@@ -54,6 +54,7 @@ const MOST_BYTES: usize = 64 << 20;
 
 /// How many pieces of work can be [`aside`] at once before the streams have to wait for one.
 const MOST_ASIDE: usize = 512;
+const FEW_BYTES: usize = 4 << 10;
 
 pub struct Setup {
     pub home: Home,
@@ -166,6 +167,11 @@ fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 /// serving move to another meanwhile. A stream that only waits for its upstream has no thread.
 fn aside<T>(work: impl FnOnce() -> T) -> T {
     tokio::task::block_in_place(work)
+}
+
+/// The same for work on `size` bytes. A few are read sooner than the other streams could be moved.
+fn aside_if_large<T>(size: usize, work: impl FnOnce() -> T) -> T {
+    if size > FEW_BYTES { aside(work) } else { work() }
 }
 
 /// `None` if `work` panics, so that the original can go through.

@@ -121,18 +121,16 @@ impl Stream<'_> {
         if let Some(response) = self.unopened.take() {
             match self.wait(self.exchange.upstream().open(response, true)).await? {
                 Ok(Opened::Stream { start, rest }) => self.follow(&start, Some(rest)),
-                Ok(Opened::Whole(body)) => match whole::parse(self.exchange.context.api, &body) {
+                Ok(Opened::Whole(body)) => super::aside(|| match whole::parse(self.exchange.context.api, &body) {
                     Some((whole, _)) => self.follow_whole(&whole),
                     None => self.follow(&body, None),
-                },
+                }),
                 Err(failure) => return Ok(End::Broken(failure)),
             }
         }
         loop {
-            while let Some(frame) = self.splitter.pop() {
-                if let Some(end) = self.take(frame) {
-                    return Ok(end);
-                }
+            if let Some(end) = super::aside_if_large(self.splitter.waiting(), || self.take_frames()) {
+                return Ok(end);
             }
             if self.relay.size() + self.splitter.waiting() > MOST_BYTES {
                 return Ok(End::Unjudged("the response is over 64 MB"));
@@ -147,9 +145,18 @@ impl Stream<'_> {
         }
     }
 
+    fn take_frames(&mut self) -> Option<End> {
+        while let Some(frame) = self.splitter.pop() {
+            if let Some(end) = self.take(frame) {
+                return Some(end);
+            }
+        }
+        None
+    }
+
     fn take(&mut self, frame: Vec<u8>) -> Option<End> {
         let (context, relay) = (&self.exchange.context, &mut self.relay);
-        match context.shielded_if_large(frame.len(), || relay.push(context, frame)) {
+        match super::caught(|| relay.push(context, frame)) {
             None => Some(End::Unjudged("toolsplint has a bug")),
             Some(_) if relay.response.reply.is_garbled => Some(End::Unjudged(UNREADABLE)),
             Some(EventKind::Error) => Some(End::Reported(relay.response.error_class)),

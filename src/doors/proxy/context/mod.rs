@@ -25,7 +25,6 @@ use crate::store::conversation::Conversation;
 use crate::store::fingerprint;
 use toolsplint_core::engine::Json;
 
-const SMALL_FRAME: usize = 32 << 10;
 const SESSION_HEADERS: [&str; 4] = ["session_id", "session-id", "x-session-id", "x-session-affinity"];
 const SAMPLING: [&str; 9] = [
     "temperature",
@@ -190,11 +189,6 @@ impl RequestContext {
     /// Runs `work` without holding up other streams, and gives `None` if it panics.
     pub fn shielded<T>(&self, work: impl FnOnce() -> T) -> Option<T> {
         aside(|| caught(work))
-    }
-
-    /// The same for work on `size` bytes. A small frame is read sooner than the other streams could be moved.
-    pub fn shielded_if_large<T>(&self, size: usize, work: impl FnOnce() -> T) -> Option<T> {
-        if size > SMALL_FRAME { self.shielded(work) } else { caught(work) }
     }
 
     /// Whether anything may be changed or stopped, and not only recorded.
