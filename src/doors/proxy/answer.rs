@@ -14,7 +14,7 @@ use super::context::RequestContext;
 use super::exchange::{Exchange, is_stream};
 use super::failure::Failure;
 use super::upstream::{self, Opened, UpstreamRequest};
-use super::{Proxy, aside, caught, whole};
+use super::{Proxy, caught, step_aside, whole};
 
 pub async fn answer(
     proxy: &Arc<Proxy>,
@@ -22,7 +22,7 @@ pub async fn answer(
     mut target: UpstreamRequest,
     sent: Bytes,
 ) -> Result<Response<Body>, Failure> {
-    let context = aside(|| read_request(proxy, api, &target.headers, &sent))?;
+    let context = read_request(proxy, api, &target.headers, &sent)?;
     let Some(context) = context else { return Ok(proxy.upstream.passed_on(proxy.upstream.send(&target, sent).await?)) };
     target.headers.remove(hyper::header::CONTENT_ENCODING);
     let mut exchange = Exchange { context, target };
@@ -48,6 +48,7 @@ pub async fn answer(
     match opened.inspect_err(|failure| exchange.record_error("temporary", Some(failure)))? {
         Opened::Stream { start, rest } => Ok(head.map(|()| relayed(exchange, start, rest))),
         Opened::Whole(first) => {
+            step_aside().await;
             let last = whole::run(&exchange, first).await?;
             exchange.context.was_delivered();
             Ok(head.map(|()| body::whole(last)))
@@ -75,6 +76,7 @@ fn read_request(
 /// The client's stream, for a response of which `start` has been read.
 fn relayed(exchange: Exchange, start: Vec<u8>, response: reqwest::Response) -> Body {
     let (client, mut queue) = mpsc::channel(4);
-    tokio::spawn(super::stream::run(exchange, start, response, client));
+    let pool = exchange.context.proxy.pool.clone();
+    tokio::spawn(pool.run(Box::pin(super::stream::run(exchange, start, response, client))));
     body::streamed(stream::poll_fn(move |context| queue.poll_recv(context).map(|next| next.map(Ok))))
 }

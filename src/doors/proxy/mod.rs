@@ -15,6 +15,7 @@ mod failure;
 mod history;
 mod json;
 mod notes;
+mod pool;
 mod raw;
 mod relay;
 pub mod reply;
@@ -48,13 +49,10 @@ use crate::registry::Registry;
 use crate::registry::config::LeakedCalls;
 use crate::store::Home;
 use notes::Notes;
+use pool::{Pool, aside, step_aside};
 
 /// The largest request, and the most of a response that is kept in memory.
 const MOST_BYTES: usize = 64 << 20;
-
-/// How many pieces of work can be [`aside`] at once before the streams have to wait for one.
-const MOST_ASIDE: usize = 512;
-const FEW_BYTES: usize = 4 << 10;
 
 pub struct Setup {
     pub home: Home,
@@ -82,6 +80,7 @@ pub struct Proxy {
     notes: Mutex<Notes>,
     tally: Mutex<Tally>,
     has_served: AtomicBool,
+    pool: Pool,
 }
 
 impl Proxy {
@@ -102,11 +101,12 @@ impl Proxy {
             notes,
             tally,
             has_served,
+            pool: Pool::default(),
         });
         let mut builder = Builder::new_multi_thread();
         let runtime = builder
             .worker_threads(2)
-            .max_blocking_threads(MOST_ASIDE)
+            .max_blocking_threads(pool::MOST_THREADS)
             .enable_all()
             .build()
             .context("cannot start the runtime")?;
@@ -161,17 +161,6 @@ impl Proxy {
 /// A fault in one request must not lock out the others.
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// Runs work that may take long or wait: for the disk, a lock or a `check` program. The streams that this thread was
-/// serving move to another meanwhile. A stream that only waits for its upstream has no thread.
-fn aside<T>(work: impl FnOnce() -> T) -> T {
-    tokio::task::block_in_place(work)
-}
-
-/// The same for work on `size` bytes. A few are read sooner than the other streams could be moved.
-fn aside_if_large<T>(size: usize, work: impl FnOnce() -> T) -> T {
-    if size > FEW_BYTES { aside(work) } else { work() }
 }
 
 /// `None` if `work` panics, so that the original can go through.

@@ -17,7 +17,7 @@ use super::answer::answer;
 use super::api::{self, Api};
 use super::body::{self, Body};
 use super::failure::Failure;
-use super::{Proxy, aside, route};
+use super::{Proxy, route, step_aside};
 use crate::transport::http::is_loopback;
 
 const METRICS: &str = "/_toolsplint/metrics";
@@ -35,7 +35,7 @@ pub async fn serve(proxy: Arc<Proxy>, listener: TcpListener) -> Infallible {
         };
         connection.set_nodelay(true).unwrap_or_else(|error| log::debug!("{error}"));
         let proxy = proxy.clone();
-        let service = service_fn(move |request| respond(proxy.clone(), request));
+        let service = service_fn(move |request| proxy.pool.clone().run(Box::pin(respond(proxy.clone(), request))));
         tokio::spawn(http1::Builder::new().serve_connection(TokioIo::new(connection), service));
     }
 }
@@ -67,11 +67,12 @@ async fn route(proxy: &Arc<Proxy>, request: Request<Incoming>) -> Result<Respons
     let is_post = head.method == Method::POST;
     let target = proxy.upstream.target(head.method, &head.uri, &head.headers)?;
     let body = body::read(incoming).await?;
+    step_aside().await;
     proxy.has_served.store(true, std::sync::atomic::Ordering::Relaxed);
     if is_post && let Some(api) = route::api_at(target.path()) {
         return answer(proxy, api, target, body).await;
     }
-    aside(|| route::check_unknown(proxy, &target, &body))?;
+    route::check_unknown(proxy, &target, &body)?;
     Ok(proxy.upstream.passed_on(proxy.upstream.send(&target, body).await?))
 }
 

@@ -14,11 +14,13 @@ use super::failure::Failure;
 use super::relay::Relay;
 use super::retry::{Retry, Tries, spend};
 use super::upstream::Opened;
-use super::{MOST_BYTES, whole};
+use super::{MOST_BYTES, step_aside, whole};
 use crate::transport::sse::{self, Data, Splitter};
 use toolsplint_core::engine::Json;
 
 const KEEP_ALIVE: Duration = Duration::from_secs(5);
+/// So many are read sooner than the stream could step aside.
+const FEW_BYTES: usize = 4 << 10;
 
 /// The client has hung up. Returning drops the upstream's response, which cancels it.
 struct HungUp;
@@ -84,6 +86,7 @@ impl Stream<'_> {
         loop {
             let mut end = self.read().await?;
             id = id.or_else(|| self.relay.response.reply.head.word("id").map(str::to_owned));
+            step_aside().await;
             if matches!(end, End::Whole) {
                 match self.conclude(&mut body, id.as_deref()).await? {
                     Conclusion::AskedAgain => continue,
@@ -129,8 +132,13 @@ impl Stream<'_> {
             }
         }
         loop {
-            if let Some(end) = super::aside_if_large(self.splitter.waiting(), || self.take_frames()) {
-                return Ok(end);
+            if self.splitter.waiting() > FEW_BYTES {
+                step_aside().await;
+            }
+            while let Some(frame) = self.splitter.pop() {
+                if let Some(end) = self.take(frame) {
+                    return Ok(end);
+                }
             }
             if self.relay.size() + self.splitter.waiting() > MOST_BYTES {
                 return Ok(End::Unjudged("the response is over 64 MB"));
@@ -143,15 +151,6 @@ impl Stream<'_> {
             }
             self.upstream = Some(response);
         }
-    }
-
-    fn take_frames(&mut self) -> Option<End> {
-        while let Some(frame) = self.splitter.pop() {
-            if let Some(end) = self.take(frame) {
-                return Some(end);
-            }
-        }
-        None
     }
 
     fn take(&mut self, frame: Vec<u8>) -> Option<End> {

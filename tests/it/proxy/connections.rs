@@ -84,7 +84,6 @@ mod over_tls {
     use hyper_util::rt::{TokioExecutor, TokioIo};
     use rcgen::{BasicConstraints, CertificateParams, IsCa, KeyPair};
     use rustls::ServerConfig;
-    use rustls::crypto::ring::default_provider;
     use tokio::runtime::Runtime;
 
     use super::*;
@@ -103,7 +102,9 @@ mod over_tls {
                 (KeyPair::generate().unwrap(), CertificateParams::new(["127.0.0.1".into()]).unwrap());
             about.is_ca = is_ca;
             let certificate = about.self_signed(&key).unwrap();
-            let mut config = ServerConfig::builder_with_provider(Arc::new(default_provider()))
+            #[allow(deprecated, reason = "it is the provider that the program itself has")]
+            let provider = Arc::new(rustls::crypto::ring::default_provider());
+            let mut config = ServerConfig::builder_with_provider(provider)
                 .with_safe_default_protocol_versions()
                 .unwrap()
                 .with_no_client_auth()
