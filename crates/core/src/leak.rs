@@ -21,6 +21,7 @@ pub use detector::Detector;
 use read::End;
 
 use crate::change::Change;
+use crate::edit::FilesAhead;
 use crate::json::Json;
 use crate::outcome::{Cause, Outcome, Refusal, Repaired, note, your_call};
 use crate::pipeline::{find_tool, repair_call};
@@ -50,11 +51,19 @@ pub fn find(text: &str, tools: &dyn Toolbox, options: Options<'_>) -> Option<(Le
         End::Complete | End::Followed => {}
     }
     let (mut seen, mut calls) = (std::collections::HashSet::new(), Vec::new());
+    let mut ahead = FilesAhead::of(options.files);
     for call in &found.run.calls {
-        match judge(call, tools, options) {
-            // The same call repeated is one call.
-            Ok(call) if seen.insert(format!("{}{}", call.name, call.input)) => calls.push(call),
-            Ok(_) => {}
+        let mut judged = judge(call, tools, options);
+        // The same call repeated is one call.
+        if judged.as_ref().is_ok_and(|call| !seen.insert(format!("{}{}", call.name, call.input))) {
+            continue;
+        }
+        if let Some(Repaired { name, input, .. }) = calls.last() {
+            ahead.after(&tools.get(name).unwrap_or_else(|| Cow::Owned(Tool::named(name))), Some(input));
+            judged = judge(call, tools, Options { files: &ahead, ..options });
+        }
+        match judged {
+            Ok(call) => calls.push(call),
             Err(refusal) => return Some((Leak::Refused(refusal), found.start)),
         }
     }
