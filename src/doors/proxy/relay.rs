@@ -9,7 +9,7 @@ use super::reply::{Reply, ReplyEdit};
 use super::response_reader::{ResponseReader, shorten_by};
 use crate::gate::Occasion;
 use crate::transport::sse::{self, Data};
-use toolsplint_core::engine::{Json, Outcome};
+use toolsplint_core::engine::{Job, Json, Outcome};
 
 struct Frame {
     bytes: Vec<u8>,
@@ -93,6 +93,10 @@ impl Relay {
             return false;
         }
         let name = context.flat(call);
+        // What an edit needs depends on what the calls before it do to its file.
+        if slot > 0 && context.offered().entry(&name).tool.role().is_some_and(|role| role.job == Job::Edit) {
+            return false;
+        }
         let outcome = context.gate().judge(context.offered()).call(&context.tools.sent(call, &name), Occasion::First);
         matches!(outcome, Outcome::Valid(_))
     }

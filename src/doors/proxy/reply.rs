@@ -5,7 +5,7 @@ use indexmap::IndexSet;
 use crate::harness::transcript::Usage;
 use crate::store::random_id;
 use toolsplint_core::engine::syntax::{self, Unreadable};
-use toolsplint_core::engine::{Json, Kind, names};
+use toolsplint_core::engine::{Files, FilesAhead, Json, Kind, Tool, names};
 
 /// The only length of id that every provider takes back.
 const ID_LENGTH: usize = 9;
@@ -102,6 +102,15 @@ pub struct ReplyCall {
 impl Reply {
     pub fn is_cut(&self) -> bool {
         self.looks_cut || self.stop == Some(Stop::Cut)
+    }
+
+    /// The files as its first call will find them. A call that we cannot judge may come before, and change any.
+    pub fn files_ahead<'a>(&self, now: &'a dyn Files) -> FilesAhead<'a> {
+        let mut ahead = FilesAhead::of(now);
+        if self.has_server_call || !self.foreign_calls.is_empty() {
+            ahead.after(&Tool::named("unknown"), None);
+        }
+        ahead
     }
 
     pub fn count_tokens(&mut self, usage: &Json) {

@@ -3,6 +3,7 @@
 use super::api::{Api, EventKind, EventReader};
 use super::context::RequestContext;
 use super::reply::Reply;
+use crate::gate::Gate;
 use crate::transport::sse::Data;
 use toolsplint_core::engine::Json;
 use toolsplint_core::engine::leak::{Detector, Leak};
@@ -63,7 +64,9 @@ impl ResponseReader {
         let mut limits = context.about.sampling.iter().filter(|(key, _)| key.starts_with("max_"));
         self.reply.looks_cut |= self.reply.output_tokens.is_some_and(|used| limits.any(|(_, limit)| *limit == used));
         self.detector.take()?;
-        let (leak, start) = context.gate().judge(context.offered()).locate(&self.reply.text)?;
+        let files = self.reply.files_ahead(context.gate().files);
+        let (leak, start) =
+            Gate { files: &files, ..context.gate() }.judge(context.offered()).locate(&self.reply.text)?;
         Some((leak, self.reply.text.len() - start.max(self.released)))
     }
 }

@@ -62,15 +62,19 @@ impl Api {
         if self == Self::Responses { "input" } else { "messages" }
     }
 
+    pub fn tool(self, name: &str, schema: Value) -> Value {
+        match self {
+            Self::Chat => json!({"type": "function", "function": {"name": name, "parameters": schema}}),
+            Self::Messages => json!({"name": name, "input_schema": schema}),
+            Self::Responses => json!({"type": "function", "name": name, "parameters": schema}),
+        }
+    }
+
     pub fn request(self, is_streamed: bool) -> Value {
         let string = json!({"type": "string"});
         let read = json!({"type": "object", "required": ["path"], "properties": {"path": string, "limit": {"type": "integer"}}});
         let send = json!({"type": "object", "required": ["to"], "properties": {"to": string, "key": string}});
-        let tools = [("read", read), ("send", send)].map(|(name, schema)| match self {
-            Self::Chat => json!({"type": "function", "function": {"name": name, "parameters": schema}}),
-            Self::Messages => json!({"name": name, "input_schema": schema}),
-            Self::Responses => json!({"type": "function", "name": name, "parameters": schema}),
-        });
+        let tools = [self.tool("read", read), self.tool("send", send)];
         json!({"model": "m", "stream": is_streamed, "tools": tools, self.history_key(): [{"role": "user", "content": "go"}]})
     }
 

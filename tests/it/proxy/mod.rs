@@ -10,6 +10,7 @@ mod history;
 mod leaks;
 mod repairs;
 mod run;
+mod siblings;
 mod wire;
 
 use std::io::{BufReader, Write};

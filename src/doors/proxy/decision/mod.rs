@@ -7,11 +7,11 @@ use crate::doors::proxy::context::{Choice, RequestContext};
 use crate::doors::proxy::json::object;
 use crate::doors::proxy::reply::{Reply, ReplyCall, Stop};
 use crate::doors::proxy::retry::{Retry, Tries, spend};
-use crate::gate::{Action, Decision, SentCall, TextDecision};
+use crate::gate::{Action, Decision, Gate, SentCall, TextDecision};
 use crate::history::events::WayOut;
 use toolsplint_core::engine::leak::Leak;
 use toolsplint_core::engine::syntax::Unreadable;
-use toolsplint_core::engine::{Cause, Outcome, Refusal, note};
+use toolsplint_core::engine::{Cause, Files, Json, Outcome, Refusal, note};
 
 const MOST_REFUSALS: u8 = 2;
 
@@ -30,6 +30,24 @@ impl Judged {
 
     fn denial(&self) -> Option<&String> {
         if let Action::Deny(note) = &self.decision.action { Some(note) } else { None }
+    }
+
+    /// The arguments that it will run with, if they are known.
+    fn input(&self) -> Option<&Json> {
+        match (&self.decision.action, &self.decision.outcome) {
+            (Action::Rewrite { input, .. }, _) | (_, Outcome::Valid(input)) => Some(input),
+            _ => None,
+        }
+    }
+
+    /// What the model is told of it, when the response's calls are withheld.
+    fn result(&self) -> String {
+        match (&self.decision.action, &self.decision.outcome) {
+            (Action::Deny(note), _) | (Action::Note(note), Outcome::Invalid(_)) => note.clone(),
+            _ => note(
+                "this call was not run, because another that came with it was refused. Send it again if you still need it.",
+            ),
+        }
     }
 }
 
@@ -54,7 +72,8 @@ pub struct ResponseDecision<'a> {
 impl<'a> ResponseDecision<'a> {
     /// `leak` is what the text ends with, and the length of its markup.
     pub fn of(context: &'a RequestContext, reply: &'a Reply, leak: Option<(Leak, usize)>) -> Self {
-        let gate = context.gate();
+        let mut files = reply.files_ahead(context.gate().files);
+        let gate = Gate { files: &files, ..context.gate() };
         let is_finished = !reply.is_cut() && reply.foreign_calls.is_empty();
         let sent: Vec<_> = reply.calls.iter().enumerate().filter(|(_, call)| !call.is_echo).collect();
         let in_reasoning = || {
@@ -98,7 +117,10 @@ impl<'a> ResponseDecision<'a> {
             }
         } else {
             for (slot, call) in &sent {
-                response.add(*slot, (*call).clone(), response.outcome(*slot, call));
+                if let Some(earlier) = response.calls.last() {
+                    files.after(&earlier.decision.entry.tool, earlier.input());
+                }
+                response.add(*slot, (*call).clone(), response.outcome(*slot, call, &files));
             }
         }
         if is_finished && response.calls.is_empty() {
@@ -107,9 +129,9 @@ impl<'a> ResponseDecision<'a> {
         response
     }
 
-    fn outcome(&self, slot: usize, call: &ReplyCall) -> Outcome {
+    fn outcome(&self, slot: usize, call: &ReplyCall, files: &dyn Files) -> Outcome {
         let (context, name) = (self.context, self.context.flat(call));
-        let outcome = context.gate().outcome(context.offered(), &context.tools.sent(call, &name));
+        let outcome = Gate { files, ..context.gate() }.outcome(context.offered(), &context.tools.sent(call, &name));
         let (is_cut, is_last) = (self.reply.is_cut(), slot + 1 == self.reply.calls.len());
         let is_cut_off = match &outcome {
             _ if is_last && call.arguments.trim().is_empty() && self.reply.stop == Some(Stop::Other) => true,
@@ -194,13 +216,7 @@ impl<'a> ResponseDecision<'a> {
     }
 
     fn asking(&self, user_message: Option<String>, model: Option<String>) -> Retry {
-        let result = |judged: &'_ Judged| match &judged.decision.action {
-            Action::Deny(note) | Action::Note(note) => note.clone(),
-            _ => note(
-                "this call was not run, because another that came with it was refused. Send it again if you still need it.",
-            ),
-        };
-        let results: Vec<_> = self.calls.iter().map(|judged| (&judged.call, result(judged))).collect();
+        let results: Vec<_> = self.calls.iter().map(|judged| (&judged.call, judged.result())).collect();
         let mut items = self.context.api.turn(self.reply, if user_message.is_some() { &[] } else { &results });
         items.extend(user_message.map(|note| object! { "role": "user", "content": note }));
         Retry { items, members: Vec::from_iter(model.map(|model| ("model", model.into()))) }
