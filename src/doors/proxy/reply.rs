@@ -1,14 +1,19 @@
 //! What a model has answered, in whichever API it came.
 
+mod nesting;
+
 use indexmap::IndexSet;
 
 use crate::harness::transcript::Usage;
 use crate::store::random_id;
+use nesting::Nesting;
 use toolsplint_core::engine::syntax::{self, Unreadable};
 use toolsplint_core::engine::{Files, FilesAhead, Json, Kind, Tool, names};
 
 /// The only length of id that every provider takes back.
 const ID_LENGTH: usize = 9;
+/// Longer arguments are not parsed anew for each piece that comes.
+const MOST_REPARSED: usize = 512;
 
 #[derive(Clone, Default)]
 pub struct Reply {
@@ -97,6 +102,7 @@ pub struct ReplyCall {
     /// Where the latest piece of the arguments starts, and whether some piece has not restated the one before.
     last_piece: usize,
     has_plain_piece: bool,
+    nesting: Nesting,
 }
 
 impl Reply {
@@ -171,11 +177,15 @@ impl ReplyCall {
             self.arguments.clear();
             self.is_irregular = true;
         }
-        if self.form == Form::Function && piece == "{}" && self.is_whole() {
+        if self.form == Form::Function && piece == "{}" && self.looks_whole() && self.is_whole() {
             self.is_irregular = true;
             return;
         }
         self.has_plain_piece = self.has_plain_piece || !restates(piece, &self.arguments[self.last_piece..]);
+        if !self.has_plain_piece || self.arguments.is_empty() {
+            self.nesting = Nesting::default();
+        }
+        self.nesting.read(piece);
         self.last_piece = self.arguments.len();
         self.arguments.push_str(piece);
     }
@@ -217,6 +227,11 @@ impl ReplyCall {
             is_object(text) || (text.trim_end().ends_with('}') && syntax::lenient(text, "", &names::is_path).is_ok())
         };
         is_closed(&self.arguments) || ((earlier == last || !self.has_plain_piece) && is_closed(last))
+    }
+
+    /// The same at a cost that does not grow, for which long arguments are judged by their brackets alone.
+    pub fn looks_whole(&self) -> bool {
+        if self.arguments.len() > MOST_REPARSED { self.nesting.is_closed() } else { self.is_whole() }
     }
 
     /// Whether `piece` is all that has been said of the arguments, and perhaps more.

@@ -34,7 +34,8 @@ impl ResponseReader {
                 return EventKind::Plain;
             }
         };
-        let (known, size) = (self.reply.text.len(), self.reply.size_of_calls());
+        let known = self.reply.text.len();
+        let size_before_loss = if matches!(data, Data::Lossy(_)) { Some(self.reply.size_of_calls()) } else { None };
         let kind = self.reader.read(event, &mut self.reply);
         if let Some(detector) = &mut self.detector
             && self.reply.text.len() > known
@@ -44,8 +45,9 @@ impl ResponseReader {
         if kind == EventKind::Error {
             self.error_class = super::failure::class_of_event(event);
         }
-        let is_part_of_call = self.reply.size_of_calls() != size || self.shown() < self.reply.text.len();
-        self.reply.is_garbled |= is_part_of_call && matches!(data, Data::Lossy(_));
+        if let Some(size) = size_before_loss {
+            self.reply.is_garbled |= self.reply.size_of_calls() != size || self.shown() < self.reply.text.len();
+        }
         // A search only loads tools, whose calls are then judged.
         let is_bound = |kind: &String| kind != "tool_search" && context.registry.entry(kind, None).contract.binds();
         self.reply.is_garbled |= self.reply.foreign_calls.iter().any(is_bound);

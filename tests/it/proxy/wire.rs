@@ -82,6 +82,26 @@ fn chat_fragments_are_put_together_however_they_are_numbered() {
 }
 
 #[test]
+fn long_calls_are_told_apart_by_their_brackets() {
+    let proxy = echoing("");
+    let paths = ["a", "b"].map(|name| format!(r#"{name}{}"#, r#"} "{' \}"#.repeat(200)));
+    let pieces =
+        |path: &String| Vec::from_iter(json!({"path": path}).to_string().split_inclusive('}').map(str::to_owned));
+    let (mut named, mut renumbered) = (Vec::new(), Vec::new());
+    for path in &paths {
+        renumbered.push(json!([0, path[..1], "read", ""]));
+        for piece in pieces(path) {
+            named.push(json!([null, null, "read", piece]));
+            renumbered.push(json!([0, renumbered.len().to_string(), null, piece]));
+        }
+    }
+    for fragments in [named, renumbered] {
+        let seen = through(&proxy, Api::Chat, &chat_stream(&json!(fragments), "tool_calls"));
+        assert_eq!(seen.calls(), [read_of(&paths[0]), read_of(&paths[1])]);
+    }
+}
+
+#[test]
 fn with_wire_format_disabled_a_faulty_stream_is_left_alone() {
     let whole = r#"{"path":"a"}"#;
     let stream = chat_stream(&json!([[0, "1", "read", whole], [1, "1", "read", whole]]), "tool_calls");

@@ -116,7 +116,7 @@ impl ChunkReader {
         let by_index = index.and_then(|index| self.by_index.get(&index)).copied();
         let is_new_index = index.is_some() && by_index.is_none();
         if let Some(&slot) = id.and_then(|id| self.by_id.get(id)) {
-            let reuses_id = is_new_index && name.is_some() && calls[slot].is_whole();
+            let reuses_id = is_new_index && name.is_some() && calls[slot].looks_whole();
             return if reuses_id { None } else { Some(slot) };
         }
         let slot = by_index.or(calls.len().checked_sub(1))?;
@@ -124,14 +124,14 @@ impl ChunkReader {
         let has_other_id = id.is_some() && !call.id.is_empty();
         let continues = match name {
             // Some servers make up an id for each fragment.
-            None if has_other_id => !arguments.is_empty() && !is_new_index && !call.is_whole(),
-            None => !is_new_index || (id.is_none() && !call.is_whole()),
+            None if has_other_id => !arguments.is_empty() && !is_new_index && !call.looks_whole(),
+            None => !is_new_index || (id.is_none() && !call.looks_whole()),
             Some(_) if has_other_id => false,
             Some(_) if call.name.is_empty() => true,
             Some(_) if is_new_index => false,
             Some(name) => {
                 let piece = arguments.as_str().map_or_else(|| arguments.to_string(), str::to_owned);
-                !call.is_whole() || (name == call.name && (arguments.is_empty() || call.is_restated_by(&piece)))
+                !call.looks_whole() || (name == call.name && (arguments.is_empty() || call.is_restated_by(&piece)))
             }
         };
         if continues { Some(slot) } else { None }
