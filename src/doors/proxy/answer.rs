@@ -14,7 +14,7 @@ use super::context::RequestContext;
 use super::exchange::{Exchange, is_stream};
 use super::failure::Failure;
 use super::upstream::{self, Opened, UpstreamRequest};
-use super::{Proxy, caught, step_aside, whole};
+use super::{Proxy, caught, route, step_aside, whole};
 
 pub async fn answer(
     proxy: &Arc<Proxy>,
@@ -32,7 +32,7 @@ pub async fn answer(
         return Err(Failure::unjudged(StatusCode::BAD_GATEWAY, "the upstream has answered with a redirect"));
     }
     if !response.status().is_success() {
-        return Ok(proxy.upstream.passed_on(response));
+        return route::explained(proxy, api, response).await;
     }
     exchange.context.about.server =
         response.headers().get(SERVER).and_then(|server| Some(server.to_str().ok()?.to_owned()));

@@ -231,8 +231,8 @@ impl Relay {
             let is_cut = edit.markup > 0 && end > kept;
             if is_cut {
                 // An echo is of all the text of its block, and a delta of its own alone.
-                let length = end
-                    - if matches!(frame.kind, EventKind::TextEcho | EventKind::Last) { kept } else { kept.max(start) };
+                let may_echo = matches!(frame.kind, EventKind::TextEcho | EventKind::Ending | EventKind::Last);
+                let length = end - if may_echo { kept } else { kept.max(start) };
                 context.api.edit_text(&mut event, &mut shorten_by(length));
             }
             match frame.kind {

@@ -23,6 +23,8 @@ pub struct Reply {
     pub reasoning: String,
     /// The reasoning as the provider wants it back.
     pub thoughts: Vec<Json>,
+    /// Its items in order, in an API where reasoning belongs to the item after it. A call's has no arguments.
+    pub output: Vec<Json>,
     pub calls: Vec<ReplyCall>,
     /// The kinds of its calls that only the client understands, such as `shell`.
     pub foreign_calls: Vec<String>,
@@ -42,7 +44,7 @@ pub struct Reply {
 pub enum Stop {
     Text,
     Calls,
-    /// It was not done: it met its token limit, or a filter.
+    /// It was not done: it met its token limit, a filter, or the server's check for loops.
     Cut,
     /// A word of the server's own, which may mean anything.
     Other,
@@ -50,7 +52,7 @@ pub enum Stop {
 
 impl Stop {
     pub fn of(reason: &str) -> Self {
-        const CUTS: [&str; 15] = [
+        const CUTS: [&str; 16] = [
             "length",
             "max_",
             "limit",
@@ -66,6 +68,7 @@ impl Stop {
             "insufficient",
             "incomplete",
             "pause",
+            "repetition",
         ];
         match reason.to_lowercase().as_str() {
             "tool_calls" | "tool_use" => Self::Calls,

@@ -1,18 +1,26 @@
 //! Which API a request is for, however its path is spelled.
 
-use hyper::StatusCode;
+use std::sync::Arc;
+
 use hyper::body::Bytes;
+use hyper::header::CONTENT_ENCODING;
+use hyper::{Response, StatusCode};
 use percent_encoding::percent_decode_str;
 
 use super::api::{self, Api};
+use super::body::Body;
+use super::context::RequestContext;
 use super::failure::Failure;
 use super::raw::Members;
-use super::upstream::UpstreamRequest;
-use super::{Proxy, body};
+use super::upstream::{self, UpstreamRequest};
+use super::{Proxy, body, caught};
 use crate::store::files::BOM;
 
+const COMPACT: &str = "/responses/compact";
 /// Routes that are sent a model's tools, and answer with no new call.
-const CALL_FREE: [&str; 5] = ["/count_tokens", "/input_tokens", "/responses/compact", "/tokenize", "/apply-template"];
+const CALL_FREE: [&str; 5] = ["/count_tokens", "/input_tokens", COMPACT, "/tokenize", "/apply-template"];
+/// Words by which a 404 says that the route is there, and something else is not.
+const MISSING_THINGS: [&str; 6] = ["model", "deployment", "previous", "resp_", "item", "conversation"];
 /// Members by which a request offers tools. `requests` holds those of a batch.
 const OFFERS: [&str; 3] = ["tools", "functions", "requests"];
 
@@ -43,6 +51,43 @@ pub fn check_unknown(proxy: &Proxy, target: &UpstreamRequest, sent: &Bytes) -> R
         return Err(Failure::unjudged(StatusCode::BAD_REQUEST, "the request is for no API that toolsplint reads"));
     }
     Ok(())
+}
+
+/// The body to pass on. A history that is to be compacted is mended as any other, or the upstream would refuse it.
+pub fn mended(proxy: &Arc<Proxy>, target: &mut UpstreamRequest, sent: Bytes) -> Bytes {
+    if !normalised(target.path()).ends_with(COMPACT) {
+        return sent;
+    }
+    let Ok(plain) = body::decoded(&target.headers, &sent) else { return sent };
+    match caught(|| RequestContext::read(proxy, &api::Responses, &target.headers, &plain)) {
+        Some(Ok(Some(context))) if context.body != plain => {
+            target.headers.remove(CONTENT_ENCODING);
+            context.body.clone()
+        }
+        _ => sent,
+    }
+}
+
+/// Passes on the upstream's error, but says what to do where it has no Responses API, which is all that Codex speaks.
+pub async fn explained(proxy: &Proxy, api: &dyn Api, response: reqwest::Response) -> Result<Response<Body>, Failure> {
+    let status = response.status();
+    if api.path() != api::Responses.path() || !matches!(status.as_u16(), 404 | 405 | 501) {
+        return Ok(proxy.upstream.passed_on(response));
+    }
+    let head = upstream::head(&response);
+    let sent = proxy.upstream.whole(response).await?;
+    let words = String::from_utf8_lossy(&sent).to_lowercase();
+    if !words.contains("<html") && MISSING_THINGS.iter().any(|thing| words.contains(thing)) {
+        return Ok(head.map(|()| body::whole(sent)));
+    }
+    let message = format!(
+        "{} answered {status}, so the provider has no Responses API there. Check the base URL, which often ends in /v1. \
+         If the provider has only Chat Completions, run a bridge such as LiteLLM and give its address as the base URL: \
+         see \"Codex with a provider that has only Chat Completions\" in docs/gateways.md",
+        proxy.upstream.endpoint(api.path())
+    );
+    proxy.warn(&message);
+    Err(Failure::new(status, message))
 }
 
 /// A path as the most lenient of servers would read it.

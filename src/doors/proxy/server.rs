@@ -65,7 +65,7 @@ async fn route(proxy: &Arc<Proxy>, request: Request<Incoming>) -> Result<Respons
         return Err(Failure::new(StatusCode::UPGRADE_REQUIRED, "WebSockets are not served"));
     }
     let is_post = head.method == Method::POST;
-    let target = proxy.upstream.target(head.method, &head.uri, &head.headers)?;
+    let mut target = proxy.upstream.target(head.method, &head.uri, &head.headers)?;
     let body = body::read(incoming).await?;
     step_aside().await;
     proxy.has_served.store(true, std::sync::atomic::Ordering::Relaxed);
@@ -73,6 +73,7 @@ async fn route(proxy: &Arc<Proxy>, request: Request<Incoming>) -> Result<Respons
         return answer(proxy, api, target, body).await;
     }
     route::check_unknown(proxy, &target, &body)?;
+    let body = route::mended(proxy, &mut target, body);
     Ok(proxy.upstream.passed_on(proxy.upstream.send(&target, body).await?))
 }
 

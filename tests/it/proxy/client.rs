@@ -117,7 +117,10 @@ fn chat(events: &[Value], seen: &mut Seen) {
         let is_whole = choice["message"].is_object();
         let delta = &choice[if is_whole { "message" } else { "delta" }];
         (role, seen.stop) = (role + &text(&delta["role"]), stop(&choice["finish_reason"]));
-        seen.text += &text(&delta["content"]);
+        match &delta["content"] {
+            Value::Array(parts) => seen.text.extend(parts.iter().map(|part| text(&part["text"]))),
+            content => seen.text += &text(content),
+        }
         for call in list(&delta["tool_calls"]) {
             let index = if is_whole { seen.raw_calls.len() } else { call["index"].as_u64().unwrap() as usize };
             seen.raw_calls.extend((index == seen.raw_calls.len()).then(Default::default));

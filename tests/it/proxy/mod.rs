@@ -8,6 +8,7 @@ mod failures;
 mod faults;
 mod history;
 mod leaks;
+mod providers;
 mod repairs;
 mod run;
 mod siblings;

@@ -17,7 +17,7 @@ pub fn chunk(delta: Value, finish: Value) -> Value {
 }
 
 /// A proxy before a model that answers each request with the text of its `user` member.
-fn echoing(config: &str) -> Proxy {
+pub fn echoing(config: &str) -> Proxy {
     Proxy::new(
         config,
         Model::raw(|request, _, stream| {
@@ -27,12 +27,12 @@ fn echoing(config: &str) -> Proxy {
     )
 }
 
-fn through(proxy: &Proxy, api: Api, upstream: &str) -> Seen {
+pub fn through(proxy: &Proxy, api: Api, upstream: &str) -> Seen {
     proxy.ask(api, &merged(api.request(true), json!({"user": upstream})))
 }
 
 /// Each fragment is its index, id, name and arguments; a list of them shares a chunk.
-fn chat_stream(fragments: &Value, finish: &str) -> String {
+pub fn chat_stream(fragments: &Value, finish: &str) -> String {
     let entry =
         |part: &Value| json!({"index": part[0], "id": part[1], "function": {"name": part[2], "arguments": part[3]}});
     let entries = |part: &Value| {
@@ -270,9 +270,13 @@ fn the_result_does_not_depend_on_where_the_bytes_are_split() {
 #[test]
 fn a_response_that_did_not_end_well_makes_no_call_runnable() {
     let proxy = echoing("");
-    for (reason, arguments) in
-        [("error", "{'path':'a'}"), ("MAX_TOKENS", "{'path':'a'}"), ("model_length", ""), ("novel", "")]
-    {
+    for (reason, arguments) in [
+        ("error", "{'path':'a'}"),
+        ("MAX_TOKENS", "{'path':'a'}"),
+        ("repetition", "{'path':'a'}"),
+        ("model_length", ""),
+        ("novel", ""),
+    ] {
         let seen = through(&proxy, Api::Chat, &chat_stream(&json!([[0, "1", "read", arguments]]), reason));
         assert!(seen.raw_calls[0][2] == arguments && seen.stop != "calls", "{reason}: {seen:?}");
     }

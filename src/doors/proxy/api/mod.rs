@@ -42,8 +42,9 @@ pub trait Api: Sync {
     /// `None` if `text` is no JSON object.
     fn request<'a>(&self, text: &'a str) -> Option<ModelRequest<'a>>;
 
-    /// The items that put `reply` into the history, with a result for each of its calls.
-    fn turn(&self, reply: &Reply, results: &[(&ReplyCall, String)]) -> Vec<Json>;
+    /// The items that put `reply` into the history, with a result for each of its calls. `is_stored` says that the
+    /// upstream has kept the reply.
+    fn turn(&self, reply: &Reply, results: &[(&ReplyCall, String)], is_stored: bool) -> Vec<Json>;
 
     fn reader(&self) -> Box<dyn EventReader>;
 
@@ -120,6 +121,9 @@ pub trait EventWriter: Send {
     /// The event that ends a stream with an error.
     fn error(&mut self, failure: &Failure) -> Json;
 }
+
+/// Stands in the history for a turn with no text and no call, which providers do not take back.
+const NO_TEXT: &str = "(no reply)";
 
 /// The index of the blocks that we make, which no upstream uses.
 const OURS: u64 = u64::MAX;

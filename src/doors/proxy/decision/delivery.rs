@@ -46,8 +46,7 @@ impl ResponseDecision<'_> {
         }
         let action = if is_withheld { ActionTaken::Denied } else { ActionTaken::Passed };
         if let Some(TextDecision::Retry(leak) | TextDecision::Leave(leak)) = &self.leak {
-            let raw = if self.markup == 0 { &self.reply.reasoning } else { &self.reply.text };
-            record(Event { way_out: self.way_out, ..gate.leak_event(leak, raw, action) });
+            record(Event { way_out: self.way_out, ..gate.leak_event(leak, self.leaked_text(), action) });
             if let Some(line) = gate.leak_line(leak, is_withheld) {
                 context.proxy.tell(&line);
             }

@@ -1,14 +1,17 @@
 //! What is made of a whole reply: a decision on each call, and whether the model is asked again.
 
 mod delivery;
+mod ids;
 
 use crate::contract;
 use crate::doors::proxy::context::{Choice, RequestContext};
 use crate::doors::proxy::json::object;
+use crate::doors::proxy::raw::Members;
 use crate::doors::proxy::reply::{Reply, ReplyCall, Stop};
 use crate::doors::proxy::retry::{Retry, Tries, spend};
 use crate::gate::{Action, Decision, Gate, SentCall, TextDecision};
 use crate::history::events::WayOut;
+use ids::NewIds;
 use toolsplint_core::engine::leak::Leak;
 use toolsplint_core::engine::syntax::Unreadable;
 use toolsplint_core::engine::{Cause, Files, Json, Outcome, Refusal, note};
@@ -109,10 +112,14 @@ impl<'a> ResponseDecision<'a> {
             response.leak.take_if(|leak| matches!(leak, TextDecision::Recover(_)))
         {
             response.is_recovered = true;
+            let mut ids = NewIds::of(reply, response.leaked_text());
             for (position, repaired) in leaked.into_iter().enumerate() {
                 let fresh = || (reply.calls.len() + position, ReplyCall::new(&repaired.name, String::new()));
                 let (slot, call) = sent.get(position).map_or_else(fresh, |(slot, call)| (*slot, (*call).clone()));
-                let call = context.tools.readdressed(&call, &repaired.name, &repaired.input);
+                let mut call = context.tools.readdressed(&call, &repaired.name, &repaired.input);
+                if sent.is_empty() {
+                    ids.label(&mut call);
+                }
                 response.add(slot, call, Outcome::Repaired(repaired));
             }
         } else {
@@ -127,6 +134,11 @@ impl<'a> ResponseDecision<'a> {
             response.missing = response.missing_tools();
         }
         response
+    }
+
+    /// The text in which a call was found.
+    fn leaked_text(&self) -> &str {
+        if self.markup == 0 { &self.reply.reasoning } else { &self.reply.text }
     }
 
     fn outcome(&self, slot: usize, call: &ReplyCall, files: &dyn Files) -> Outcome {
@@ -217,7 +229,10 @@ impl<'a> ResponseDecision<'a> {
 
     fn asking(&self, user_message: Option<String>, model: Option<String>) -> Retry {
         let results: Vec<_> = self.calls.iter().map(|judged| (&judged.call, judged.result())).collect();
-        let mut items = self.context.api.turn(self.reply, if user_message.is_some() { &[] } else { &results });
+        let request = serde_json::from_slice::<Members<'_>>(&self.context.body);
+        let is_stored = request.is_ok_and(|request| request.at("store").json() != "false");
+        let results = if user_message.is_some() { &[] } else { results.as_slice() };
+        let mut items = self.context.api.turn(self.reply, results, is_stored);
         items.extend(user_message.map(|note| object! { "role": "user", "content": note }));
         Retry { items, members: Vec::from_iter(model.map(|model| ("model", model.into()))) }
     }

@@ -1,5 +1,6 @@
 //! OpenAI Chat Completions.
 
+mod content;
 mod reader;
 mod writer;
 
@@ -26,8 +27,9 @@ impl Api for Chat {
         ModelRequest::parse(text, self.history_key(), entries)
     }
 
-    fn turn(&self, reply: &Reply, results: &[(&ReplyCall, String)]) -> Vec<Json> {
-        let mut message = object! { "role": "assistant", "content": &reply.text };
+    fn turn(&self, reply: &Reply, results: &[(&ReplyCall, String)], _: bool) -> Vec<Json> {
+        let text = if reply.text.trim().is_empty() && results.is_empty() { super::NO_TEXT } else { &reply.text };
+        let mut message = object! { "role": "assistant", "content": text };
         for (key, value) in reply.thoughts.iter().filter_map(Json::as_object).flatten() {
             message.set(key, value.clone());
         }
@@ -61,7 +63,7 @@ impl Api for Chat {
     fn edit_text(&self, event: &mut Json, edit: &mut dyn FnMut(&mut String)) {
         for key in ["delta", "message"] {
             if let Some(part) = choice_mut(event).and_then(|choice| choice.at_mut(key)) {
-                part.edit("content", edit);
+                content::edit_text(part, edit);
             }
         }
     }

@@ -2,10 +2,11 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::content::{self, Thinking};
 use crate::doors::proxy::api::{EventKind, EventReader};
 use crate::doors::proxy::json::object;
 use crate::doors::proxy::reply::{Form, Reply, ReplyCall, Stop};
-use toolsplint_core::engine::Json;
+use toolsplint_core::engine::{Json, syntax};
 
 #[derive(Default)]
 pub struct ChunkReader {
@@ -13,6 +14,7 @@ pub struct ChunkReader {
     by_id: HashMap<String, usize>,
     /// Indexes that came with nothing but arguments, and were taken for those of the call that was open.
     guessed: HashSet<u64>,
+    thinking: Thinking,
 }
 
 /// One entry of a delta's `tool_calls`, in which empty means absent.
@@ -38,11 +40,9 @@ impl EventReader for ChunkReader {
         reply.count_tokens(event.at("usage"));
         let choice = event.list("choices").first().unwrap_or(&Json::Null);
         let delta = choice.at("delta");
-        reply.text += delta.text("content").unwrap_or_default();
-        think(delta, reply);
-        reply.is_garbled |= event.list("choices").len() > 1
-            || !delta.at("function_call").is_empty()
-            || !choice.at("message").list("tool_calls").is_empty();
+        reply.text += &content::text(delta);
+        self.thinking.read(delta, reply);
+        reply.is_garbled |= event.list("choices").len() > 1 || !delta.at("function_call").is_empty();
         let slots: Vec<usize> = delta.list("tool_calls").iter().map(|entry| self.take(entry, reply)).collect();
         for pair in slots.windows(2).filter(|pair| pair[0] == pair[1]) {
             reply.calls[pair[0]].is_irregular = true;
@@ -51,6 +51,11 @@ impl EventReader for ChunkReader {
         // Some servers give a reason after each call, and it says nothing of a call that follows.
         let earlier = if slots.is_empty() { reply.stop } else { None };
         reply.stop = if reply.stop == Some(Stop::Cut) { reply.stop } else { stop.or(earlier) };
+        if reply.stop.is_some() {
+            self.read_whole(choice.at("message"), reply);
+        } else {
+            reply.is_garbled |= !choice.at("message").list("tool_calls").is_empty();
+        }
         match slots.first() {
             _ if reply.stop.is_some() => EventKind::Ending,
             Some(slot) => EventKind::Call(*slot),
@@ -59,20 +64,28 @@ impl EventReader for ChunkReader {
     }
 }
 
-/// Gathers the reasoning under the keys that it came in, which are those that the provider wants it back in.
-fn think(delta: &Json, reply: &mut Reply) {
-    reply.reasoning += delta.word("reasoning_content").or(delta.word("reasoning")).unwrap_or_default();
-    for key in ["reasoning_content", "reasoning", "reasoning_details"] {
-        match (reply.thoughts.iter_mut().find_map(|thought| thought.at_mut(key)), delta.at(key)) {
-            (_, Json::Null) => {}
-            (Some(Json::String(all)), Json::String(more)) => all.push_str(more),
-            (Some(Json::Array(all)), Json::Array(more)) => all.extend_from_slice(more),
-            (_, first) => reply.thoughts.push(object! { key: first.clone() }),
+impl ChunkReader {
+    /// MiniMax ends a stream with the whole message. Some clients read that, so it must hold nothing that is not judged.
+    fn read_whole(&mut self, message: &Json, reply: &mut Reply) {
+        if reply.text.is_empty() {
+            reply.text = content::text(message);
+        }
+        let entries = message.list("tool_calls");
+        if reply.calls.is_empty() {
+            for (index, entry) in (0u64..).zip(entries) {
+                let slot = self.take(&entry.clone().with("index", index), reply);
+                reply.calls[slot].is_irregular = true;
+            }
+        } else if !entries.is_empty() {
+            let is_same = |(entry, call): (&Json, &ReplyCall)| {
+                let function = entry.at("function");
+                function.text("name") == Some(&call.name)
+                    && function.text("arguments").map(syntax::compact) == Some(syntax::compact(&call.arguments))
+            };
+            reply.is_garbled |= entries.len() != reply.calls.len() || !entries.iter().zip(&reply.calls).all(is_same);
         }
     }
-}
 
-impl ChunkReader {
     /// Adds a fragment to its call, and returns that call's position.
     fn take(&mut self, entry: &Json, reply: &mut Reply) -> usize {
         let is_free_form = entry.get("function").is_none() && entry.get("custom").is_some();

@@ -1,6 +1,6 @@
 //! Makes one Chat completion of whatever chunks it is given.
 
-use super::{Chat, choice_mut, chunk, reason, spell};
+use super::{Chat, choice_mut, chunk, content, reason, spell};
 use crate::doors::proxy::api::{Api, EventWriter};
 use crate::doors::proxy::failure::Failure;
 use crate::doors::proxy::json::object;
@@ -12,20 +12,30 @@ pub struct ChunkWriter {
     id: Option<String>,
     has_role: bool,
     is_mid_line: bool,
+    /// Some text of this try has been sent.
+    has_text: bool,
     /// The next text is by another speaker, or from another try, than the last.
     needs_break: bool,
     calls: u64,
 }
 
+fn choice(event: &Json) -> &Json {
+    event.list("choices").first().unwrap_or(&Json::Null)
+}
+
 fn delta(event: &Json) -> &Json {
-    event.list("choices").first().unwrap_or(&Json::Null).at("delta")
+    choice(event).at("delta")
 }
 
 impl EventWriter for ChunkWriter {
     fn observe(&mut self, event: &Json) {
         self.id = self.id.take().or_else(|| event.word("id").map(str::to_owned));
         self.has_role |= delta(event).word("role").is_some();
-        self.is_mid_line = delta(event).word("content").map_or(self.is_mid_line, |text| !text.ends_with('\n'));
+        let text = content::text(delta(event));
+        if !text.is_empty() {
+            self.has_text = true;
+            self.is_mid_line = !text.ends_with('\n');
+        }
     }
 
     fn fit(&mut self, mut event: Json) -> Option<Json> {
@@ -39,8 +49,9 @@ impl EventWriter for ChunkWriter {
             } else {
                 delta.set("role", "assistant")
             }
-            if delta.word("content").is_some() && std::mem::take(&mut self.needs_break) {
-                delta.edit("content", &mut |text| text.insert_str(0, "\n\n"));
+            if self.needs_break && !content::text(delta).is_empty() {
+                self.needs_break = false;
+                content::prepend(delta, "\n\n");
             }
         }
         self.observe(&event);
@@ -48,7 +59,10 @@ impl EventWriter for ChunkWriter {
     }
 
     fn remainder(&self, event: &Json) -> Option<Json> {
-        let rest = delta(event).only(|key| key != "tool_calls");
+        let mut rest = delta(event).only(|key| key != "tool_calls");
+        if !self.has_text && rest.at("content").is_empty() && choice(event).get("message").is_some() {
+            rest.set("content", content::text(choice(event).at("message")));
+        }
         let head = event.only(|key| key != "usage");
         if rest.as_object()?.values().all(Json::is_empty) {
             return None;
@@ -69,6 +83,7 @@ impl EventWriter for ChunkWriter {
     }
 
     fn close(&mut self, is_continued: bool) -> Vec<Json> {
+        self.has_text = false;
         self.needs_break = self.is_mid_line && !is_continued;
         Vec::new()
     }
@@ -76,6 +91,12 @@ impl EventWriter for ChunkWriter {
     fn end(&mut self, mut events: Vec<Json>, stop: Option<Stop>, reply: &Reply) -> Vec<Json> {
         if events.iter().all(|event| event.list("choices").is_empty()) {
             events.insert(0, chunk(&reply.head, object! {}));
+        }
+        for event in &mut events {
+            // A whole message would say again what has been changed or withheld.
+            if choice_mut(event).and_then(|choice| choice.remove("message")).is_some() {
+                event.set("object", "chat.completion.chunk");
+            }
         }
         for (position, choice) in events.iter_mut().filter_map(choice_mut).enumerate() {
             choice.set("delta", object! {});

@@ -24,10 +24,12 @@ impl Api for Messages {
         ModelRequest::parse(text, self.history_key(), entries)
     }
 
-    fn turn(&self, reply: &Reply, results: &[(&ReplyCall, String)]) -> Vec<Json> {
+    fn turn(&self, reply: &Reply, results: &[(&ReplyCall, String)], _: bool) -> Vec<Json> {
         let mut blocks = reply.thoughts.clone();
         if !reply.text.trim().is_empty() {
             blocks.push(text_block(&reply.text));
+        } else if results.is_empty() {
+            blocks.push(text_block(super::NO_TEXT));
         }
         blocks.extend(results.iter().map(|(call, _)| spell_with(call, &call.replayable())));
         let result = |(call, text): &(&ReplyCall, String)| {

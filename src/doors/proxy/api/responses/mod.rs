@@ -1,6 +1,7 @@
 //! OpenAI Responses.
 
 mod reader;
+mod turn;
 mod writer;
 
 use super::{Api, EventReader, EventWriter};
@@ -35,18 +36,8 @@ impl Api for Responses {
         ModelRequest::parse(text, self.history_key(), entries)
     }
 
-    fn turn(&self, reply: &Reply, results: &[(&ReplyCall, String)]) -> Vec<Json> {
-        let text = if reply.text.is_empty() { None } else { Some(message(&reply.text).only(|key| key != "id")) };
-        let calls = results.iter().map(|(call, _)| {
-            let mut item = spell(call).with(arguments_key(call.form), call.replayable());
-            // An id stands for a stored item, which the provider would look for.
-            item.remove("id");
-            item
-        });
-        let result = |(call, text): &(&ReplyCall, String)| {
-            object! { "type": format!("{}_output", spell(call).tag()), "call_id": &call.id, "output": text }
-        };
-        reply.thoughts.iter().cloned().chain(text).chain(calls).chain(results.iter().map(result)).collect()
+    fn turn(&self, reply: &Reply, results: &[(&ReplyCall, String)], is_stored: bool) -> Vec<Json> {
+        turn::items(reply, results, is_stored)
     }
 
     fn reader(&self) -> Box<dyn EventReader> {

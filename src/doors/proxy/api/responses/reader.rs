@@ -23,6 +23,9 @@ impl EventReader for ItemReader {
         for item in event.at("response").list("output").iter().chain([item]) {
             notice_other_call(item, reply);
         }
+        if event.tag() == "response.output_item.done" {
+            reply.output.push(without_arguments(item));
+        }
         match event.tag().strip_prefix("response.").unwrap_or(event.tag()) {
             "created" | "in_progress" | "queued" => {
                 reply.head = event.at("response").only(|key| matches!(key, "id" | "model"));
@@ -71,7 +74,6 @@ impl EventReader for ItemReader {
             "output_item.done" => {
                 if item.tag() == "reasoning" {
                     reply.reasoning.extend(item.list("content").iter().filter_map(|part| part.text("text")));
-                    reply.thoughts.push(item.clone());
                 }
                 EventKind::Plain
             }
@@ -80,6 +82,10 @@ impl EventReader for ItemReader {
             _ => EventKind::Plain,
         }
     }
+}
+
+fn without_arguments(item: &Json) -> Json {
+    item.only(|key| !matches!(key, "arguments" | "input"))
 }
 
 fn notice_other_call(item: &Json, reply: &mut Reply) {
@@ -157,6 +163,16 @@ impl ItemReader {
         }
         for (slot, call) in reply.calls.iter_mut().enumerate() {
             call.is_irregular |= !self.done.contains(&slot);
+        }
+        // Some servers give an item, or its encrypted reasoning, only here.
+        if response.list("output").len() >= reply.output.len() {
+            let streamed = std::mem::take(&mut reply.output);
+            for (position, item) in response.list("output").iter().enumerate() {
+                let fuller = streamed
+                    .get(position)
+                    .filter(|earlier| earlier.at("id") == item.at("id") && earlier.word("encrypted_content").is_some());
+                reply.output.push(without_arguments(fuller.unwrap_or(item)));
+            }
         }
         reply.count_tokens(response.at("usage"));
         let is_cut = event.tag().ends_with("incomplete") || response.text("status") == Some("incomplete");
