@@ -267,7 +267,7 @@ pub struct ReplyEdit {
     /// How many bytes at the end of the text are markup, to be left out.
     pub markup: usize,
     /// What takes the place of each call. Any beyond those of the reply are new.
-    pub calls: Vec<Option<ReplyCall>>,
+    pub calls: Vec<Vec<ReplyCall>>,
     /// Text of our own, at the end.
     pub text: Option<String>,
     /// `None` leaves the reason that was given.

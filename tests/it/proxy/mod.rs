@@ -12,6 +12,7 @@ mod providers;
 mod repairs;
 mod run;
 mod siblings;
+mod split;
 mod wire;
 
 use std::io::{BufReader, Write};

@@ -114,7 +114,7 @@ fn with_wire_format_disabled_a_faulty_stream_is_left_alone() {
 fn pieces_with_two_readings_are_not_made_into_a_call() {
     let proxy = echoing("");
     for (pieces, stop) in
-        [([r#"{"path":"#, r#"{"path":"a"}"#], "cut"), ([r#"{"path":"a"}"#, r#"{"path":"b"}"#], "calls")]
+        [([r#"{"path":"#, r#"{"path":"a"}"#], "cut"), ([r#"{"path":"a"}"#, r#"{"path":"ab"}"#], "calls")]
     {
         let seen = through(
             &proxy,

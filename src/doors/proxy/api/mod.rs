@@ -130,10 +130,15 @@ const OURS: u64 = u64::MAX;
 
 /// Makes an edit to a list in which calls stand among other items.
 fn rewrite_items(items: &mut Vec<Json>, edit: &ReplyEdit, is_call: fn(&Json) -> bool, spell: fn(&ReplyCall) -> Json) {
-    let mut calls = edit.calls.iter().map(|call| call.as_ref().map(spell));
-    *items =
-        items.drain(..).filter_map(|item| if is_call(&item) { calls.next().flatten() } else { Some(item) }).collect();
-    items.extend(calls.flatten());
+    let mut calls = edit.calls.iter();
+    for item in std::mem::take(items) {
+        if is_call(&item) {
+            items.extend(calls.next().into_iter().flatten().map(spell));
+        } else {
+            items.push(item);
+        }
+    }
+    items.extend(calls.flatten().map(spell));
 }
 
 /// The error body of OpenAI's two APIs.

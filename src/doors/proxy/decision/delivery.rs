@@ -84,9 +84,10 @@ impl ResponseDecision<'_> {
         let (context, reply, is_denied) = (self.context, self.reply, self.is_denied());
         self.record(is_denied);
         let mut edit = ReplyEdit { markup: if self.is_recovered { self.markup } else { 0 }, ..ReplyEdit::default() };
-        edit.calls.resize(self.calls.last().map_or(0, |last| last.slot + 1).max(reply.calls.len()), None);
-        let mut is_changed =
-            is_denied || (self.mends_wire() && reply.calls.iter().any(|call| call.is_irregular || call.is_echo));
+        edit.calls.resize(self.calls.last().map_or(0, |last| last.slot + 1).max(reply.calls.len()), Vec::new());
+        let is_split = self.calls.windows(2).any(|pair| pair[0].slot == pair[1].slot);
+        let is_mended = self.mends_wire() && reply.calls.iter().any(|call| call.is_irregular || call.is_echo);
+        let mut is_changed = is_denied || is_split || is_mended;
         let mut made = Vec::new();
         for Judged { slot, call, name, decision } in
             self.calls.iter().filter(|judged| !is_denied && !judged.call.is_echo)
@@ -101,7 +102,7 @@ impl ResponseDecision<'_> {
                 _ => (call.clone(), name, None),
             };
             made.push(Past { id: call.id.clone(), name: name.clone(), arguments: call.arguments.clone(), note });
-            edit.calls[*slot] = Some(call);
+            edit.calls[*slot].push(call);
         }
         is_changed |= made.len() < self.calls.len();
         if let Some(tools) = &self.missing {

@@ -2,23 +2,27 @@
 
 mod delivery;
 mod ids;
+mod split;
 
 use crate::contract;
 use crate::doors::proxy::context::{Choice, RequestContext};
 use crate::doors::proxy::json::object;
 use crate::doors::proxy::raw::Members;
-use crate::doors::proxy::reply::{Reply, ReplyCall, Stop};
+use crate::doors::proxy::reply::{Form, Reply, ReplyCall, Stop};
 use crate::doors::proxy::retry::{Retry, Tries, spend};
-use crate::gate::{Action, Decision, Gate, SentCall, TextDecision};
+use crate::gate::{Action, Decision, Gate, Occasion, SentCall, TextDecision};
 use crate::history::events::WayOut;
+use crate::registry::config::Mode;
 use ids::NewIds;
 use toolsplint_core::engine::leak::Leak;
+use toolsplint_core::engine::rule::WIRE_FORMAT;
 use toolsplint_core::engine::syntax::Unreadable;
 use toolsplint_core::engine::{Cause, Files, Json, Outcome, Refusal, note};
 
 const MOST_REFUSALS: u8 = 2;
 
 struct Judged {
+    /// The position of the reply's call that it comes from, or was split from.
     slot: usize,
     call: ReplyCall,
     /// The flat name that it was sent under.
@@ -123,11 +127,15 @@ impl<'a> ResponseDecision<'a> {
                 response.add(slot, call, Outcome::Repaired(repaired));
             }
         } else {
-            for (slot, call) in &sent {
-                if let Some(earlier) = response.calls.last() {
-                    files.after(&earlier.decision.entry.tool, earlier.input());
+            let mut ids = NewIds::of(reply, "");
+            for (slot, call) in sent {
+                for call in response.split(call, &mut ids) {
+                    if let Some(earlier) = response.calls.last() {
+                        files.after(&earlier.decision.entry.tool, earlier.input());
+                    }
+                    let outcome = response.outcome(slot, &call, &files);
+                    response.add(slot, call, outcome);
                 }
-                response.add(*slot, (*call).clone(), response.outcome(*slot, call, &files));
             }
         }
         if is_finished && response.calls.is_empty() {
@@ -139,6 +147,36 @@ impl<'a> ResponseDecision<'a> {
     /// The text in which a call was found.
     fn leaked_text(&self) -> &str {
         if self.markup == 0 { &self.reply.reasoning } else { &self.reply.text }
+    }
+
+    /// The calls that `call` stands for: itself, unless its arguments are those of several.
+    fn split(&self, call: &ReplyCall, ids: &mut NewIds) -> Vec<ReplyCall> {
+        let whole = || vec![call.clone()];
+        let may_split = self.context.registry.settings.mode == Mode::Repair && !self.reply.is_cut();
+        if !may_split || call.form != Form::Function || serde_json::from_str::<Members<'_>>(&call.arguments).is_ok() {
+            return whole();
+        }
+        let (context, name) = (self.context, self.context.flat(call));
+        let outcome = context.gate().judge(context.offered()).call(&context.tools.sent(call, &name), Occasion::First);
+        let tool = context.offered().entry(outcome.name(&name)).tool;
+        if !matches!(outcome, Outcome::Invalid(_)) || tool.is_free_form || !tool.allows(WIRE_FORMAT) {
+            return whole();
+        }
+        let Some(parts) = split::calls_in(&call.arguments, &tool) else { return whole() };
+        let mut calls = Vec::new();
+        for arguments in parts {
+            let mut part = ReplyCall::new(&call.name, arguments);
+            if calls.is_empty() {
+                part.id.clone_from(&call.id);
+                part.envelope.clone_from(&call.envelope);
+            } else {
+                ids.label(&mut part);
+            }
+            part.namespace.clone_from(&call.namespace);
+            part.is_irregular = true;
+            calls.push(part);
+        }
+        calls
     }
 
     fn outcome(&self, slot: usize, call: &ReplyCall, files: &dyn Files) -> Outcome {
