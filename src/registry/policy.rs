@@ -54,6 +54,8 @@ pub struct RetryLimits {
     pub broken_stream: Option<u8>,
     /// After arguments that cannot be repaired, with the note. The default is 0.
     pub invalid_arguments: Option<u8>,
+    /// After an answer to a tool's result that has no text and no call. The default is 0.
+    pub empty_reply: Option<u8>,
     /// After a turn without the call that `require_tool` or `tool_choice` demands. The default is 2.
     pub required_tool: Option<u8>,
     /// The model that gets one last try at a required call.

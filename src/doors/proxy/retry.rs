@@ -12,6 +12,7 @@ pub struct Tries {
     pub broken_stream: u8,
     pub refusal: u8,
     pub invalid_arguments: u8,
+    pub empty_reply: u8,
     pub leak: u8,
     pub required_tool: u8,
     pub fallback: u8,
@@ -29,6 +30,7 @@ pub fn spend(tries: &mut u8, most: u8) -> bool {
 }
 
 /// How the next request differs from the last.
+#[derive(Default)]
 pub struct Retry {
     /// What is added to the history.
     pub items: Vec<Json>,

@@ -55,6 +55,12 @@ impl ResponseDecision<'_> {
             }
         } else if self.missing.is_some() {
             record(Event { action, ..gate.new_event("", EventOutcome::Missing) });
+        } else if self.is_empty_reply() {
+            record(Event {
+                action,
+                cause: Some("empty_reply".to_owned()),
+                ..gate.new_event("", EventOutcome::Missing)
+            });
         }
     }
 

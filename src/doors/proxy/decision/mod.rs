@@ -9,6 +9,7 @@ use crate::doors::proxy::context::{Choice, RequestContext};
 use crate::doors::proxy::json::object;
 use crate::doors::proxy::raw::Members;
 use crate::doors::proxy::reply::{Form, Reply, ReplyCall, Stop};
+use crate::doors::proxy::request::HistoryEntry;
 use crate::doors::proxy::retry::{Retry, Tries, spend};
 use crate::gate::{Action, Decision, Gate, Occasion, SentCall, TextDecision};
 use crate::history::events::WayOut;
@@ -256,6 +257,10 @@ impl<'a> ResponseDecision<'a> {
             }
             return with_note(contract::required_note(tools), Some(model));
         }
+        if self.is_empty_reply() {
+            let most = settings.retry.empty_reply.unwrap_or(0);
+            return if spend(&mut tries.empty_reply, most) { Some(Retry::default()) } else { None };
+        }
         let most = settings.retry.invalid_arguments.unwrap_or(0);
         if !self.is_denied() && self.calls.iter().any(is_invalid) && spend(&mut tries.invalid_arguments, most) {
             return Some(self.asking(None, None));
@@ -263,6 +268,18 @@ impl<'a> ResponseDecision<'a> {
         self.admit();
         tries.met_policy |= self.calls.iter().any(|call| call.decision.is_policy);
         if self.is_denied() && spend(&mut tries.refusal, MOST_REFUSALS) { Some(self.asking(None, None)) } else { None }
+    }
+
+    /// Whether the model has answered a tool's result with nothing, and the user wants it asked again for that.
+    fn is_empty_reply(&self) -> bool {
+        let (context, reply, settings) = (self.context, self.reply, &self.context.registry.settings);
+        let has_call = !self.calls.is_empty() || reply.has_server_call || !reply.foreign_calls.is_empty();
+        let is_wanted = settings.mode.acts() && settings.retry.empty_reply > Some(0);
+        if !is_wanted || has_call || self.leak.is_some() || reply.is_cut() || !reply.text.trim().is_empty() {
+            return false;
+        }
+        let request = str::from_utf8(&context.body).ok().and_then(|text| context.api.request(text));
+        request.is_some_and(|request| matches!(request.entries.last(), Some(HistoryEntry::Result { .. })))
     }
 
     fn asking(&self, user_message: Option<String>, model: Option<String>) -> Retry {
