@@ -39,6 +39,13 @@ if [ ! -e "$TOOLSPLINT_HARNESSES/sdks/done" ]; then
     touch "$TOOLSPLINT_HARNESSES/sdks/done"
 fi
 
+litellm=1.108.22
+if [ ! -e "$TOOLSPLINT_HARNESSES/litellm/$litellm.done" ]; then
+    python3 -m venv "$TOOLSPLINT_HARNESSES/litellm"
+    "$TOOLSPLINT_HARNESSES/litellm/bin/pip" install --quiet "litellm[proxy]==$litellm"
+    touch "$TOOLSPLINT_HARNESSES/litellm/$litellm.done"
+fi
+
 if [ "${1:-}" = --bench ]; then
     cargo bench --locked --no-run --bench claude_code
     set -- cargo bench --offline --bench claude_code

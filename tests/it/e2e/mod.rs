@@ -2,12 +2,16 @@
 
 mod contracts;
 mod edits;
+#[cfg(feature = "proxy")]
+mod gateways;
 mod hooks;
 mod plugin;
 mod rig;
 #[cfg(feature = "proxy")]
 mod run;
 mod scan;
+#[cfg(feature = "proxy")]
+mod sdk_streams;
 #[cfg(feature = "proxy")]
 mod sdks;
 mod subagents;
