@@ -16,7 +16,12 @@ impl Gate<'_> {
 
     fn file_in(&self, tool: &Tool, jobs: &[Job], arguments: &str) -> Option<PathBuf> {
         let role = tool.role().filter(|role| jobs.contains(&role.job))?;
-        self.folder.path().join(role.text(Slot::Path, &syntax::strict(arguments).ok()?)?).canonicalize().ok()
+        let path = PathBuf::from(role.text(Slot::Path, &syntax::strict(arguments).ok()?)?);
+        // A server has a working folder of its own.
+        if tool.is_of_server() && path.is_relative() {
+            return None;
+        }
+        self.folder.path().join(path).canonicalize().ok()
     }
 
     /// The note for an edit that failed with `error`. It quotes the file only if the harness itself has looked for the

@@ -1,7 +1,7 @@
 //! The only place where the engine is run. It remembers nothing, so `repair` and `scan` can use it as the doors do.
 
 use toolsplint_core::engine::leak::{self, Leak};
-use toolsplint_core::engine::{self, Cause, Change, Files, Json, NoFiles, Options, Outcome, SchemaFree, Tool, syntax};
+use toolsplint_core::engine::{self, Change, Files, Json, NoFiles, Options, Outcome, SchemaFree, Tool, syntax};
 
 use crate::registry::OfferedTools;
 use crate::store::fingerprint;
@@ -69,18 +69,7 @@ impl Judge<'_> {
 
     /// The same, with where they start.
     pub fn locate(&self, text: &str) -> Option<(Leak, usize)> {
-        let find = |judge: &Judge<'_>| leak::find(text, &judge.tools, judge.options(Occasion::First));
-        let found = find(self)?;
-        // One of several calls may change a file before the next meets it, so those are judged with no file read.
-        let unread = || find(&Judge { tools: self.tools, files: &NamesOnly(self.files) });
-        match &found.0 {
-            Leak::Calls(calls) if calls.len() > 1 => unread(),
-            Leak::Refused(refusal) if matches!(refusal.cause, Cause::MissedEdit(_)) => match unread()? {
-                (Leak::Calls(calls), _) if calls.len() == 1 => Some(found),
-                several => Some(several),
-            },
-            _ => Some(found),
-        }
+        leak::find(text, &self.tools, self.options(Occasion::First))
     }
 
     fn options(&self, occasion: Occasion) -> Options<'_> {
@@ -91,15 +80,6 @@ impl Judge<'_> {
             judged_before: occasion == Occasion::RepairedBefore,
             ..Options::with(self.files)
         }
-    }
-}
-
-/// Files of which it is only known whether they exist.
-struct NamesOnly<'a>(&'a dyn Files);
-
-impl Files for NamesOnly<'_> {
-    fn exists(&self, path: &str) -> bool {
-        self.0.exists(path)
     }
 }
 

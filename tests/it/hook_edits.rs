@@ -92,7 +92,7 @@ fn copilots_second_edit_of_a_file_is_left_alone_until_the_response_has_run() {
 }
 
 #[test]
-fn several_calls_in_one_text_are_recovered_with_no_file_read() {
+fn each_call_in_a_text_meets_the_file_as_those_before_it_leave_it() {
     let recovered = |edits: &[Value]| {
         let markup = |edit| format!("<tool_call>{}</tool_call>\n", json!({"name": "Edit", "arguments": edit}));
         let step = json!({"hook_event_name": "PluginStep", "last_assistant_message": String::from_iter(edits.iter().map(markup))});

@@ -5,7 +5,7 @@ pub trait Files {
     /// Whether anything has this path. If so, what looks like decoration is a part of its name.
     fn exists(&self, path: &str) -> bool;
 
-    /// Whether it is seen that nothing has this path. Only then may "create" be read as "write".
+    /// Whether it is seen that nothing has this path. Only then may "create" be read as "write", or the path as another.
     fn is_absent(&self, _path: &str) -> bool {
         false
     }

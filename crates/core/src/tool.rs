@@ -214,7 +214,7 @@ impl Tool {
     }
 
     /// Whether its name has that of an MCP server before it.
-    pub(crate) fn is_of_server(&self) -> bool {
+    pub fn is_of_server(&self) -> bool {
         known::without_server(&self.name).is_some()
     }
 

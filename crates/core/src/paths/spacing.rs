@@ -9,7 +9,7 @@ const MOST_GAPS: usize = 10;
 /// The one existing path that `path`, which does not exist, is without some of those spaces.
 pub fn of_existing(path: &str, files: &dyn Files) -> Option<String> {
     let gaps: Vec<usize> = gaps(path).take(MOST_GAPS + 1).collect();
-    if gaps.is_empty() || gaps.len() > MOST_GAPS || files.exists(path) {
+    if gaps.is_empty() || gaps.len() > MOST_GAPS || !files.is_absent(path) {
         return None;
     }
     let mut spellings = vec![path.to_owned()];
