@@ -7,8 +7,8 @@ use std::time::Instant;
 use serde_json::{Value, json};
 use toolsplint_core::{ToolSet, Verdict};
 
-const ROUNDS: usize = 200;
-const CALLS: u32 = 1000;
+const ROUNDS: usize = 4000;
+const CALLS: u32 = 50;
 
 fn main() {
     let text = json!({"type": "string"});

@@ -9,8 +9,10 @@ use lists::*;
 
 /// Lower case and without separators, so that `filePath` and `file_path` compare equal.
 pub fn fold(name: &str) -> String {
-    let mut folded = name.to_lowercase();
-    folded.retain(|c| !matches!(c, '_' | '-' | ' '));
+    let mut folded = String::with_capacity(name.len());
+    for c in name.chars().filter(|c| !matches!(c, '_' | '-' | ' ')) {
+        if c.is_ascii() { folded.push(c.to_ascii_lowercase()) } else { folded.extend(c.to_lowercase()) }
+    }
     folded
 }
 

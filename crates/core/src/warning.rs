@@ -8,7 +8,7 @@ use crate::field_path::FieldPath;
 use crate::json::Json;
 use crate::outcome::{note, your_call};
 use crate::tool::Tool;
-use crate::{names, patch, wording};
+use crate::{names, patch, template, wording};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Warning {
@@ -30,6 +30,9 @@ enum Sign {
 impl Warning {
     /// The first such fault in the arguments that `tool` is to run with.
     pub fn find(tool: &Tool, arguments: &Json) -> Option<Self> {
+        if !arguments.any(&|value| value.as_str().is_some_and(may_have_sign)) {
+            return None;
+        }
         in_value(tool, arguments, &Json::Null, &FieldPath::default())
     }
 
@@ -74,12 +77,19 @@ fn in_value(tool: &Tool, value: &Json, parent: &Json, at: &FieldPath) -> Option<
         Json::Array(items) => {
             return items.iter().enumerate().find_map(|(index, item)| in_value(tool, item, parent, &at.index(index)));
         }
-        Json::String(text) if memchr::memchr3(b'<', b'&', b'\\', text.as_bytes()).is_some() => {
-            in_text(tool, text, parent, at)
-        }
+        Json::String(text) if may_have_sign(text) => in_text(tool, text, parent, at),
         _ => None,
     };
     Some(Warning { at: at.clone(), tool: tool.name.clone(), sign: sign? })
+}
+
+/// A quick look that spares nearly every text the question of what its field holds.
+fn may_have_sign(text: &str) -> bool {
+    memchr::memchr3_iter(b'<', b'&', b'\\', text.as_bytes()).map(|at| &text[at..]).any(|rest| match rest.as_bytes() {
+        [b'<', b'/', ..] | [b'\\', b'n', ..] => true,
+        [b'<', ..] => template::closer_at(rest).or_else(|| template::opener_at(rest)).is_some(),
+        _ => shell::ENTITIES.iter().any(|entity| rest.starts_with(entity)),
+    })
 }
 
 fn in_text(tool: &Tool, text: &str, parent: &Json, at: &FieldPath) -> Option<Sign> {

@@ -11,7 +11,10 @@ use crate::{names, rule, syntax, wording};
 pub fn objection(session: &Session<'_>, arguments: &Json) -> Option<Cause> {
     let root = FieldPath::default();
     let mut members = arguments.as_object().into_iter().flatten();
-    let to_patch = members.find_map(|(key, value)| patches::objection(session, value.as_str()?, &root.key(key)));
+    let to_patch = members.find_map(|(key, value)| {
+        let text = value.as_str().filter(|text| patches::may_hold_one(text))?;
+        patches::objection(session, text, &root.key(key))
+    });
     let fault = || in_timeout(session, arguments).or_else(|| in_value(session, arguments, &root));
     to_patch.or_else(|| Some(Cause::Schema(vec![fault()?])))
 }

@@ -4,7 +4,7 @@ use super::Sign;
 use crate::json::Json;
 use crate::template;
 
-const ENTITIES: [&str; 4] = ["&amp;", "&quot;", "&gt;", "&lt;"];
+pub const ENTITIES: [&str; 4] = ["&amp;", "&quot;", "&gt;", "&lt;"];
 
 /// The script of `["bash", "-lc", script]`. Any other word of an argv is as good as quoted.
 pub fn script_in(words: &[Json]) -> Option<&str> {
