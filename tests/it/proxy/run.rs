@@ -87,6 +87,14 @@ fn an_address_that_is_unknown_or_only_a_clones_word_has_to_be_given() {
     }
 }
 
+/// In the background or under `nohup`, the tests start with these ignored, and so would the shells that trap them.
+/// A signal that we handle is the default again in a child.
+fn stop_ignoring_signals() {
+    for signal in [signal_hook::consts::SIGINT, signal_hook::consts::SIGHUP] {
+        signal_hook::flag::register_conditional_default(signal, std::sync::Arc::new(true.into())).unwrap();
+    }
+}
+
 #[test]
 fn the_streams_the_signals_and_the_exit_status_are_the_commands() {
     let (sandbox, model) = (Sandbox::new(), Model::scripted(vec![]));
@@ -95,6 +103,7 @@ fn the_streams_the_signals_and_the_exit_status_are_the_commands() {
     assert_eq!((ran.code, ran.out.as_str(), ran.err.lines().count()), (7, "in *\n", 1));
     assert_eq!(sandbox.run(&[&start[..], &["no-such-program"]].concat()).code, 127);
 
+    stop_ignoring_signals();
     for (script, signal, ending) in [
         ("trap 'exit 3' INT; echo; while :; do sleep 0.1; done", "-INT", (Some(3), None)),
         ("echo; exec sleep 60", "-TERM", (None, Some(15))),
@@ -141,6 +150,7 @@ fn a_signal_or_a_resize_reaches_the_command_once_whether_it_is_sent_to_us_or_to_
     use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 
     let (sandbox, model) = (Sandbox::new(), Model::scripted(vec![]));
+    stop_ignoring_signals();
     let script = r#"for name in TERM INT HUP WINCH; do trap "echo $name" $name; done; trap exit USR2
         echo ready; while :; do sleep 0.02; done"#;
     let mut command = sandbox.command(BINARY);
