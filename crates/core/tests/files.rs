@@ -7,6 +7,10 @@ use toolsplint_core::{Files, Judgement, ToolSet, Verdict};
 struct Disk(&'static [(&'static str, &'static str)]);
 
 impl Files for Disk {
+    fn is_absent(&self, path: &str) -> bool {
+        !self.exists(path)
+    }
+
     fn exists(&self, path: &str) -> bool {
         self.0
             .iter()
