@@ -55,6 +55,11 @@ mod tests {
     }
 
     #[test]
+    fn the_end_of_reasoning_inside_a_value_shows_no_part_of_its_call() {
+        super::leak("<function=read><parameter=path>a</think>b</parameter></function>", 1);
+    }
+
+    #[test]
     fn a_stream_is_framed_alike_wherever_it_is_split() {
         spoiled(files("captures/llama.cpp", ".sse"), 5, |text, _| super::sse(text.as_bytes()));
     }

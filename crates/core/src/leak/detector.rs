@@ -126,7 +126,7 @@ impl Detector {
         } else if (!starts_word || (is_in_call_position && c == 't') || rest.starts_with("to=functions."))
             && test(rest, &|cursor| notice::is_markup(cursor, position, offered))
         {
-            self.read_markup(text, offered)
+            self.read_markup(text, offered, is_whole)
         } else if (c == '`' && !self.prose.has_begun)
             || (is_in_call_position && matches!(c, '{' | '['))
             || (is_in_call_position
@@ -173,10 +173,14 @@ impl Detector {
     }
 
     /// Markup counts whatever follows it, unless that shows it to have been a part of the reasoning.
-    fn read_markup(&mut self, text: &str, offered: &Offered<'_>) -> Step {
+    fn read_markup(&mut self, text: &str, offered: &Offered<'_>, is_whole: bool) -> Step {
         let run = self.read(text, self.at, offered);
         if run.end == End::Complete {
             return Step::Call(run);
+        }
+        // A `</think>` in a value that is still open may be that value's own.
+        if run.may_grow && !is_whole {
+            return Step::Wait;
         }
         let after = self.at + run.length;
         let mut starts = text[after..].match_indices(['<', '[']).map(|(at, _)| after + at);
@@ -196,7 +200,7 @@ impl Detector {
             End::Complete => return Step::Call(run),
             _ if run.may_grow && !is_whole => return Step::Wait,
             End::CutOff if is_named => return Step::Call(run),
-            End::Followed if has_markup() && !is_fenced => return self.read_markup(text, offered),
+            End::Followed if has_markup() && !is_fenced => return self.read_markup(text, offered, is_whole),
             End::Followed if !is_fenced => {
                 self.has_earlier_call = true;
                 self.prose.feed('}');
