@@ -1,6 +1,7 @@
 //! The journal of calls with side effects. It is only ever appended to or replaced whole, so a crash can cost no more
 //! than the line being written.
 
+use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io::{ErrorKind, Write};
 use std::time::Duration;
@@ -191,17 +192,9 @@ impl<'a> Journal<'a> {
         Ok(Admission::Go(key))
     }
 
-    /// Records the result of the twin that is waiting for one, if any is.
-    pub fn finish(&mut self, identity: &Identity, state: State, now: Timestamp) -> Result<()> {
-        let waiting = self.twins(identity).next().filter(|operation| operation.state == State::Started).cloned();
-        waiting.map_or(Ok(()), |operation| self.write(Operation { state, time: now, ..operation }))
-    }
-
-    /// The same for many calls, in one pass over the journal. Of twins, the last result counts.
-    #[cfg(feature = "proxy")]
-    pub fn finish_all(&mut self, results: &[(Identity, State)], now: Timestamp) -> Result<()> {
-        let mut states: std::collections::HashMap<_, _> =
-            results.iter().map(|(identity, state)| (&identity.call, *state)).collect();
+    /// Records how the calls ended that the journal still waits for, in one pass. Of twins, the last result counts.
+    pub fn finish(&mut self, results: &[(Identity, State)], now: Timestamp) -> Result<()> {
+        let mut states: HashMap<_, _> = results.iter().map(|(identity, state)| (&identity.call, *state)).collect();
         let mut finished = Vec::new();
         for operation in self.operations.values().rev() {
             if let Some(state) = states.remove(&operation.call)

@@ -79,16 +79,15 @@ impl Gate<'_> {
 
     /// Tells the journal how a call ended, if it has side effects.
     pub fn conclude(&self, entry: &Entry, input: &Json, state: State) {
-        self.amend(entry, input, |journal, identity| journal.finish(identity, state, Timestamp::now()));
+        self.conclude_all([(entry, input, state)]);
     }
 
-    /// The same for the calls of a whole history, which all have side effects. The journal is read once.
-    #[cfg(feature = "proxy")]
-    pub fn conclude_all<'c>(&self, calls: impl Iterator<Item = (&'c Entry, &'c Json, State)>) {
-        let results: Vec<_> = calls.map(|(entry, input, state)| (self.identity(entry, input), state)).collect();
+    /// The same for the calls of a whole history, for which the journal is read once.
+    pub fn conclude_all<'c>(&self, calls: impl IntoIterator<Item = (&'c Entry, &'c Json, State)>) {
+        let journaled = calls.into_iter().filter(|(entry, ..)| entry.contract.side_effect);
+        let results: Vec<_> = journaled.map(|(entry, input, state)| (self.identity(entry, input), state)).collect();
         if !results.is_empty() {
-            let finished =
-                Journal::open(self.home).and_then(|mut journal| journal.finish_all(&results, Timestamp::now()));
+            let finished = Journal::open(self.home).and_then(|mut journal| journal.finish(&results, Timestamp::now()));
             finished.unwrap_or_else(|error| log::warn!("{error:#}"));
         }
     }
@@ -96,23 +95,15 @@ impl Gate<'_> {
     /// Undoes [`Self::admit`], for a ruling that nobody has heard of.
     pub fn withdraw(&self, decision: &Decision) {
         match decision.outcome.input() {
-            Some(input) if decision.is_policy => {
-                self.amend(&decision.entry, input, |journal, identity| journal.unwarn(identity))
-            }
+            Some(input) if decision.is_policy => self.unwarn(&decision.entry, input),
             Some(input) => self.conclude(&decision.entry, input, State::Failed),
             None => {}
         }
     }
 
-    fn amend(
-        &self,
-        entry: &Entry,
-        input: &Json,
-        change: impl FnOnce(&mut Journal<'_>, &Identity) -> anyhow::Result<()>,
-    ) {
+    fn unwarn(&self, entry: &Entry, input: &Json) {
         if entry.contract.side_effect {
-            let identity = self.identity(entry, input);
-            let changed = Journal::open(self.home).and_then(|mut journal| change(&mut journal, &identity));
+            let changed = Journal::open(self.home).and_then(|mut journal| journal.unwarn(&self.identity(entry, input)));
             changed.unwrap_or_else(|error| log::warn!("{error:#}"));
         }
     }
