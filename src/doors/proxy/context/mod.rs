@@ -66,7 +66,7 @@ pub struct RequestContext {
     thread: String,
     has_session_id: bool,
     /// The upstream may keep the response, for a later request to go on from.
-    is_stored: bool,
+    pub is_stored: bool,
     earlier: Vec<Past>,
     /// The decisions that are in the journal, and that the client has not yet heard of.
     undelivered: Mutex<Vec<Decision>>,

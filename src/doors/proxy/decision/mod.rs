@@ -284,10 +284,8 @@ impl<'a> ResponseDecision<'a> {
 
     fn asking(&self, user_message: Option<String>, model: Option<String>) -> Retry {
         let results: Vec<_> = self.calls.iter().map(|judged| (&judged.call, judged.result())).collect();
-        let request = serde_json::from_slice::<Members<'_>>(&self.context.body);
-        let is_stored = request.is_ok_and(|request| request.at("store").json() != "false");
         let results = if user_message.is_some() { &[] } else { results.as_slice() };
-        let mut items = self.context.api.turn(self.reply, results, is_stored);
+        let mut items = self.context.api.turn(self.reply, results, self.context.is_stored);
         items.extend(user_message.map(|note| object! { "role": "user", "content": note }));
         Retry { items, members: Vec::from_iter(model.map(|model| ("model", model.into()))) }
     }
