@@ -106,8 +106,8 @@ impl Role {
         self.fields.contains_key(&Slot::All)
     }
 
-    /// The first thing that the role needs a field for, and has none.
-    pub fn lacks(&self) -> Option<Slot> {
-        self.job.essentials().iter().copied().find(|slot| !self.fields.contains_key(slot))
+    /// Whether it has a field for all that its job needs.
+    pub fn is_whole(&self) -> bool {
+        self.job.essentials().iter().all(|slot| self.fields.contains_key(slot))
     }
 }

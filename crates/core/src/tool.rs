@@ -210,7 +210,7 @@ impl Tool {
         if self.is_free_form {
             role.fields = Fields::from([(Slot::Patch, FREE_FORM_FIELD.to_owned())]);
         }
-        if role.lacks().is_none() { Some(role) } else { None }
+        if role.is_whole() { Some(role) } else { None }
     }
 
     /// Whether its name has that of an MCP server before it.

@@ -163,7 +163,7 @@ pub fn recognise(tool: &str, schema: &Json) -> Option<Role> {
     let mut declared = schema.get("properties")?.as_object()?.keys();
     let is_local = name == tool || declared.all(|key| is_placed(key) || among(LOCAL_OPTIONS, key));
     let needs_no_more = schema.list("required").iter().filter_map(Json::as_str).all(is_placed);
-    if is_local && needs_no_more && !is_in_doubt(name, schema.at("properties")) && role.lacks().is_none() {
+    if is_local && needs_no_more && !is_in_doubt(name, schema.at("properties")) && role.is_whole() {
         Some(role)
     } else {
         None
