@@ -157,10 +157,10 @@ mod tests {
             "Zeitüberschreitung",
             "500 Internal Server Error",
             "MCP error -32602: Output validation error: `id` is missing",
-            "SentCall, but the receipt has invalid arguments",
+            "Sent, but the receipt has invalid arguments",
             "Permission denied for 2 of 5 recipients",
             "interrupted: Forbidden",
-            r#"{"content":[{"text":"SentCall to a."},{"text":"Forbidden"}],"isError":true}"#,
+            r#"{"content":[{"text":"Sent to a."},{"text":"Forbidden"}],"isError":true}"#,
         ] {
             assert_eq!(of_error(error), State::Unknown, "{error}");
         }
