@@ -108,6 +108,47 @@ fn a_timeout_in_seconds_is_not_passed_on_as_milliseconds() {
 }
 
 #[test]
+fn a_foreign_key_is_not_converted_where_it_could_change_the_call() {
+    for (harness, name, arguments) in [
+        // Two first lines, a line that counts from 0, and an end before its start.
+        ("claude-code", "Read", json!({"file_path": "a", "offset": 3, "start_line": 9})),
+        ("claude-code", "Read", json!({"file_path": "a", "start_line": 0, "end_line": 5})),
+        ("claude-code", "Read", json!({"file_path": "a", "view_range": [9, 3]})),
+        ("claude-code", "Grep", json!({"pattern": "a", "regex": "b"})),
+        ("claude-code", "Bash", json!({"command": ["python", "-c", "rm a"]})),
+        ("claude-code", "Bash", json!({"command": ["bash", "-c", "rm \"$0\"", "a"]})),
+        ("opencode", "bash", json!({"command": "rm a", "workdir": "x", "cwd": "y"})),
+        ("copilot", "edit", json!({"path": "a", "old_str": "x", "new_str": "y", "new_string": "z"})),
+    ] {
+        let answer = in_harness(&Sandbox::new(), harness, name, &arguments);
+        assert_ne!(answer["outcome"], "repaired", "{arguments}\n{answer}");
+    }
+}
+
+#[test]
+fn a_remark_is_dropped_only_from_a_tool_with_a_role() {
+    let answer = |name: &str, remark: Value| {
+        let fields = json!({"path": {"type": "string"}, "content": {"type": "string"}});
+        let schema = json!({"type": "object", "properties": fields, "additionalProperties": false});
+        let call = json!({"name": name, "arguments": json!({"path": "a", "content": "x", "description": remark})});
+        Sandbox::new().answers(&[json!({"tools": [{"name": name, "schema": schema}], "call": call})]).remove(0)
+    };
+    assert_eq!(answer("write_file", json!("Why"))["repairs_applied"], json!(["remark_key"]));
+    // Here the description may be what is to be stored, or is no remark at all.
+    assert_eq!(answer("add_attachment", json!("Why"))["outcome"], "invalid");
+    assert_eq!(answer("write_file", json!({"append": true}))["outcome"], "invalid");
+}
+
+#[test]
+fn a_name_that_may_stand_for_two_calls_or_two_tools_is_refused() {
+    let sandbox = Sandbox::with_config("[tools.put]\nnames = [\"Store\"]\n[tools.send]\nnames = [\"Store\"]\n");
+    assert_eq!(among(&sandbox, &["put to", "send to"], "Store", json!({"to": "a"}))["cause"], "unknown_tool");
+    let joined = json!({"call": {"name": "BashBash", "arguments": r#"{"command":"cd a"}{"command":"rm b"}"#}});
+    let answer = sandbox.feed(&["repair", "--jsonl", "--harness", "claude-code"], format!("{joined}\n")).json();
+    assert_eq!(answer["outcome"], "invalid");
+}
+
+#[test]
 fn a_name_that_is_merely_spelled_alike_is_not_suggested() {
     let (sandbox, tools) = (Sandbox::new(), ["Skill skill", "Write file_path content"]);
     for name in ["shell", "TodoWrite", "Rewrite"] {
