@@ -4,6 +4,7 @@
 import { execFile } from "node:child_process";
 
 const HOOK = ["toolsplint", "hook"];
+const HARNESS = "opencode";
 const TIMEOUT_MS = 30000;
 
 /**
@@ -37,7 +38,7 @@ const answerOf = (message) => message.parts.findLast((part) => part.type === "te
 const ask = (payload) =>
   new Promise((resolve) => {
     const options = { timeout: TIMEOUT_MS, maxBuffer: Infinity };
-    const child = execFile(HOOK[0], [...HOOK.slice(1), "opencode"], options, (_, stdout) => resolve(stdout));
+    const child = execFile(HOOK[0], [...HOOK.slice(1), HARNESS], options, (_, stdout) => resolve(stdout));
     child.stdin?.on("error", () => {}).end(JSON.stringify(payload));
   })
     .then((stdout) => JSON.parse(stdout) ?? {})

@@ -1,12 +1,15 @@
 //! The agent harnesses: for each, its payloads, its replies and its settings files.
 
+mod behaviour;
 mod buddy;
 mod claude_code;
 mod codex;
 mod copilot;
 mod ending;
+mod event;
 mod gemini;
 mod guards;
+mod kilo;
 pub mod launch;
 mod opencode;
 mod qwen_code;
@@ -14,25 +17,13 @@ pub mod settings;
 pub mod transcript;
 mod wire;
 
-use std::borrow::Cow;
-use std::path::{Path, PathBuf};
-
-use anyhow::{Result, bail};
-
+pub use behaviour::{About, Asks, Harness, RenamedShell, Rewrites};
 pub use ending::{Ending, Meaning};
+pub use event::{HookCall, HookEvent, HookReply};
 #[cfg(feature = "proxy")]
 pub use wire::qualified_name;
 pub use wire::{Payload, raw_arguments};
 
-use crate::gate::{Action, SentCall};
-use crate::registry::{Builtin, LiveTools};
-use crate::setup::Installation;
-use crate::store::Home;
-use ending::ErrorWording;
-use guards::HookSources;
-use launch::Launch;
-use settings::{Places, Server};
-use toolsplint_core::engine::{Json, Repaired};
 use transcript::{Fact, TranscriptRow};
 
 /// In the order in which they are asked to recognise a payload, so the one with the plainest comes last.
@@ -42,231 +33,11 @@ pub const ALL: &[&dyn Harness] = &[
     &gemini::Gemini,
     &copilot::Copilot,
     &qwen_code::QwenCode,
-    &opencode::OpenCode,
+    &kilo::KILO,
+    &opencode::OPENCODE,
     &codex::Codex,
     &claude_code::ClaudeCode,
 ];
-
-/// The plain facts about a harness.
-pub struct About {
-    /// The name on our command line.
-    pub name: &'static str,
-    /// The name that its makers give it.
-    pub title: &'static str,
-    /// Its own command.
-    pub program: &'static str,
-    /// Its `tools.toml`.
-    pub tools: &'static str,
-    /// Its folder of settings under the user's home, and the variable that moves it.
-    pub folder: (&'static str, Option<&'static str>),
-    pub rewrites: Rewrites,
-    /// What the user should know of the hook there. `install` and `doctor` show it.
-    pub advice: &'static [&'static str],
-}
-
-/// What a hook can do to a call.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Rewrites {
-    WithNote,
-    /// A note has to wait for the call's result.
-    NoteLater,
-    Never,
-}
-
-/// When a hook is asked about the several calls of one response.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Asks {
-    /// About each, once those before it that can write have ended.
-    InTurn,
-    /// About each, while those before it may still run.
-    AsTheyCome,
-    /// About all, before any runs.
-    AllFirst,
-}
-
-/// A shell tool that hooks are shown under another name than the model, and with nothing but its command.
-#[cfg_attr(not(feature = "proxy"), expect(dead_code, reason = "only `run` reads every field"))]
-pub struct RenamedShell {
-    pub for_hooks: &'static str,
-    pub for_model: &'static str,
-    /// The field in which the model puts the command.
-    pub field: &'static str,
-}
-
-pub trait Harness: Sync {
-    fn about(&self) -> &About;
-
-    /// Whether a payload has this harness's marks.
-    fn recognises(&self, payload: &Payload<'_>) -> bool;
-
-    /// Whether a call to `tool` has passed the harness's own validation by the time a hook sees it.
-    fn validates_first(&self, tool: &str) -> bool;
-
-    fn asks(&self) -> Asks {
-        Asks::InTurn
-    }
-
-    /// What a payload is about; `None` for an event that is none of our business.
-    fn event<'p>(&self, payload: &'p Payload<'p>) -> Option<HookEvent<'p>> {
-        payload.event(&|response| self.rejection(response))
-    }
-
-    /// Whether it also runs the hooks that are registered with `other`.
-    fn runs_hooks_of(&self, _other: &dyn Harness) -> bool {
-        false
-    }
-
-    /// The variable in which it tells a hook the folder that it was started in.
-    fn project_variable(&self) -> Option<&'static str> {
-        None
-    }
-
-    /// The tools whose arguments are one text, and not JSON.
-    fn free_form_tools(&self) -> Vec<String> {
-        Vec::new()
-    }
-
-    fn renamed_shell(&self) -> Option<RenamedShell> {
-        None
-    }
-
-    /// Whether a plugin of ours sees calls before the harness validates them, and so can repair what no hook is shown.
-    fn has_early_plugin(&self) -> bool {
-        false
-    }
-
-    /// What to tell the user if that plugin is installed, and has not been heard from by the time of this payload.
-    fn silent_plugin_warning(&self, _payload: &Payload<'_>) -> Option<&'static str> {
-        None
-    }
-
-    /// Its own words for calls that went wrong.
-    fn error_wording(&self) -> ErrorWording {
-        &[]
-    }
-
-    /// The error in the result of a call in a batch, if the harness refused to start that call.
-    fn rejection<'r>(&self, response: &'r Json) -> Option<&'r str> {
-        response.as_str().filter(|text| ending::says(self.error_wording(), Meaning::Rejected, text))
-    }
-
-    /// A tool's result without what the harness has put before it.
-    fn without_header<'t>(&self, result: &'t str) -> &'t str {
-        result
-    }
-
-    /// The folders in its own that hold transcripts.
-    fn transcript_folders(&self) -> &'static [&'static str] {
-        &[]
-    }
-
-    /// What a row of a transcript says, which is nothing if it is another harness's. `None` if it is malformed.
-    fn read_row(&self, _row: &TranscriptRow<'_>) -> Option<Vec<Fact>> {
-        Some(Vec::new())
-    }
-
-    /// The tools that a transcript says the model was shown.
-    fn live_tools(&self, _home: &Home, _transcript: &Path) -> LiveTools {
-        LiveTools::new()
-    }
-
-    /// The keys under which its transcripts count tokens. Each ends in `usage`.
-    fn usage_keys(&self) -> &'static [&'static str] {
-        &["usage"]
-    }
-
-    /// A header of its own in which it names the conversation to the model's server.
-    #[cfg(feature = "proxy")]
-    fn session_header(&self) -> Option<&'static str> {
-        None
-    }
-
-    /// The reply in the harness's own form.
-    fn reply(&self, payload: &Payload<'_>, reply: &HookReply) -> Json {
-        wire::reply(payload, reply, |input| vec![("updatedInput", input.clone())])
-    }
-
-    /// What `install` puts in place, for the user or else for the project.
-    fn install_files(&self, places: &Places, for_project: bool) -> Installation;
-
-    /// Where hooks may be declared that run beside ours, and so never see our repair.
-    fn hook_sources(&self, _places: &Places) -> Result<HookSources> {
-        Ok(HookSources::default())
-    }
-
-    /// The names by which a hook's matcher may mean `tool`.
-    fn matcher_names<'t>(&self, tool: &'t str) -> Vec<&'t str> {
-        vec![tool]
-    }
-
-    fn servers(&self, places: &Places) -> Vec<Result<Server>>;
-
-    /// What a tool of an MCP server is called here.
-    fn mcp_name(&self, server: &str, tool: &str) -> String {
-        format!("mcp__{}__{}", settings::sanitised(server, "-"), settings::sanitised(tool, "-"))
-    }
-
-    /// What the user must do once, before the hook runs at all.
-    fn step_after_install(&self) -> Option<&'static str> {
-        None
-    }
-
-    /// What the user must do when the hook's command has changed, if anything.
-    fn after_command_change(&self) -> Option<&'static str> {
-        None
-    }
-
-    /// What keeps an installed hook from running, each with its fix. `version` is the harness's, if it is known.
-    fn obstacles(&self, _places: &Places, _hooks: &Path, _version: Option<&str>) -> Vec<(String, String)> {
-        Vec::new()
-    }
-
-    /// Whether `toolsplint run` can put it behind the proxy.
-    fn can_be_run(&self) -> bool {
-        true
-    }
-
-    /// The base URL of the model that it is configured with, if that can be told.
-    #[cfg_attr(not(feature = "proxy"), expect(dead_code, reason = "only `run` asks"))]
-    fn base_url(&self, _launch: &Launch) -> Result<Option<String>> {
-        Ok(None)
-    }
-
-    /// Makes it use `url` in place of that, for this one run.
-    #[cfg_attr(not(feature = "proxy"), expect(dead_code, reason = "only `run` asks"))]
-    fn point_at(&self, _launch: &mut Launch, _url: &str) -> Result<()> {
-        bail!(
-            "{} cannot be run behind the proxy\nhint: `toolsplint install {}` gives it the hook",
-            self.about().title,
-            self.name()
-        )
-    }
-
-    fn name(&self) -> &'static str {
-        self.about().name
-    }
-
-    fn builtin(&self) -> Builtin {
-        Builtin { harness: self.name(), toml: self.about().tools }
-    }
-
-    fn folder(&self, places: &Places) -> PathBuf {
-        let (folder, variable) = self.about().folder;
-        variable.and_then(crate::store::folder_from_env).unwrap_or_else(|| places.home.join(folder))
-    }
-
-    /// Whether the harness seems to be on this machine.
-    fn is_present(&self, places: &Places) -> bool {
-        self.folder(places).is_dir()
-            || which::which(self.about().program).is_ok()
-            || self.servers(places).iter().any(|server| !server.as_ref().is_ok_and(|server| server.from_project))
-    }
-
-    /// The user's folder of settings, or the project's of the same name.
-    fn folder_for(&self, places: &Places, for_project: bool) -> PathBuf {
-        if for_project { places.project.join(self.about().folder.0) } else { self.folder(places) }
-    }
-}
 
 pub fn named(name: &str) -> Option<&'static dyn Harness> {
     ALL.iter().copied().find(|harness| harness.name() == name)
@@ -308,48 +79,4 @@ pub fn read_transcript_line(line: &[u8]) -> Option<Vec<Fact>> {
         facts.extend(harness.read_row(&row)?);
     }
     Some(facts)
-}
-
-pub struct HookCall<'p> {
-    pub id: &'p str,
-    pub name: Cow<'p, str>,
-    /// The raw text of the arguments.
-    pub arguments: Cow<'p, str>,
-}
-
-impl HookCall<'_> {
-    pub fn sent(&self) -> SentCall<'_> {
-        SentCall::new(&self.name, &self.arguments)
-    }
-}
-
-pub enum HookEvent<'p> {
-    /// A tool is about to run.
-    Before(HookCall<'p>),
-    After(Vec<(HookCall<'p>, Ending)>),
-    /// The model has ended its turn with this text.
-    Stop(&'p str),
-    /// A sub-agent is about to give its parent this text as its answer.
-    SubagentStop(Cow<'p, str>),
-    /// Our plugin module holds a call that the harness has not yet seen.
-    PluginCall(HookCall<'p>),
-    /// Our plugin module holds the end of a response that is only this text.
-    PluginText(&'p str),
-}
-
-#[derive(Default)]
-pub struct HookReply {
-    pub action: Action,
-    /// For the plugin: the calls to make in place of what the model sent, each with its id.
-    pub calls: Vec<(String, Repaired)>,
-    /// Lines for the user, which the model does not see.
-    pub messages: Vec<String>,
-}
-
-impl HookReply {
-    /// All that the user is to be shown.
-    fn message(&self) -> Option<Json> {
-        let lines: Vec<String> = self.messages.iter().map(|line| format!("toolsplint: {line}")).collect();
-        if lines.is_empty() { None } else { Some(lines.join("\n").into()) }
-    }
 }

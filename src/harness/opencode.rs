@@ -12,27 +12,45 @@ use crate::setup::{self, InstallFile, Installation};
 use crate::store::folder_from_env;
 use toolsplint_core::engine::{Json, syntax};
 
-/// Configuration that beats every file.
-const INLINE: &str = "OPENCODE_CONFIG_CONTENT";
-
 const ERRORS: ErrorWording = &[(
     Meaning::TextNotFound,
     Phrases::AnywhereInAnyCase(&["could not find oldstring", "found multiple matches for oldstring"]),
 )];
 
-pub struct OpenCode;
+/// OpenCode, or a harness that is built from it under other names.
+pub struct OpenCode {
+    pub about: About,
+    /// The variable that names one more configuration file.
+    pub file_variable: &'static str,
+    /// The variable that holds configuration which beats every file.
+    pub inline_variable: &'static str,
+}
+
+pub const OPENCODE: OpenCode = OpenCode {
+    about: About {
+        name: "opencode",
+        title: "OpenCode",
+        program: "opencode",
+        tools: include_str!("../../hooks/opencode/tools.toml"),
+        folder: (".opencode", None),
+        rewrites: Rewrites::WithNote,
+        advice: &[],
+    },
+    file_variable: "OPENCODE_CONFIG",
+    inline_variable: "OPENCODE_CONFIG_CONTENT",
+};
 
 impl OpenCode {
-    fn inline() -> Result<Json> {
-        variable(INLINE)
-            .map_or(Ok(Json::Null), |text| setup::parse_jsonc(&text).with_context(|| format!("cannot read {INLINE}")))
+    fn inline(&self) -> Result<Json> {
+        let Some(text) = variable(self.inline_variable) else { return Ok(Json::Null) };
+        setup::parse_jsonc(&text).with_context(|| format!("cannot read {}", self.inline_variable))
     }
 
     /// The provider of the model that a run starts with, and its base URL if the configuration has one.
     fn provider(&self, launch: &Launch) -> Result<(String, Option<String>)> {
         let (user, project) = self.config_files(&launch.places);
         let files = project.iter().chain(user.iter().rev()).map(|path| settings::read(path));
-        let layers: Vec<Json> = [Self::inline()].into_iter().chain(files).collect::<Result<_>>()?;
+        let layers: Vec<Json> = [self.inline()].into_iter().chain(files).collect::<Result<_>>()?;
         let url = |id: &str| layers.iter().find_map(|layer| text_at(layer, &["provider", id, "options", "baseURL"]));
         let model =
             launch.option(&["-m", "--model"]).or_else(|| layers.iter().find_map(|layer| text_at(layer, &["model"])));
@@ -40,32 +58,29 @@ impl OpenCode {
         let only_one = || ids.next().filter(|first| ids.all(|other| other == *first)).cloned();
         let id =
             model.and_then(|model| Some(settings::expanded(&model).split_once('/')?.0.to_owned())).or_else(only_one);
-        let id = id.context("cannot tell which provider OpenCode will use\nhint: add `--model PROVIDER/MODEL`")?;
+        let id = id.with_context(|| {
+            format!("cannot tell which provider {} will use\nhint: add `--model PROVIDER/MODEL`", self.about.title)
+        })?;
         Ok((id.clone(), url(&id).map(|url| settings::expanded(&url))))
     }
 
     /// The user's configuration files, and the project's.
     fn config_files(&self, places: &Places) -> (Vec<PathBuf>, Vec<PathBuf>) {
-        let names = ["opencode.json", "opencode.jsonc"];
-        let user =
-            names.map(|name| self.folder(places).join(name)).into_iter().chain(folder_from_env("OPENCODE_CONFIG"));
-        let project =
-            names.map(|name| [places.project_files(name), places.project_files(&format!(".opencode/{name}"))].concat());
-        (user.collect(), project.concat())
+        let (mut user, mut project) = (Vec::new(), Vec::new());
+        for extension in ["json", "jsonc"] {
+            let name = format!("{}.{extension}", self.name());
+            user.push(self.folder(places).join(&name));
+            project.extend(places.project_files(&name));
+            project.extend(places.project_files(&format!("{}/{name}", self.about.folder.0)));
+        }
+        user.extend(folder_from_env(self.file_variable));
+        (user, project)
     }
 }
 
 impl Harness for OpenCode {
     fn about(&self) -> &About {
-        &About {
-            name: "opencode",
-            title: "OpenCode",
-            program: "opencode",
-            tools: include_str!("../../hooks/opencode/tools.toml"),
-            folder: (".opencode", None),
-            rewrites: Rewrites::WithNote,
-            advice: &[],
-        }
+        &self.about
     }
 
     fn recognises(&self, _: &Payload<'_>) -> bool {
@@ -94,7 +109,7 @@ impl Harness for OpenCode {
     }
 
     fn folder(&self, places: &Places) -> PathBuf {
-        folder_from_env("XDG_CONFIG_HOME").unwrap_or_else(|| places.home.join(".config")).join("opencode")
+        folder_from_env("XDG_CONFIG_HOME").unwrap_or_else(|| places.home.join(".config")).join(self.name())
     }
 
     fn error_wording(&self) -> ErrorWording {
@@ -103,7 +118,9 @@ impl Harness for OpenCode {
 
     fn install_files(&self, places: &Places, for_project: bool) -> Installation {
         let path = self.folder_for(places, for_project).join("plugins/toolsplint.js");
-        Installation::of(InstallFile::file(path, include_str!("../../hooks/opencode/toolsplint.js")))
+        let plugin = include_str!("../../hooks/opencode/toolsplint.js");
+        let named = plugin.replacen(r#"HARNESS = "opencode""#, &format!(r#"HARNESS = "{}""#, self.name()), 1);
+        Installation::of(InstallFile::file(path, &named))
     }
 
     fn servers(&self, places: &Places) -> Vec<Result<Server>> {
@@ -116,9 +133,9 @@ impl Harness for OpenCode {
     }
 
     fn point_at(&self, launch: &mut Launch, url: &str) -> Result<()> {
-        let mut inline = Self::inline()?;
+        let mut inline = self.inline()?;
         launch::put(&mut inline, &["provider", &self.provider(launch)?.0, "options", "baseURL"], url.into());
-        launch.set_variable(INLINE, inline.to_string());
+        launch.set_variable(self.inline_variable, inline.to_string());
         Ok(())
     }
 

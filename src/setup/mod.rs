@@ -44,7 +44,7 @@ impl Installation {
 pub struct InstallFile {
     pub path: PathBuf,
     /// The file under `hooks/`, whose command is `toolsplint hook`.
-    template: &'static str,
+    template: String,
     /// The file is the user's, and only gains the template's hooks. Otherwise all of it is ours.
     is_shared: bool,
     /// What the harness writes beside the file, and is to go with it.
@@ -68,12 +68,12 @@ enum Backup {
 
 impl InstallFile {
     /// A settings file of the user's, which gains the hooks of `template`.
-    pub fn hooks(path: PathBuf, template: &'static str) -> Self {
-        Self { path, template, is_shared: true, leavings: Vec::new() }
+    pub fn hooks(path: PathBuf, template: &str) -> Self {
+        Self { path, template: template.to_owned(), is_shared: true, leavings: Vec::new() }
     }
 
     /// A file of our own.
-    pub fn file(path: PathBuf, template: &'static str) -> Self {
+    pub fn file(path: PathBuf, template: &str) -> Self {
         Self { is_shared: false, ..Self::hooks(path, template) }
     }
 
@@ -85,7 +85,7 @@ impl InstallFile {
         let before = files::read_exact(&self.path)?;
         let text = before.as_deref().unwrap_or_default();
         ensure!(!self.is_anothers(text), "{}: it is not toolsplint's\nhint: rename it", self.left_alone());
-        let after = if self.is_shared { hooks::add(text, self.template, hook) } else { stamped(self.template, hook) };
+        let after = if self.is_shared { hooks::add(text, &self.template, hook) } else { stamped(&self.template, hook) };
         let after = Some(after.with_context(|| self.left_alone())?);
         // A backup is of the file as it was without us.
         let is_first = self.is_shared && before.is_some() && hooks::commands(text, &hook.binary)?.is_empty();
@@ -117,7 +117,7 @@ impl InstallFile {
     /// The events on which the file should run our hook, and does not. A file that cannot be read gives none.
     pub fn missing_events(&self, hook: &HookCommand) -> Vec<String> {
         let Ok(Some(text)) = files::read(&self.path) else { return Vec::new() };
-        let (Ok(template), Ok(settings)) = (parse_jsonc(self.template), parse_jsonc(&text)) else { return Vec::new() };
+        let (Ok(template), Ok(settings)) = (parse_jsonc(&self.template), parse_jsonc(&text)) else { return Vec::new() };
         let runs_us = |value: &Json| value.as_str().is_some_and(|command| is_ours(command, &hook.binary));
         let events = template.at("hooks").as_object().into_iter().flat_map(|events| events.keys());
         events.filter(|event| !settings.at("hooks").at(event).any(&runs_us)).cloned().collect()
@@ -130,7 +130,7 @@ impl InstallFile {
         let original = files::read_exact(&backup_of(&self.path))?;
         let removed = hooks::remove(text, &hook.binary)?;
         // If the original comes to the same by way of install and removal, nothing else has changed since.
-        let round_trip = hooks::add(original.as_deref().unwrap_or_default(), self.template, hook)
+        let round_trip = hooks::add(original.as_deref().unwrap_or_default(), &self.template, hook)
             .and_then(|text| hooks::remove(&text, &hook.binary));
         Ok(if round_trip.is_ok_and(|text| text == removed) { original } else { Some(removed) })
     }
@@ -138,7 +138,7 @@ impl InstallFile {
     /// Whether a file with this text only happens to have the name of one of ours.
     fn is_anothers(&self, text: &str) -> bool {
         let names_us = |text: &str| text.contains("toolsplint");
-        !self.is_shared && names_us(self.template) && !names_us(text) && !text.trim().is_empty()
+        !self.is_shared && names_us(&self.template) && !names_us(text) && !text.trim().is_empty()
     }
 
     fn left_alone(&self) -> String {

@@ -1,0 +1,51 @@
+//! A hook's event and its reply, whichever harness they are for.
+
+use std::borrow::Cow;
+
+use super::Ending;
+use crate::gate::{Action, SentCall};
+use toolsplint_core::engine::{Json, Repaired};
+
+pub struct HookCall<'p> {
+    pub id: &'p str,
+    pub name: Cow<'p, str>,
+    /// The raw text of the arguments.
+    pub arguments: Cow<'p, str>,
+}
+
+impl HookCall<'_> {
+    pub fn sent(&self) -> SentCall<'_> {
+        SentCall::new(&self.name, &self.arguments)
+    }
+}
+
+pub enum HookEvent<'p> {
+    /// A tool is about to run.
+    Before(HookCall<'p>),
+    After(Vec<(HookCall<'p>, Ending)>),
+    /// The model has ended its turn with this text.
+    Stop(&'p str),
+    /// A sub-agent is about to give its parent this text as its answer.
+    SubagentStop(Cow<'p, str>),
+    /// Our plugin module holds a call that the harness has not yet seen.
+    PluginCall(HookCall<'p>),
+    /// Our plugin module holds the end of a response that is only this text.
+    PluginText(&'p str),
+}
+
+#[derive(Default)]
+pub struct HookReply {
+    pub action: Action,
+    /// For the plugin: the calls to make in place of what the model sent, each with its id.
+    pub calls: Vec<(String, Repaired)>,
+    /// Lines for the user, which the model does not see.
+    pub messages: Vec<String>,
+}
+
+impl HookReply {
+    /// All that the user is to be shown.
+    pub(super) fn message(&self) -> Option<Json> {
+        let lines: Vec<String> = self.messages.iter().map(|line| format!("toolsplint: {line}")).collect();
+        if lines.is_empty() { None } else { Some(lines.join("\n").into()) }
+    }
+}
