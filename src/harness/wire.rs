@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow};
+use indexmap::IndexMap;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
@@ -54,6 +55,9 @@ pub struct Payload<'p> {
     agent_response: Option<&'p RawValue>,
     /// From our plugin: the names of the tools that the model may call.
     pub offered: Vec<String>,
+    /// From a plugin of ours that can see them: the offered tools' schemas, by name.
+    #[serde(borrow)]
+    pub schemas: IndexMap<String, &'p RawValue>,
     /// From our plugins: the calls of this response that came before, as they are to run.
     #[serde(borrow)]
     pub earlier_calls: Option<Vec<Payload<'p>>>,

@@ -129,6 +129,9 @@ impl HookContext<'_> {
             Some(path) => self.harness.live_tools(self.gate.home, path),
             None => LiveTools::new(),
         };
+        for (name, schema) in &self.payload.schemas {
+            live.insert(name.clone(), Some(schema.get().to_owned()));
+        }
         for name in &self.payload.offered {
             live.entry(name.clone()).or_default();
         }
