@@ -259,3 +259,16 @@ fn in_a_repaired_call_every_value_is_under_a_key_that_the_tool_reads() {
     let (placed, refused) = (placed.get(), refused.get());
     assert!(placed > 0 && refused >= 200, "{placed} strays were placed and {refused} refused");
 }
+
+#[test]
+fn any_text_is_read_as_serde_reads_it() {
+    let config = ProptestConfig { rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..ProptestConfig::default() };
+    let tools = tool_with(&json!({"properties": {"body": {"type": "string"}, "n": {"type": "integer"}}}));
+    let result = TestRunner::new(config).run(&"[a !#\"\\\\/\n\t\u{1}\u{7f}é苔🌿]{0,40}", |text| {
+        // The number's repair has the text written out again.
+        let judgement = tools.repair("t", &json!({"body": text, "n": "1"}).to_string());
+        prop_assert_eq!(output(&judgement), json!({"body": text, "n": 1}));
+        Ok(())
+    });
+    result.unwrap();
+}

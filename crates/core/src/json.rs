@@ -11,7 +11,7 @@ use serde::ser::{self, Serialize, Serializer};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-pub type Object = IndexMap<String, Json>;
+pub type Object = IndexMap<String, Json, foldhash::fast::RandomState>;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Json {
@@ -104,7 +104,12 @@ impl Json {
 
     /// Whether `test` holds for this value or for any inside it.
     pub fn any(&self, test: &impl Fn(&Json) -> bool) -> bool {
-        test(self) || self.children().any(|child| child.any(test))
+        test(self)
+            || match self {
+                Self::Array(items) => items.iter().any(|item| item.any(test)),
+                Self::Object(members) => members.values().any(|member| member.any(test)),
+                _ => false,
+            }
     }
 
     /// A measure of the work that one pass over this value takes.

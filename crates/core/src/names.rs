@@ -9,10 +9,9 @@ use lists::*;
 
 /// Lower case and without separators, so that `filePath` and `file_path` compare equal.
 pub fn fold(name: &str) -> String {
-    let mut folded = String::with_capacity(name.len());
-    for c in name.chars().filter(|c| !matches!(c, '_' | '-' | ' ')) {
-        if c.is_ascii() { folded.push(c.to_ascii_lowercase()) } else { folded.extend(c.to_lowercase()) }
-    }
+    let mut folded =
+        if name.is_ascii() { name.to_ascii_lowercase() } else { name.chars().flat_map(char::to_lowercase).collect() };
+    folded.retain(|c| !matches!(c, '_' | '-' | ' '));
     folded
 }
 
@@ -80,7 +79,7 @@ pub fn is_prose(name: &str) -> bool {
 
 /// Prose or the text of a file, where a `\n` is a line break and never the start of a folder's name.
 pub fn is_text(name: &str) -> bool {
-    is_prose(name) || is_file_content(name) || among(EDITED_TEXT, name)
+    is_file_content(name) || is_prose(name) || among(EDITED_TEXT, name)
 }
 
 pub fn is_search_term(name: &str) -> bool {

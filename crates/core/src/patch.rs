@@ -70,6 +70,9 @@ pub fn is_patch(text: &str) -> bool {
     text.starts_with(START) || (text.starts_with('*') && text.lines().next().is_some_and(|line| is_marker(line, START)))
 }
 
+/// What a patch in any dialect starts with: `*** Begin Patch`, `apply_patch`, `<<EOF`, `diff` or `---`.
+pub const FIRST_LETTERS: [char; 5] = ['*', 'a', '<', 'd', '-'];
+
 /// Whether `text` is a patch in any dialect, or a here-document of one.
 pub fn is_any_dialect(text: &str) -> bool {
     let text = in_heredoc(text).unwrap_or(text);

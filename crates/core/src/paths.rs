@@ -44,9 +44,10 @@ pub fn may_be_decorated(text: &str) -> bool {
     if bare.starts_with(edges) || bare.ends_with(edges) || has_link(bare) {
         return true;
     }
-    let is_one_line = text.len() <= LONGEST && !bare.contains('\n');
-    is_one_line
-        && (bare != text || bare.starts_with("file:") || (!bare.is_ascii() && spacing::gaps(bare).next().is_some()))
+    let is_padded = bare.len() < text.len();
+    text.len() <= LONGEST
+        && (is_padded || bare.starts_with("file:") || (!bare.is_ascii() && spacing::gaps(bare).next().is_some()))
+        && !bare.contains('\n')
 }
 
 fn has_link(text: &str) -> bool {

@@ -94,7 +94,7 @@ pub struct Schema {
     whole: Validator,
     /// The parts that could not be used, each with its place and the reason.
     skipped: Vec<String>,
-    plain_keys: HashSet<String>,
+    plain_keys: foldhash::HashSet<String>,
     /// A valid call needs none of these, so they are built when a repair first asks.
     registry: OnceLock<Option<Registry<'static>>>,
     parts: Mutex<HashMap<usize, Option<Arc<Validator>>>>,
@@ -190,7 +190,7 @@ impl Schema {
 }
 
 /// The declared keys that are neither an envelope's name, nor declared in another spelling too.
-fn plain_keys(document: &Json) -> HashSet<String> {
+fn plain_keys(document: &Json) -> foldhash::HashSet<String> {
     let mut spellings: HashMap<String, HashSet<&String>> = HashMap::new();
     let mut pending = vec![document];
     while let Some(part) = pending.pop() {

@@ -200,7 +200,8 @@ impl Tool {
     /// The role that the registry gives it, or else the one that its name and its fields are well known for.
     pub fn role(&self) -> Option<Role> {
         let schema = self.schema.as_ref().map_or(&Json::Null, ToolSchema::document);
-        let mut role = match self.hints.job.or(known::job_of(&self.name).filter(|_| self.is_free_form)) {
+        let job = if self.is_free_form { self.hints.job.or(known::job_of(&self.name)) } else { self.hints.job };
+        let mut role = match job {
             Some(job) => known::role_with(job, &self.name, schema),
             None if self.validation == Validation::Untrusted => return None,
             None => return known::recognise(&self.name, schema),

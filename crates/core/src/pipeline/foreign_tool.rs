@@ -132,7 +132,7 @@ impl ForeignCall<'_> {
 
     /// `sent` as `tool` takes it, if every argument has a place.
     fn arguments_for(&self, sent: &Object, tool: &Tool, role: &Role) -> Option<Object> {
-        let (mut slots, mut as_they_are, mut remark) = (Slots::new(), Object::new(), None);
+        let (mut slots, mut as_they_are, mut remark) = (Slots::new(), Object::default(), None);
         let all = Json::from(sent.clone());
         let counts_lines =
             [Slot::FirstLine, Slot::SkippedLines, Slot::LineRange].iter().any(|slot| role.fields.contains_key(slot));

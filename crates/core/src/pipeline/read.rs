@@ -30,7 +30,7 @@ pub fn arguments(session: &mut Session<'_>, text: &str) -> Result<Json, Cause> {
             }
             // `[]` may be a list of no ids, where `{}` means all of them.
             Json::Array(_) if schema.map(Schema::shape).is_some_and(has_list) && !session.tool.only_reads() => break,
-            blank if blank.is_empty() => (rule::BLANK_ARGUMENTS, Object::new().into()),
+            blank if blank.is_empty() => (rule::BLANK_ARGUMENTS, Object::default().into()),
             _ => break,
         };
         if !session.tool.allows(rule) {

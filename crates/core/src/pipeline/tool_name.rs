@@ -113,7 +113,7 @@ fn stuck_arguments(tail: &str) -> Option<String> {
 
 /// GLM's `<arg_key>a</arg_key><arg_value>1</arg_value>`, with each value as text for the schema to type.
 fn tagged_arguments(mut text: &str) -> Option<String> {
-    let mut members = Object::new();
+    let mut members = Object::default();
     while !text.trim().is_empty() {
         let (key, rest) = text.trim_start().strip_prefix("<arg_key>")?.split_once("</arg_key>")?;
         let (value, rest) = rest.trim_start().strip_prefix("<arg_value>")?.split_once("</arg_value>")?;

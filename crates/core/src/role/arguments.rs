@@ -61,7 +61,7 @@ pub fn asks_for_nothing(key: &str, sent: &Object) -> bool {
 
 /// `slots` under the keys of `role`. `None` if one of them has no place there.
 pub fn write(role: &Role, mut slots: Slots) -> Option<Object> {
-    let mut written = Object::new();
+    let mut written = Object::default();
     let mut converted = lines(role, &mut slots)?;
     converted.extend(timeout(role, &mut slots)?);
     if role.job == Job::Edit && (slots.contains_key(&Slot::Edits) || slots.contains_key(&Slot::Old)) {

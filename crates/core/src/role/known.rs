@@ -94,7 +94,9 @@ const LOCAL_OPTIONS: &str = "dryrun head tail offset timeout";
 const SEARCH_TERMS: &str = "searchterm query";
 
 pub fn job_of(tool: &str) -> Option<Job> {
-    *JOBS.get(names::fold(tool).replace('.', "").as_str())?
+    let mut name = names::fold(tool);
+    name.retain(|c| c != '.');
+    *JOBS.get(name.as_str())?
 }
 
 pub fn is_editor(tool: &str) -> bool {
@@ -139,6 +141,9 @@ pub fn unit_of(tool: &str, fields: &Json, key: &str) -> Option<Slot> {
 
 /// The name of a tool without its server's, if it has one. After a single separator, only a long name is known for one.
 pub fn without_server(tool: &str) -> Option<&str> {
+    if tool.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
+        return None;
+    }
     if let Some((_, name)) = tool.rsplit_once("__") {
         return Some(name);
     }

@@ -37,8 +37,8 @@ pub fn remove(schema: &mut Json, pointer: &str) -> bool {
 fn remove_at(schema: &mut Json, tokens: &[String]) -> bool {
     let (Json::Object(keywords), [keyword, below @ ..]) = (&mut *schema, tokens) else {
         // What stands in the place of a subschema is none.
-        let was_removed = *schema != Json::from(Object::new());
-        *schema = Object::new().into();
+        let was_removed = *schema != Json::from(Object::default());
+        *schema = Object::default().into();
         return was_removed;
     };
     let Some(value) = keywords.get_mut(keyword) else { return false };
@@ -59,7 +59,7 @@ fn remove_at(schema: &mut Json, tokens: &[String]) -> bool {
     if !was_removed_below {
         keywords.shift_remove(keyword);
         if keyword == "patternProperties" || keyword == "properties" {
-            keywords.insert("additionalProperties".to_owned(), Object::new().into());
+            keywords.insert("additionalProperties".to_owned(), Object::default().into());
         }
     } else if keyword == "oneOf" && !keywords.contains_key("anyOf") {
         // A looser branch may now overlap another.

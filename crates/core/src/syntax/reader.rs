@@ -84,6 +84,13 @@ impl<'a> Reader<'a> {
     }
 
     fn skip_space(&mut self) {
+        if let [..=b' ' | b'\\', ..] = self.rest.as_bytes() {
+            self.skip_some_space();
+        }
+    }
+
+    #[cold]
+    fn skip_some_space(&mut self) {
         loop {
             match self.rest.as_bytes() {
                 [b' ' | b'\n' | b'\r' | b'\t', ..] => self.rest = &self.rest[1..],
@@ -170,7 +177,7 @@ impl<'a> Reader<'a> {
     }
 
     fn object(&mut self, closer: char) -> Result<Json> {
-        let mut members = Object::new();
+        let mut members = Object::with_capacity_and_hasher(3, Default::default());
         self.entries(closer, |reader| {
             let key = reader.key()?;
             if !(reader.eat(':') || (reader.keywords && reader.eat('='))) {
@@ -179,9 +186,10 @@ impl<'a> Reader<'a> {
             let value = reader.member(&key)?;
             let (index, earlier) = members.insert_full(key, value);
             // Parsers agree that the last one wins, but a model that sent two values meant both.
-            if let Some((key, value)) = members.get_index(index)
+            if let Some(earlier) = earlier
+                && let Some((key, value)) = members.get_index(index)
                 && reader.is_path.is_some()
-                && earlier.is_some_and(|earlier| earlier != *value)
+                && earlier != *value
             {
                 return Err(Unreadable::RepeatedKey(key.clone()));
             }
@@ -252,19 +260,27 @@ impl<'a> Reader<'a> {
     }
 
     fn string(&mut self, quote: Quote, field: &str) -> Result<String> {
-        match quote {
-            Quote::Double => {
-                if let Some((text, rest)) = strings::short_and_plain(self.rest) {
-                    self.rest = rest;
-                    return Ok(text.to_owned());
-                }
+        if quote == Quote::Double
+            && let Some((text, rest)) = strings::ordinary(self.rest)
+        {
+            let body = &self.rest[1..self.rest.len() - rest.len() - 1];
+            if self.is_path.is_some() && text.len() < body.len() {
+                self.habits.saw_escapes(body, field);
             }
+            return self.end_string(text, rest);
+        }
+        self.unusual_string(quote, field)
+    }
+
+    #[cold]
+    fn unusual_string(&mut self, quote: Quote, field: &str) -> Result<String> {
+        match quote {
+            Quote::Double => {}
             Quote::Single => self.forgive(rule::SINGLE_QUOTES)?,
             Quote::Token(_) => self.forgive(rule::TEMPLATE_TOKEN)?,
         }
         let (body, rest) = quote.split(self.rest)?;
-        // Unlike `any`, `min` does not stop early, and so is compiled to vector instructions.
-        if body.bytes().min().is_some_and(|lowest| lowest < b' ') && !matches!(quote, Quote::Token(_)) {
+        if body.bytes().any(|byte| byte < b' ') && !matches!(quote, Quote::Token(_)) {
             self.forgive(rule::RAW_NEWLINE)?;
         }
         let text = match strings::unescape(body, quote)? {
@@ -276,6 +292,10 @@ impl<'a> Reader<'a> {
                 self.with_strays(body, quote, field).ok_or(Unreadable::AmbiguousEscapes)?
             }
         };
+        self.end_string(text, rest)
+    }
+
+    fn end_string(&mut self, text: String, rest: &'a str) -> Result<String> {
         self.rest = rest;
         if self.habits.is_ambiguous() { Err(Unreadable::AmbiguousEscapes) } else { Ok(text) }
     }

@@ -5,6 +5,7 @@ use crate::names;
 
 pub const GEMMA_QUOTE: &str = "<|\"|>";
 pub const TOKEN_QUOTES: [&str; 2] = [GEMMA_QUOTE, "<escape>"];
+const FIRST_CAPACITY: usize = 1024;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Quote {
@@ -41,10 +42,54 @@ impl Quote {
     }
 }
 
-/// Most strings are keys and short values with no escape. This gives one of those, and what follows it, in one pass.
-pub fn short_and_plain(text: &str) -> Option<(&str, &str)> {
-    let end = 1 + text.bytes().skip(1).take(64).position(|byte| matches!(byte, b'"' | b'\\' | ..b' '))?;
-    Some((&text[1..end], text[end..].strip_prefix('"')?))
+/// The text of the string that `text` starts with, and what follows it. This reads nearly every string in one pass,
+/// and gives `None` for the rest: those with a raw line break, a stray backslash or a `\u`.
+pub fn ordinary(text: &str) -> Option<(String, &str)> {
+    let (run, mut rest) = split_plain(&text[1..]);
+    if let Some(rest) = rest.strip_prefix('"') {
+        return Some((run.to_owned(), rest));
+    }
+    let mut read = String::with_capacity(text.len().min(FIRST_CAPACITY));
+    read.push_str(run);
+    while let [b'\\', letter, ..] = rest.as_bytes() {
+        read.push(simple_escape(*letter)?);
+        let (run, after) = split_plain(&rest[2..]);
+        read.push_str(run);
+        rest = after;
+    }
+    read.shrink_to_fit();
+    Some((read, rest.strip_prefix('"')?))
+}
+
+/// Splits `text` before its first quote, backslash or control character, looking at eight bytes at a time.
+fn split_plain(text: &str) -> (&str, &str) {
+    const ONES: u64 = u64::MAX / 255;
+    // The lowest bit that this sets is in the first byte of `word` that is below `limit`.
+    let below = |word: u64, limit: u8| word.wrapping_sub(ONES * u64::from(limit)) & !word & (ONES << 7);
+    let equal = |word: u64, byte: u8| below(word ^ (ONES * u64::from(byte)), 1);
+    let (words, tail) = text.as_bytes().as_chunks();
+    for (index, word) in words.iter().enumerate() {
+        let word = u64::from_le_bytes(*word);
+        let found = equal(word, b'"') | equal(word, b'\\') | below(word, b' ');
+        if found != 0 {
+            return text.split_at(8 * index + found.trailing_zeros() as usize / 8);
+        }
+    }
+    let plain = tail.iter().take_while(|byte| !matches!(byte, b'"' | b'\\' | ..b' ')).count();
+    text.split_at(8 * words.len() + plain)
+}
+
+/// The character that a backslash and `letter` stand for in JSON.
+fn simple_escape(letter: u8) -> Option<char> {
+    Some(match letter {
+        b'"' | b'\\' | b'/' => char::from(letter),
+        b'n' => '\n',
+        b't' => '\t',
+        b'r' => '\r',
+        b'b' => '\u{8}',
+        b'f' => '\u{c}',
+        _ => return None,
+    })
 }
 
 /// The text that `body` spells; `None` if it has a backslash that starts no escape.
@@ -57,15 +102,10 @@ pub fn unescape(body: &str, quote: Quote) -> Result<Option<String>, Unreadable> 
     while let Some(at) = memchr::memchr(b'\\', rest.as_bytes()) {
         let escape = &rest[at + 1..];
         text.push_str(&rest[..at]);
-        let (c, length) = match escape.as_bytes().first() {
-            Some(&byte @ (b'"' | b'\\' | b'/')) => (char::from(byte), 1),
-            Some(b'\'') if quote == Quote::Single => ('\'', 1),
-            Some(b'n') => ('\n', 1),
-            Some(b't') => ('\t', 1),
-            Some(b'r') => ('\r', 1),
-            Some(b'b') => ('\u{8}', 1),
-            Some(b'f') => ('\u{c}', 1),
-            _ => match (code_unit(escape), python_escape(escape)) {
+        let (c, length) = match escape.bytes().next().and_then(simple_escape) {
+            Some(c) => (c, 1),
+            None if quote == Quote::Single && escape.starts_with('\'') => ('\'', 1),
+            None => match (code_unit(escape), python_escape(escape)) {
                 (Some(unit), _) => code_point(unit, &escape[5..])?,
                 (_, Some(found)) if quote == Quote::Single => found,
                 _ => return Ok(None),

@@ -12,7 +12,8 @@ use crate::tool::{Tool, Validation};
 
 /// A quick test that most texts fail.
 pub fn may_hold_one(text: &str) -> bool {
-    patch::is_any_dialect(text) || text.trim_start().starts_with("```")
+    let text = text.trim_start();
+    text.starts_with("```") || (text.starts_with(patch::FIRST_LETTERS) && patch::is_any_dialect(text))
 }
 
 /// A patch that is written to a file or piped to a command is content like any other.

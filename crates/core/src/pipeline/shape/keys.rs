@@ -108,7 +108,7 @@ pub(super) fn empty_unknown_key(context: &RuleContext<'_>, value: &Json) -> Opti
     if !context.shape.is_closed() {
         return None;
     }
-    let (mut kept, mut changes) = (Object::new(), Vec::new());
+    let (mut kept, mut changes) = (Object::default(), Vec::new());
     for (key, value) in members {
         let is_harmless = || value.is_empty() && names::is_identifier(key) && context.session.tool.only_reads();
         if !context.shape.declares(key) && (is_harmless() || strays::is_void(key, members, context.shape)) {

@@ -61,7 +61,7 @@ pub(super) fn key_path(context: &RuleContext<'_>, value: &Json) -> Option<Fix> {
             |steps: &Vec<Step>| matches!(steps.first(), Some(Step::Key(first)) if context.shape.declares(first));
         if context.shape.declares(key) { None } else { steps_of(key).filter(starts_declared) }
     };
-    let (mut routed, mut plain) = (Vec::new(), Object::new());
+    let (mut routed, mut plain) = (Vec::new(), Object::default());
     for (key, value) in members {
         match route(key) {
             Some(steps) => routed.push((key, steps, value)),
@@ -95,7 +95,7 @@ fn steps_of(key: &str) -> Option<Vec<Step>> {
 fn put(container: &mut Json, steps: &[Step], value: &Json) -> Option<()> {
     let Some((step, below)) = steps.split_first() else { return if container == value { Some(()) } else { None } };
     let new = || match below.first() {
-        Some(Step::Key(_)) => Object::new().into(),
+        Some(Step::Key(_)) => Object::default().into(),
         Some(Step::Index(_)) => Json::Array(Vec::new()),
         None => value.clone(),
     };
@@ -198,8 +198,8 @@ pub(super) fn field_nest(context: &RuleContext<'_>, value: &Json) -> Option<Fix>
         home_of(key).filter(|(name, _)| (is_needed(name) || context.shape.is_closed()) && may_cross(context, key, name))
     })?;
     let goes_there = |key: &str| !context.shape.declares(key) && home_of(key).is_some_and(|(name, _)| name == home);
-    let mut inner = members.get(*home).map_or(Some(Object::new()), |sent| sent.as_object().cloned())?;
-    let (mut outer, mut moved) = (Object::new(), Vec::new());
+    let mut inner = members.get(*home).map_or(Some(Object::default()), |sent| sent.as_object().cloned())?;
+    let (mut outer, mut moved) = (Object::default(), Vec::new());
     for (key, value) in members {
         if goes_there(key) {
             moved.push(key);
