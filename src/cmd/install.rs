@@ -1,5 +1,7 @@
 //! `toolsplint install` and `toolsplint uninstall`.
 
+mod leftovers;
+
 use std::io::Write;
 use std::process::ExitCode;
 
@@ -12,6 +14,7 @@ use crate::harness::settings::Places;
 use crate::harness::{self, Harness};
 use crate::setup::{self, FileEdit, HookCommand};
 use crate::store::shown;
+use leftovers::Leftovers;
 use toolsplint_core::engine::wording::printable;
 
 #[derive(clap::Args)]
@@ -19,12 +22,48 @@ pub struct InstallArgs {
     /// The harnesses [default: all that are present]
     #[arg(value_name = "HARNESS", value_parser = super::harness_parser())]
     harnesses: Vec<&'static dyn Harness>,
-    /// Use this project's settings, not your own
+    /// Use this project's settings, which can be committed, and not your own
     #[arg(long)]
     project: bool,
     /// Show the changes as a diff, and make none
     #[arg(long)]
     dry_run: bool,
+}
+
+#[derive(clap::Args)]
+pub struct Uninstall {
+    #[command(flatten)]
+    from: InstallArgs,
+    /// Also remove your configuration, logs and learned schemas, and the programs that the installer put in place
+    #[arg(long)]
+    purge: bool,
+}
+
+impl Uninstall {
+    pub fn run(self) -> Result<ExitCode> {
+        let places = Places::new(&super::working_folder()?)?;
+        let removed_from = self.from.uninstall(&places)?;
+        let Some(removed_from) = removed_from else { return Ok(ExitCode::FAILURE) };
+        let leftovers = if self.from.project { Leftovers::of_project(&places) } else { Leftovers::of_user(&places)? };
+        let hook = HookCommand::find()?;
+        let is_user = |harness: &&dyn Harness| {
+            !removed_from.contains(&harness.name())
+                && !matches!(harness.install_files(&places, self.from.project).hook.command(&hook), Ok(None))
+        };
+        let users: Vec<_> = harness::ALL.iter().copied().filter(is_user).map(|harness| harness.about().title).collect();
+        match (self.purge, users.is_empty()) {
+            (true, true) => leftovers.remove(self.from.dry_run)?,
+            (true, false) => bail!(
+                "nothing was purged, since toolsplint is still installed in {}\nhint: name no harness, to remove it from all",
+                users.join(", ")
+            ),
+            (false, true) => leftovers.tell(),
+            (false, false) => {
+                terminal::say(&format!("It stays in {}, and keeps its configuration and logs.", users.join(", ")))
+            }
+        }
+        Ok(ExitCode::SUCCESS)
+    }
 }
 
 impl InstallArgs {
@@ -34,7 +73,7 @@ impl InstallArgs {
         if harnesses.is_empty() {
             bail!("found no agent harness on this machine\nhint: name one, as in `toolsplint install claude-code`");
         }
-        let hook = HookCommand::find()?;
+        let hook = self.hook_command(&places)?;
         let (mut is_clean, mut servers) = (true, 0);
         for harness in harnesses {
             match self.install_in(harness, &places, &hook) {
@@ -46,6 +85,14 @@ impl InstallArgs {
                     is_clean = false;
                     terminal::error(&error);
                 }
+            }
+        }
+        if self.project && is_clean && !self.dry_run {
+            terminal::say(
+                "These files can be committed. They run the toolsplint on each person's PATH, if there is one.",
+            );
+            if let Some(fix) = hook.missing_from_path() {
+                terminal::warn(&format!("there is none on yours: {fix}"));
             }
         }
         if servers > 0
@@ -63,10 +110,10 @@ impl InstallArgs {
         Ok(super::status(is_clean))
     }
 
-    pub fn uninstall(self) -> Result<ExitCode> {
-        let places = Places::new(&super::working_folder()?)?;
+    /// The names of the harnesses that it is now out of; `None` if one of them failed.
+    fn uninstall(&self, places: &Places) -> Result<Option<Vec<&'static str>>> {
         let harnesses =
-            self.chosen(|harness| harness.install_files(&places, self.project).files().any(|file| file.path.exists()));
+            self.chosen(|harness| harness.install_files(places, self.project).files().any(|file| file.path.exists()));
         if harnesses.is_empty() {
             let whose = if self.project { "this project's" } else { "your own" };
             terminal::say(&format!("toolsplint is not installed in {whose} settings."));
@@ -74,15 +121,21 @@ impl InstallArgs {
                 terminal::hint("`toolsplint uninstall --project` looks in this project's");
             }
         }
-        let hook = HookCommand::find()?;
+        let hook = self.hook_command(places)?;
         let mut is_clean = true;
-        for harness in harnesses {
-            if let Err(error) = self.uninstall_from(harness, &places, &hook) {
+        for harness in &harnesses {
+            if let Err(error) = self.uninstall_from(*harness, places, &hook) {
                 is_clean = false;
                 terminal::error(&error);
             }
         }
-        Ok(super::status(is_clean))
+        Ok(if is_clean { Some(harnesses.iter().map(|harness| harness.name()).collect()) } else { None })
+    }
+
+    fn hook_command(&self, places: &Places) -> Result<HookCommand> {
+        let hook = HookCommand::find()?;
+        // In the home folder, a project's settings are the user's own.
+        Ok(if self.project && places.project != places.home { hook.on_path() } else { hook })
     }
 
     fn chosen(&self, by_default: impl Fn(&dyn Harness) -> bool) -> Vec<&'static dyn Harness> {

@@ -49,7 +49,7 @@ enum Command {
     /// Add toolsplint to your agent harnesses
     Install(install::InstallArgs),
     /// Take toolsplint out of them again
-    Uninstall(install::InstallArgs),
+    Uninstall(install::Uninstall),
     /// Check that everything is set up and working
     Doctor(doctor::Doctor),
     /// Ask your MCP servers for their tools' schemas
@@ -98,7 +98,7 @@ pub fn run_command_line() -> ExitCode {
     let on_error = if matches!(command, Command::Repair(_)) { ExitCode::from(2) } else { ExitCode::FAILURE };
     let result = match command {
         Command::Install(target) => target.install(),
-        Command::Uninstall(target) => target.uninstall(),
+        Command::Uninstall(target) => target.run(),
         Command::Doctor(command) => command.run(),
         Command::Learn(command) => command.run(),
         #[cfg(feature = "proxy")]

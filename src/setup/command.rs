@@ -1,44 +1,93 @@
-//! The two commands that run the hook: `toolsplint-hook HARNESS` and `toolsplint hook HARNESS`.
+//! The commands that run the hook: `toolsplint-hook HARNESS`, `toolsplint hook HARNESS`, and a project's, which tries both.
 
 use std::env;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
+use crate::store::shown;
+
 /// How the templates under `hooks/` spell the command.
 pub(super) const IN_TEMPLATES: &str = "toolsplint hook";
 const MAIN_PROGRAM: &str = "toolsplint";
 const HOOK_PROGRAM: &str = "toolsplint-hook";
+pub const PROGRAMS: [&str; 2] = [MAIN_PROGRAM, HOOK_PROGRAM];
 
-/// What a harness is told to run, up to the harness's name.
+/// Where `install/install.sh` puts the programs.
+pub fn programs_folder(home: &Path) -> PathBuf {
+    home.join(".local/bin")
+}
+
+/// What a harness is told to run.
 pub struct HookCommand {
     /// The running `toolsplint`.
     pub(super) binary: PathBuf,
-    hook_program: Option<PathBuf>,
+    form: Form,
+}
+
+enum Form {
+    /// `/home/me/bin/toolsplint-hook codex`
+    HookProgram(PathBuf),
+    /// `/home/me/bin/toolsplint hook codex`
+    MainProgram,
+    /// Whichever of the two is on the `PATH` of whoever runs it.
+    OnPath,
 }
 
 impl HookCommand {
     /// `toolsplint-hook` if it lies beside this program and can be run, and otherwise `toolsplint hook`.
     pub fn find() -> Result<Self> {
         let binary = env::current_exe().context("cannot find the path of this binary")?;
-        let hook_program = which::which(binary.with_file_name(HOOK_PROGRAM)).ok();
-        Ok(Self { binary, hook_program })
+        let form = which::which(binary.with_file_name(HOOK_PROGRAM)).map_or(Form::MainProgram, Form::HookProgram);
+        Ok(Self { binary, form })
     }
 
     /// `toolsplint hook`, whatever lies beside it.
     pub fn without_hook_program(&self) -> Self {
-        Self { binary: self.binary.clone(), hook_program: None }
+        Self { binary: self.binary.clone(), form: Form::MainProgram }
     }
 
+    /// The form for files that are shared with a team, which names no path of this machine.
+    pub fn on_path(&self) -> Self {
+        Self { binary: self.binary.clone(), form: Form::OnPath }
+    }
+
+    pub(super) fn is_on_path(&self) -> bool {
+        matches!(self.form, Form::OnPath)
+    }
+
+    /// What to do if the shared form would not find toolsplint here.
+    pub fn missing_from_path(&self) -> Option<String> {
+        if which::which(MAIN_PROGRAM).is_ok() {
+            return None;
+        }
+        Some(format!("add {} to your PATH", shown(self.binary.parent()?)))
+    }
+
+    /// The words before the harness's name.
     pub(super) fn words(&self) -> Result<Vec<&str>> {
-        let program = self.hook_program.as_ref().unwrap_or(&self.binary);
-        let program = program.to_str().context("the path of the toolsplint binary is not UTF-8")?;
-        Ok(if self.hook_program.is_some() { vec![program] } else { vec![program, "hook"] })
+        const NOT_TEXT: &str = "the path of the toolsplint binary is not UTF-8";
+        Ok(match &self.form {
+            Form::HookProgram(program) => vec![program.to_str().context(NOT_TEXT)?],
+            Form::MainProgram => vec![self.binary.to_str().context(NOT_TEXT)?, "hook"],
+            Form::OnPath => vec![MAIN_PROGRAM, "hook"],
+        })
     }
 
-    pub(super) fn for_shell(&self) -> Result<String> {
-        Ok(shlex::try_join(self.words()?)?)
+    /// The real command for one in a template, such as `toolsplint hook gemini || true`.
+    pub(super) fn for_shell(&self, in_template: &str) -> Result<String> {
+        let rest = in_template.strip_prefix(IN_TEMPLATES).context("the built-in registration runs another command")?;
+        if self.is_on_path() {
+            return Ok(shared_command(rest.split_whitespace().next().unwrap_or_default()));
+        }
+        Ok(shlex::try_join(self.words()?)? + rest)
     }
+}
+
+/// The hook always exits 0, so each `||` is taken only for a program that is not there. With neither, the payload is
+/// still read, since a harness may count a closed pipe as a failed hook.
+fn shared_command(harness: &str) -> String {
+    format!("{{ {HOOK_PROGRAM} {harness} || {IN_TEMPLATES} {harness} || cat >/dev/null || true; }} 2>/dev/null")
 }
 
 /// A shell command that starts by running our hook.
@@ -51,8 +100,14 @@ pub struct Invocation {
 }
 
 impl Invocation {
-    /// Reads either form, whether it names `binary` or a copy that has since been moved.
+    /// Reads any form, whether it names `binary` or a copy that has since been moved.
     pub fn parse(command: &str, binary: &Path) -> Option<Self> {
+        if let Some(harness) = command.split(' ').nth(2)
+            && harness.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
+            && command == shared_command(harness)
+        {
+            return Self::parse(&format!("{IN_TEMPLATES} {harness}"), binary);
+        }
         let mut words = shlex::split(command)?.into_iter();
         let program = PathBuf::from(words.next()?);
         // The whole name counts: `toolsplint-hook.sh` is a script of the user's.
@@ -66,6 +121,12 @@ impl Invocation {
             return None;
         }
         Some(Self { program, subcommand: Some(subcommand), rest: words.collect() })
+    }
+
+    /// Whether the user has put a command of their own behind ours, as in `toolsplint hook codex && ./guard`.
+    pub(super) fn runs_more(&self) -> bool {
+        let words = self.rest.strip_suffix(&["||".to_owned(), "true".to_owned()]).unwrap_or(&self.rest);
+        words.iter().any(|word| word.contains([';', '|']) || word.contains("&&"))
     }
 }
 

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode};
 
-use super::command::{HookCommand, IN_TEMPLATES, is_ours};
+use super::command::{HookCommand, IN_TEMPLATES, Invocation, is_ours};
 use crate::store::files::BOM;
 use toolsplint_core::engine::{Json, syntax};
 
@@ -92,7 +92,7 @@ pub fn parse_jsonc(text: &str) -> Result<Json> {
 pub fn add(text: &str, template: &str, hook_command: &HookCommand) -> Result<String> {
     let settings = SettingsFile::parse(text)?;
     let template = syntax::strict(template).ok().context("the built-in registration is not JSON")?;
-    let program = hook_command.for_shell()?;
+    refuse_chained(&settings, &hook_command.binary)?;
     let root = settings.root.object_value_or_create().context("it does not hold a JSON object")?;
     if root.properties().iter().filter(|member| member.decoded_name().as_deref() == Some("hooks")).count() > 1 {
         bail!("it has the key \"hooks\" twice");
@@ -103,7 +103,7 @@ pub fn add(text: &str, template: &str, hook_command: &HookCommand) -> Result<Str
             hooks.array_value_or_create(event).with_context(|| format!("its \"hooks.{event}\" is not a list"))?;
         let Some(group) = wanted.as_array().and_then(<[Json]>::first) else { continue };
         let command = group.list("hooks").first().and_then(|hook| hook.text("command")).unwrap_or_default();
-        let command = command.replacen(IN_TEMPLATES, &program, 1);
+        let command = hook_command.for_shell(command)?;
         let registered = ours_in(&groups, &hook_command.binary);
         if registered.is_empty() {
             groups.append(input(group, &command));
@@ -113,6 +113,19 @@ pub fn add(text: &str, template: &str, hook_command: &HookCommand) -> Result<Str
         }
     }
     Ok(settings.text())
+}
+
+/// To replace or remove such a hook would take the user's own command with it.
+fn refuse_chained(settings: &SettingsFile, binary: &Path) -> Result<()> {
+    for hook in settings.events().iter().flat_map(hooks_in) {
+        let invocation = command_of(&hook).and_then(|command| Invocation::parse(&command, binary));
+        if invocation.is_some_and(|invocation| invocation.runs_more()) {
+            bail!(
+                "one of its hooks runs toolsplint and then another command\nhint: give that command a hook of its own"
+            );
+        }
+    }
+    Ok(())
 }
 
 fn set_command(hook: &CstObject, command: &str) {
@@ -146,6 +159,7 @@ fn input(value: &Json, command: &str) -> CstInputValue {
 /// `text` without our hooks, and without the groups, events and `hooks` that this leaves empty.
 pub fn remove(text: &str, binary: &Path) -> Result<String> {
     let settings = SettingsFile::parse(text)?;
+    refuse_chained(&settings, binary)?;
     for hook in settings.events().iter().flat_map(|groups| ours_in(groups, binary)) {
         let mut doomed = CstNode::from(hook);
         // Upwards: the list of hooks, its key, the group, the list of groups, the event, the hooks, their key.

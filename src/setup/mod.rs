@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde::de::DeserializeOwned;
 
-pub use command::{HookCommand, Invocation, is_ours};
+pub use command::{HookCommand, Invocation, PROGRAMS, is_ours, programs_folder};
 pub use hooks::parse_jsonc;
 
 use crate::store::{files, shown};
@@ -86,11 +86,13 @@ impl InstallFile {
         let text = before.as_deref().unwrap_or_default();
         ensure!(!self.is_anothers(text), "{}: it is not toolsplint's\nhint: rename it", self.left_alone());
         let after = if self.is_shared { hooks::add(text, &self.template, hook) } else { stamped(&self.template, hook) };
-        let after = Some(after.with_context(|| self.left_alone())?);
+        let after = after.with_context(|| self.left_alone())?;
         // A backup is of the file as it was without us.
         let is_first = self.is_shared && before.is_some() && hooks::commands(text, &hook.binary)?.is_empty();
-        let backup = if is_first { Backup::Make } else { Backup::Leave };
-        Ok(FileEdit { path: self.path.clone(), before, after, backup, leavings: Vec::new() })
+        // In a project it would be committed by mistake, so it is made only if `uninstall` needs it.
+        let is_needless = hook.is_on_path() && self.without_us(&after, hook).is_ok_and(|undone| undone == before);
+        let backup = if is_first && !is_needless { Backup::Make } else { Backup::Leave };
+        Ok(FileEdit { path: self.path.clone(), before, after: Some(after), backup, leavings: Vec::new() })
     }
 
     pub fn uninstall(&self, hook: &HookCommand) -> Result<FileEdit> {
@@ -159,15 +161,13 @@ impl FileEdit {
         match &self.after {
             _ if !self.changes_anything() => {}
             Some(after) => files::write(&self.path, after)?,
-            None => fs::remove_file(&self.path).with_context(|| format!("cannot remove {}", shown(&self.path)))?,
+            None => remove(&self.path)?,
         }
         for path in self.leavings.iter().filter(|path| path.exists()) {
-            fs::remove_dir_all(path)
-                .or_else(|_| fs::remove_file(path))
-                .with_context(|| format!("cannot remove {}", shown(path)))?;
+            remove(path)?;
         }
         if matches!(self.backup, Backup::Remove) && backup.exists() {
-            fs::remove_file(&backup).with_context(|| format!("cannot remove {}", shown(&backup)))?;
+            remove(&backup)?;
         }
         Ok(())
     }
@@ -184,9 +184,8 @@ fn stamped(template: &str, hook: &HookCommand) -> Result<String> {
     if template.contains(IN_MODULE) {
         return Ok(template.replacen(r#"["toolsplint", "hook"]"#, &serde_json::to_string(&hook.words()?)?, 1));
     }
-    let string = Json::from(hook.for_shell()?).to_string();
-    let unclosed = &string[..string.len() - 1];
-    Ok(template.replace(&format!("{IN_COPILOT} \"{}", command::IN_TEMPLATES), &format!("{IN_COPILOT} {unclosed}")))
+    let Some(command) = value_after::<String>(IN_COPILOT, template) else { return Ok(template.to_owned()) };
+    Ok(template.replace(&serde_json::to_string(&command)?, &serde_json::to_string(&hook.for_shell(&command)?)?))
 }
 
 /// The command that [`stamped`] has put in a file.
@@ -203,6 +202,12 @@ fn stamped_command(text: &str) -> Option<String> {
 fn value_after<T: DeserializeOwned>(mark: &str, text: &str) -> Option<T> {
     let (_, rest) = text.split_once(mark)?;
     serde_json::Deserializer::from_str(rest).into_iter().next()?.ok()
+}
+
+/// Removes a file, or a folder with all that is in it.
+pub fn remove(path: &Path) -> Result<()> {
+    let removed = if path.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) };
+    removed.with_context(|| format!("cannot remove {}", shown(path)))
 }
 
 /// Removes the folders above `path` that are empty, as far up as `kept`.

@@ -14,6 +14,18 @@ use anyhow::{Context, Result};
 use directories::{BaseDirs, ProjectDirs};
 use sha2::{Digest, Sha256};
 
+/// The files and folders that we keep. A file may have a lock beside it, and a log its older half.
+const DATA: [&str; 8] = [
+    "conversations",
+    "events.jsonl",
+    "journal.jsonl",
+    "learned",
+    "probes",
+    "results.jsonl",
+    "toolsplint.log",
+    "trust.json",
+];
+
 #[derive(Clone, Debug)]
 pub struct Home {
     config: PathBuf,
@@ -40,7 +52,23 @@ impl Home {
 
     /// A file or folder that only toolsplint writes.
     pub fn data(&self, name: &str) -> PathBuf {
+        debug_assert!(name.is_empty() || DATA.contains(&name), "`uninstall --purge` would leave {name}");
         self.data.join(name)
+    }
+
+    pub fn folders(&self) -> [PathBuf; 2] {
+        [self.data.clone(), self.config.clone()]
+    }
+
+    /// All that is ours in those folders. `TOOLSPLINT_HOME` may name one that holds other things too.
+    pub fn files(&self) -> Vec<PathBuf> {
+        let mut files = vec![self.config_file()];
+        for path in DATA.map(|name| self.data.join(name)) {
+            files.extend([path.with_extension("lock"), path.with_extension("1.jsonl"), path]);
+        }
+        files.retain(|path| path.exists());
+        files.sort();
+        files
     }
 }
 

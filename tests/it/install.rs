@@ -1,5 +1,8 @@
 //! `toolsplint install` and `uninstall`.
 
+mod project;
+mod purge;
+
 use serde_json::{Value, json};
 
 use crate::support::{self, BINARY, HARNESSES, HOOK, Sandbox, assert_has, fixture, rewritten};
@@ -99,7 +102,8 @@ fn every_harness_installs_works_and_leaves_no_trace() {
     for scope in [&[][..], &["--project"]] {
         let sandbox = Sandbox::new();
         sandbox.run(&[&["install"], &HARNESSES[..], scope].concat()).ok();
-        let report = sandbox.run(&[&["doctor"], &HARNESSES[..]].concat()).out;
+        let mut doctor = sandbox.command(BINARY);
+        let report = support::run(doctor.arg("doctor").args(HARNESSES).env("PATH", project::path_with_us()), "").out;
         assert_eq!(
             (report.matches("repairs a test call").count(), report.matches("problem").count()),
             (8, 1),
@@ -178,4 +182,26 @@ fn doctor_names_each_problem_with_its_fix() {
     sandbox
         .write("home/.codex/hooks.json", sandbox.read("home/.codex/hooks.json").replace(HOOK, "/gone/toolsplint-hook"));
     finds("cannot run /gone/toolsplint");
+}
+
+#[test]
+fn doctor_gives_the_same_findings_as_json() {
+    let sandbox = Sandbox::new();
+    let ran = sandbox.run(&["doctor", "gemini", "--json"]);
+    let finding = json!({"harness": "gemini", "status": "problem", "text": "the hook is not registered", "fix": "run `toolsplint install gemini`"});
+    assert_eq!((ran.code, &ran.json()["ok"], &ran.json()["findings"][1]), (1, &json!(false), &finding));
+    sandbox.run(&["install", "gemini"]).ok();
+    let report = sandbox.run(&["doctor", "gemini", "--json"]).ok().json();
+    assert_eq!((&report["ok"], &report["harnesses"]), (&json!(true), &json!([{"name": "gemini", "version": null}])));
+}
+
+#[test]
+fn a_command_that_the_user_has_chained_to_ours_is_never_lost() {
+    let sandbox = Sandbox::new();
+    let chained = THEIRS.replace("guard", "toolsplint hook claude-code && guard");
+    sandbox.write(SETTINGS, &chained);
+    for command in ["install", "uninstall"] {
+        assert_has(sandbox.run(&[command, "claude-code"]).err, "give that command a hook of its own");
+        assert_eq!(sandbox.read(SETTINGS), chained);
+    }
 }

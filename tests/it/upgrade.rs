@@ -89,6 +89,10 @@ fn an_upgrade_changes_each_command_in_place_and_adds_the_end_of_a_sub_agent() {
             assert_has(text, &format!("const HOOK = {};", json!([sandbox.path(BIN).join("toolsplint-hook")])));
             continue;
         }
+        if name.starts_with("project/") {
+            assert!(text.contains("{ toolsplint-hook ") && !text.contains(BIN), "{text}");
+            continue;
+        }
         let renamed = old[name].replace("toolsplint hook", "toolsplint-hook");
         if name.contains(".gemini") || !renamed.contains("toolsplint-hook") {
             assert_eq!(*text, renamed, "{name}");
