@@ -1,15 +1,28 @@
 #!/bin/sh
 # Installs or upgrades toolsplint and toolsplint-hook in ~/.local/bin, and adds them to the agent harnesses that it finds.
 #
-# From a checkout, it builds that checkout. Otherwise it takes the archive for this machine from the folder at
-# TOOLSPLINT_RELEASE_URL, or builds from the git URL in TOOLSPLINT_REPO. Arguments go to `toolsplint install`.
-#
 # Everything is inside one pair of braces, so nothing runs until the last line has arrived.
 {
 set -eu
 
 # package.sh puts the address of the release here, in the copy that is published with it.
 published_at=''
+
+usage() {
+    cat <<'END'
+Installs or upgrades toolsplint in ~/.local/bin, and adds it to your agent harnesses.
+
+Usage: install.sh [--project] [--dry-run] [HARNESS...]
+
+  HARNESS     Add it to these only, such as claude-code [default: all that are present]
+  --project   Use this project's settings, and not your own
+  --dry-run   Fetch or build it in a temporary folder, show what would change, and install nothing
+  -h, --help  Show this
+
+From a checkout, it builds that checkout. Otherwise it takes the archive for this machine from the
+folder at TOOLSPLINT_RELEASE_URL, or builds from the git URL in TOOLSPLINT_REPO.
+END
+}
 
 fail() {
     echo "error: $1" >&2
@@ -57,6 +70,15 @@ stage() {
 }
 
 main() {
+    dry_run='' project=''
+    for argument; do
+        case $argument in
+            -h | --help) usage && return ;;
+            --dry-run) dry_run=yes ;;
+            --project) project=yes ;;
+            -*) fail "there is no option $argument: see --help" ;;
+        esac
+    done
     bin=${HOME:?}/.local/bin
     work=$(mktemp -d)
     trap 'rm -rf "$work" "$bin/.toolsplint.new" "$bin/.toolsplint-hook.new"' EXIT
@@ -76,6 +98,12 @@ main() {
         fail "set TOOLSPLINT_RELEASE_URL to a release's address or TOOLSPLINT_REPO to a git URL, or run this from a checkout"
     fi
 
+    if [ -n "$dry_run" ]; then
+        echo "Would install $("$work/toolsplint/toolsplint" --version) in $bin. Below, $work/toolsplint stands for that folder."
+        "$work/toolsplint/toolsplint" install "$@"
+        return
+    fi
+
     # Each earlier program is replaced in one step, and only when both new ones run.
     mkdir -p "$bin"
     version=$(stage toolsplint)
@@ -92,10 +120,15 @@ main() {
     mv -f "$bin/.toolsplint.new" "$bin/toolsplint"
     echo "Installed $version in $bin."
 
-    "$bin/toolsplint" install "$@" || echo "When that is put right, run: toolsplint install"
+    hooks=''
+    if ! "$bin/toolsplint" install "$@"; then
+        echo "When that is put right, run: toolsplint install"
+    elif [ -z "$project" ]; then
+        hooks='The hooks work as they are. '
+    fi
     case :$PATH: in
         *:"$bin":*) ;;
-        *) echo "The hooks work as they are. To run toolsplint yourself, add $bin to your PATH." ;;
+        *) echo "${hooks}To run toolsplint yourself, add $bin to your PATH." ;;
     esac
 }
 

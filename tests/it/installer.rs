@@ -152,3 +152,22 @@ fn a_git_url_is_built_and_installed() {
         assert!(!headers(INSTALLED_HOOK).contains("INTERP"), "the hook is not static");
     }
 }
+
+#[test]
+fn help_and_a_dry_run_install_nothing() {
+    let sandbox = released(&[BINARY, HOOK]);
+    let run = |flag| support::run(sandbox.command("sh").args(["-s", "--", flag]), sandbox.read("dist/install.sh"));
+    assert_has(run("--help").ok().out, "Usage: install.sh");
+    assert_has(run("--dry-run").ok().out, "+++ ");
+    assert_has(run("--dryrun").err, "there is no option --dryrun");
+    assert_eq!(sandbox.files("home"), ["home/.claude/settings.json"]);
+    assert_eq!(sandbox.read("home/.claude/settings.json"), "{}");
+}
+
+#[test]
+fn with_no_harness_it_does_not_say_that_the_hooks_work() {
+    let sandbox = released(&[BINARY, HOOK]);
+    std::fs::remove_dir_all(sandbox.path("home/.claude")).unwrap();
+    let said = pipe(&sandbox, &sandbox.read("dist/install.sh")).ok().out;
+    assert!(said.contains("to your PATH") && !said.contains("hooks work"), "{said}");
+}
