@@ -3,6 +3,7 @@
 
 const HOOK = ["toolsplint", "hook"];
 const TIMEOUT_MS = 3000;
+const PROGRESS_EVERY_MS = 1000;
 const MOST_NOTES = 256;
 const MOST_EARLIER_CALLS = 16;
 const LONGEST_EARLIER_INPUT = 20_000;
@@ -18,6 +19,7 @@ const LONGEST_LINE = 1_000_000;
  * @typedef {{calls?: Call[], message?: string}} Answer
  * @typedef {{tool_name: string, tool_input?: string}} EarlierCall
  * @typedef {{token: unknown}} Child
+ * @typedef {{tool: string, length: number, showAt: number, isShown: boolean}} Progress
  */
 
 /**
@@ -35,7 +37,7 @@ const LONGEST_LINE = 1_000_000;
  * @property {{after(ms: number, then: () => void): {cancel(): void}}} clock
  * @property {{id(): Promise<string>, cwd(): Promise<string>, info(): Promise<{transcriptPath: string}>}} session
  * @property {{list(): Promise<{name: string}[]>}} tool
- * @property {{log(text: string): void}} ui
+ * @property {{log(text: string): void, status(text: string | undefined): void}} ui
  */
 
 /** Notes that wait for their call's result. @type {Map<string, string>} */
@@ -153,6 +155,33 @@ async function ask($, step, subject) {
 }
 
 /**
+ * Claude Code counts only the tokens that we pass on, so a long call that we hold gets a status line of its own.
+ * @param {Engine} $
+ * @param {string | undefined} text
+ */
+function showStatus($, text) {
+  try {
+    $.ui.status(text);
+  } catch {
+    // This version has no status line.
+  }
+}
+
+/**
+ * @param {Engine} $
+ * @param {Progress} progress
+ * @param {string} piece
+ */
+function advance($, progress, piece) {
+  progress.length += piece.length;
+  if (Date.now() < progress.showAt) return;
+  progress.showAt = Date.now() + PROGRESS_EVERY_MS;
+  progress.isShown = true;
+  // The name is the model's text, and this goes to a terminal.
+  showStatus($, `receiving a call to ${progress.tool.replace(/[^\w.-]/g, "").slice(0, 60)}: ${progress.length} characters`);
+}
+
+/**
  * The chunks of one whole call, repaired or as they came.
  * @param {Engine} $
  * @param {Step} step
@@ -197,11 +226,14 @@ async function* onStep($, step, next) {
   let text = "";
   let hasCall = false;
   let blocks = 0;
+  /** @type {Progress} */
+  const progress = { tool: "", length: 0, showAt: 0, isShown: false };
   try {
     for await (const chunk of next(step)) {
       // An engine chunk may be a block's end or a ping, so only the next block shows that a call is whole.
       if (held.length > 0 && (chunk.kind === "input" || chunk.kind === "engine")) {
         held.push(chunk);
+        if (chunk.kind === "input") advance($, progress, chunk.json);
         continue;
       }
       yield* await settle($, step, held.splice(0), earlier);
@@ -210,6 +242,7 @@ async function* onStep($, step, next) {
       if (chunk.kind === "tool") {
         hasCall = true;
         held = [chunk];
+        Object.assign(progress, { tool: chunk.name, length: 0, showAt: Date.now() + PROGRESS_EVERY_MS });
       } else if (chunk.kind === "stop" && chunk.stopReason === "end_turn" && !hasCall) {
         const calls = await ask($, step, { last_assistant_message: text });
         for (const { id, name, input } of calls) {
@@ -224,6 +257,8 @@ async function* onStep($, step, next) {
   } catch (error) {
     yield* held;
     throw error;
+  } finally {
+    if (progress.isShown) showStatus($, undefined);
   }
   // With no stop chunk the response broke off, and what there is of the call goes on as it came.
   yield* held;
