@@ -10,8 +10,10 @@ mod event;
 mod gemini;
 mod guards;
 mod kilo;
+mod kimi_code;
 pub mod launch;
 mod opencode;
+mod pi;
 mod qwen_code;
 pub mod settings;
 pub mod transcript;
@@ -24,6 +26,12 @@ pub use event::{HookCall, HookEvent, HookReply};
 pub use wire::qualified_name;
 pub use wire::{Payload, raw_arguments};
 
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use settings::Server;
+use toolsplint_core::engine::Json;
 use transcript::{Fact, TranscriptRow};
 
 /// In the order in which they are asked to recognise a payload, so the one with the plainest comes last.
@@ -33,6 +41,8 @@ pub const ALL: &[&dyn Harness] = &[
     &gemini::Gemini,
     &copilot::Copilot,
     &qwen_code::QwenCode,
+    &kimi_code::KimiCode,
+    &pi::Pi,
     &kilo::KILO,
     &opencode::OPENCODE,
     &codex::Codex,
@@ -47,7 +57,10 @@ pub fn named(name: &str) -> Option<&'static dyn Harness> {
 #[cfg(feature = "proxy")]
 pub fn of_user_agent(agent: &str) -> Option<&'static dyn Harness> {
     let agent = agent.to_lowercase();
-    ALL.iter().copied().find(|harness| agent.starts_with(harness.about().program))
+    let first_word = agent.split(|c: char| !c.is_ascii_alphanumeric()).next()?;
+    // `QwenCode/1` is `qwen`, and `pipecat/1` is not `pi`.
+    let is_named = |program: &str| matches!(first_word.strip_prefix(program), Some("" | "code" | "cli"));
+    ALL.iter().copied().find(|harness| is_named(harness.about().program))
 }
 
 /// The harness that sent a payload. `named` is the one that the hook was registered with.
@@ -79,4 +92,45 @@ pub fn read_transcript_line(line: &[u8]) -> Option<Vec<Fact>> {
         facts.extend(harness.read_row(&row)?);
     }
     Some(facts)
+}
+
+/// The `mcpServers` of a harness in which a project's entry may do nothing but turn a server of that name off or on.
+fn servers_with_overrides(user: &Path, project: &[PathBuf]) -> Vec<Result<Server>> {
+    let mut servers = settings::servers(&[user.to_owned()], project, "mcpServers");
+    for path in project {
+        let file = match settings::read(path) {
+            Ok(file) => file,
+            // It may turn off any of them.
+            Err(error) => return vec![Err(error)],
+        };
+        for (name, entry) in file.at("mcpServers").as_object().into_iter().flatten() {
+            let is_off = *entry.at("enabled") == Json::Bool(false);
+            let is_only_override = entry.get("command").is_none() && entry.get("url").is_none();
+            let is_gone =
+                |server: &Server| server.name == *name && (is_off || (is_only_override && server.from_project));
+            servers.retain(|server| !server.as_ref().is_ok_and(is_gone));
+        }
+    }
+    servers
+}
+
+#[cfg(all(test, feature = "proxy"))]
+mod tests {
+    use super::{Harness, of_user_agent};
+
+    #[test]
+    fn a_user_agent_names_a_harness_by_its_whole_first_word() {
+        for (agent, name) in [
+            ("claude-cli/2.1.358 (external, cli)", Some("claude-code")),
+            ("codex_exec/0.177.3", Some("codex")),
+            ("QwenCode/0.24.4", Some("qwen-code")),
+            ("opencode/1.19.5", Some("opencode")),
+            ("kimi-code-cli/2.1.0", Some("kimi-code")),
+            ("pi (linux; x64)", Some("pi")),
+            ("pipecat/1.0", None),
+            ("", None),
+        ] {
+            assert_eq!(of_user_agent(agent).map(Harness::name), name, "{agent}");
+        }
+    }
 }

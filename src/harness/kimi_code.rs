@@ -1,0 +1,149 @@
+//! Kimi Code. Its hooks see only valid calls, and can only stop them, so it is the proxy that repairs.
+
+#[cfg_attr(not(test), expect(dead_code, reason = "`install` does not edit TOML yet"))]
+pub mod hooks_file;
+mod model;
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::ending::{self, ErrorWording, Meaning, Phrases};
+use super::launch::Launch;
+use super::settings::{self, Places, Server};
+use super::{About, Asks, Harness, Payload, Rewrites};
+use crate::setup::{InstallFile, Installation};
+use crate::store::shown;
+
+const LONGEST_TOOL_NAME: usize = 64;
+/// The line before every error in a result.
+const ERROR_MARK: &str = "<system>ERROR: Tool execution failed.</system>\n";
+
+const ERRORS: ErrorWording = &[
+    (Meaning::Rejected, Phrases::AtStart(&["Invalid args for tool \""])),
+    (Meaning::BadArguments, Phrases::AnywhereInAnyCase(&["invalid args for tool"])),
+    (Meaning::TextNotFound, Phrases::AnywhereInAnyCase(&["old_string is not unique"])),
+    (
+        Meaning::Error,
+        Phrases::AtStartInAnyCase(&[
+            "<system>error:",
+            "invalid args for tool \"",
+            "old_string not found in",
+            "old_string is not unique in",
+        ]),
+    ),
+];
+
+pub struct KimiCode;
+
+impl Harness for KimiCode {
+    fn about(&self) -> &About {
+        &About {
+            name: "kimi-code",
+            title: "Kimi Code",
+            program: "kimi",
+            tools: include_str!("../../hooks/kimi-code/tools.toml"),
+            folder: (".kimi-code", Some("KIMI_CODE_HOME")),
+            rewrites: Rewrites::Never,
+            advice: &[
+                "A hook can only stop a valid call there, and tell the model what to send. For repairs, calls sent as text and `require_tool`, use `toolsplint run kimi`.",
+            ],
+        }
+    }
+
+    fn recognises(&self, _: &Payload<'_>) -> bool {
+        false
+    }
+
+    fn validates_first(&self, _: &str) -> bool {
+        true
+    }
+
+    fn asks(&self) -> Asks {
+        Asks::AllFirst
+    }
+
+    fn error_wording(&self) -> ErrorWording {
+        ERRORS
+    }
+
+    fn without_header<'t>(&self, result: &'t str) -> &'t str {
+        let result = match result.split_once('\n') {
+            // Codex starts its header with the same line, and ends it with `Output:`.
+            Some((time, rest)) if time.starts_with("Wall time: ") && !rest.contains("Output:") => rest,
+            _ => result,
+        };
+        // The mark stays where nothing else would show that this is an error.
+        match result.strip_prefix(ERROR_MARK) {
+            Some(error) if ending::says(ERRORS, Meaning::Error, error) => error,
+            _ => result,
+        }
+    }
+
+    fn install_files(&self, places: &Places, for_project: bool) -> Installation {
+        Installation::of(InstallFile::hooks(
+            self.folder_for(places, for_project).join("config.toml"),
+            include_str!("../../hooks/kimi-code/config.toml"),
+        ))
+    }
+
+    fn obstacles(&self, places: &Places, hooks: &Path, _: Option<&str>) -> Vec<(String, String)> {
+        if hooks.starts_with(self.folder(places)) {
+            return Vec::new();
+        }
+        vec![(
+            format!("Kimi Code takes no hooks from a project, so it never reads {}", shown(hooks)),
+            "run `toolsplint uninstall kimi-code --project`, then `toolsplint install kimi-code`".to_owned(),
+        )]
+    }
+
+    fn servers(&self, places: &Places) -> Vec<Result<Server>> {
+        let root = places.project.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(&places.project);
+        let project = [root.join(".mcp.json"), self.folder_for(places, true).join("mcp.json")];
+        super::servers_with_overrides(&self.folder(places).join("mcp.json"), &project)
+    }
+
+    fn mcp_name(&self, server: &str, tool: &str) -> String {
+        let name = format!("mcp__{}__{}", name_part(server), name_part(tool));
+        if name.len() <= LONGEST_TOOL_NAME {
+            return name;
+        }
+        // FNV-1a, which Kimi Code prints as a signed number.
+        let hash = name.bytes().fold(0x811c_9dc5_u32, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193));
+        let hash = hash.cast_signed();
+        let hash = format!("{:0>8}", format!("{}{:x}", if hash < 0 { "-" } else { "" }, hash.unsigned_abs()));
+        format!("{}_{hash}", &name[..LONGEST_TOOL_NAME - hash.len() - 1])
+    }
+
+    fn base_url(&self, launch: &Launch) -> Result<Option<String>> {
+        model::base_url(launch)
+    }
+
+    fn point_at(&self, launch: &mut Launch, url: &str) -> Result<()> {
+        model::point_at(launch, url)
+    }
+}
+
+fn name_part(name: &str) -> String {
+    let mut letters: Vec<char> = settings::sanitised(name, "-").chars().collect();
+    letters.dedup_by(|next, previous| *next == '_' && *previous == '_');
+    letters.into_iter().collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Harness, KimiCode};
+
+    #[test]
+    fn mcp_tools_are_named_as_kimi_code_names_them() {
+        assert_eq!(KimiCode.mcp_name("my-docs", "a._b"), "mcp__my-docs__a_b");
+        assert_eq!(
+            KimiCode.mcp_name("s", &"t".repeat(61)),
+            "mcp__s__tttttttttttttttttttttttttttttttttttttttttttttt_-7eed39a8"
+        );
+        assert_eq!(
+            KimiCode.mcp_name("s", &"t".repeat(60)),
+            "mcp__s__ttttttttttttttttttttttttttttttttttttttttttttttt_38ad773c"
+        );
+    }
+}

@@ -1,0 +1,211 @@
+//! pi, whose extension of ours asks what Claude Code's plugin and hooks ask, and sends the live schemas along.
+
+mod provider;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use sha2::{Digest, Sha256};
+
+use super::ending::{self, ErrorWording, Meaning, Phrases};
+use super::launch::Launch;
+use super::settings::{self, Places, Server};
+use super::{About, Asks, Harness, HookReply, Payload, Rewrites, wire};
+use crate::registry::glob;
+use crate::setup::{InstallFile, Installation};
+use crate::store::shown;
+use toolsplint_core::engine::{Json, Repaired};
+
+const EXTENSION: &str = include_str!("../../hooks/pi/toolsplint.js");
+/// Where the extension lies in the user's folder, or the project's.
+const EXTENSION_PATH: &str = "extensions/toolsplint.js";
+const LONGEST_TOOL_NAME: usize = 64;
+
+/// Stands for pi's `Tool NAME not found`, which has no phrase that is its own.
+const NO_SUCH_TOOL: &str = "pi has no such tool";
+
+const ERRORS: ErrorWording = &[
+    (Meaning::Rejected, Phrases::AtStart(&["Validation failed for tool \"", "Invalid arguments for tool \""])),
+    (Meaning::UnknownTool, Phrases::AtStart(&[NO_SUCH_TOOL])),
+    (
+        Meaning::TextNotFound,
+        Phrases::AnywhereInAnyCase(&["could not find edits[", "occurrences of the text in", "occurrences of edits["]),
+    ),
+    (Meaning::Failed, Phrases::AtStart(&["Could not edit file: "])),
+];
+
+pub struct Pi;
+
+impl Harness for Pi {
+    fn about(&self) -> &About {
+        &About {
+            name: "pi",
+            title: "pi",
+            program: "pi",
+            tools: include_str!("../../hooks/pi/tools.toml"),
+            folder: (".pi/agent", Some("PI_CODING_AGENT_DIR")),
+            rewrites: Rewrites::WithNote,
+            advice: &[],
+        }
+    }
+
+    fn recognises(&self, _: &Payload<'_>) -> bool {
+        false
+    }
+
+    /// It does, but an extension may have replaced any tool, so only the schema that comes with the call counts.
+    fn validates_first(&self, _: &str) -> bool {
+        false
+    }
+
+    fn asks(&self) -> Asks {
+        Asks::AsTheyCome
+    }
+
+    fn has_early_plugin(&self) -> bool {
+        true
+    }
+
+    fn error_wording(&self) -> ErrorWording {
+        ERRORS
+    }
+
+    fn rejection<'r>(&self, response: &'r Json) -> Option<&'r str> {
+        let text = response.as_str()?;
+        if text.starts_with("Tool ") && text.ends_with(" not found") {
+            return Some(NO_SUCH_TOOL);
+        }
+        if ending::says(ERRORS, Meaning::Rejected, text) { Some(text) } else { None }
+    }
+
+    /// pi holds arguments as JavaScript values, so a repair with a number that it would round is not handed over.
+    fn reply(&self, payload: &Payload<'_>, reply: &HookReply) -> Json {
+        if payload.hook_event_name.as_deref() != Some("PluginStep") {
+            return wire::reply(payload, reply, |input| {
+                if input.any(&is_rounded) { Vec::new() } else { vec![("updatedInput", input.clone())] }
+            });
+        }
+        let mut members = Vec::new();
+        if !reply.calls.is_empty() && !reply.calls.iter().any(|(_, call)| call.input.any(&is_rounded)) {
+            members
+                .push(("calls", Json::Array(reply.calls.iter().map(|(id, call)| for_extension(id, call)).collect())));
+            members.extend(reply.message().map(|message| ("systemMessage", message)));
+        }
+        Json::object(members)
+    }
+
+    fn folder_for(&self, places: &Places, for_project: bool) -> PathBuf {
+        if for_project { places.project.join(".pi") } else { self.folder(places) }
+    }
+
+    fn install_files(&self, places: &Places, for_project: bool) -> Installation {
+        Installation::of(InstallFile::file(self.folder_for(places, for_project).join(EXTENSION_PATH), EXTENSION))
+    }
+
+    fn obstacles(&self, places: &Places, extension: &Path, _: Option<&str>) -> Vec<(String, String)> {
+        let for_project = !extension.starts_with(self.folder(places));
+        let mut obstacles = Vec::new();
+        if for_project && !is_trusted(places) {
+            obstacles.push((
+                "pi has not been told to trust this project, and skips its extensions".to_owned(),
+                "start `pi` here, and trust the project".to_owned(),
+            ));
+        }
+        let file = self.folder_for(places, for_project).join("settings.json");
+        let names = [EXTENSION_PATH, "toolsplint.js", &extension.to_string_lossy()];
+        if is_turned_off(&settings::read(&file).unwrap_or_default(), &names) {
+            obstacles.push((
+                format!("`extensions` in {} turns the extension off", shown(&file)),
+                "turn it on with `pi config`".to_owned(),
+            ));
+        }
+        obstacles
+    }
+
+    fn servers(&self, places: &Places) -> Vec<Result<Server>> {
+        let [user, project] = [false, true].map(|for_project| self.folder_for(places, for_project));
+        for folder in [&user, &project] {
+            if is_turned_off(&settings::read(&folder.join("settings.json")).unwrap_or_default(), &["builtin:mcp"]) {
+                return Vec::new();
+            }
+        }
+        super::servers_with_overrides(&user.join("mcp.json"), &[project.join("mcp.json")])
+    }
+
+    fn mcp_name(&self, server: &str, tool: &str) -> String {
+        let name = settings::sanitised(&format!("mcp__{server}__{tool}"), "");
+        if name.len() <= LONGEST_TOOL_NAME {
+            return name;
+        }
+        let hash = format!("{:x}", Sha256::digest(format!("{server}\0{tool}")));
+        format!("{}_{}", &name[..LONGEST_TOOL_NAME - 9], &hash[..8])
+    }
+
+    fn base_url(&self, launch: &Launch) -> Result<Option<String>> {
+        provider::base_url(launch)
+    }
+
+    fn point_at(&self, launch: &mut Launch, url: &str) -> Result<()> {
+        provider::point_at(launch, url)
+    }
+}
+
+fn for_extension(id: &str, call: &Repaired) -> Json {
+    let fields =
+        [("id", id.to_owned()), ("name", call.name.clone()), ("input", call.input.to_string()), ("note", call.note())];
+    Json::object(fields.map(|(key, text)| (key, text.into())))
+}
+
+/// Whether this is a number that would come out of JavaScript with other digits.
+fn is_rounded(value: &Json) -> bool {
+    let Json::Number(number) = value else { return false };
+    let significant = |number: &str| {
+        let mantissa = number.split(['e', 'E']).next().unwrap_or_default();
+        mantissa.replace(['-', '.'], "").trim_matches('0').to_owned()
+    };
+    !number.parse::<f64>().is_ok_and(|float| significant(&format!("{float:e}")) == significant(number))
+}
+
+/// The saved decision for the nearest folder counts, and otherwise the user's default.
+fn is_trusted(places: &Places) -> bool {
+    let read = |name: &str| settings::read(&Pi.folder(places).join(name)).unwrap_or_default();
+    let decisions = read("trust.json");
+    let project = fs::canonicalize(&places.project).unwrap_or_else(|_| places.project.clone());
+    for folder in project.ancestors() {
+        if let Json::Bool(is_trusted) = decisions.at(&folder.to_string_lossy()) {
+            return *is_trusted;
+        }
+    }
+    read("settings.json").text("defaultProjectTrust") == Some("always")
+}
+
+/// Whether `extensions` excludes the one that has these names: `-path` beats `+path`, which beats `!glob`.
+fn is_turned_off(settings: &Json, names: &[&str]) -> bool {
+    let is_listed = |sign: char| {
+        let mut patterns = settings.list("extensions").iter().filter_map(|entry| entry.as_str()?.strip_prefix(sign));
+        patterns.any(|pattern| names.iter().any(|name| glob::matches(pattern.trim_start_matches("./"), name)))
+    };
+    is_listed('-') || (is_listed('!') && !is_listed('+'))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Harness, Json, Pi, is_rounded};
+
+    #[test]
+    fn a_number_is_rounded_only_if_a_double_loses_its_digits() {
+        for number in ["0", "-0.0", "1.50", "9000", "1e21", "0.1", "9007199254740992"] {
+            assert!(!is_rounded(&Json::Number(number.to_owned())), "{number}");
+        }
+        for number in ["9007199254740993", "0.12345678901234567891", "1e400", "1e-400"] {
+            assert!(is_rounded(&Json::Number(number.to_owned())), "{number}");
+        }
+    }
+
+    #[test]
+    fn mcp_tools_are_named_as_pi_names_them() {
+        assert_eq!(Pi.mcp_name("my-docs", "a.b"), "mcp__my_docs__a_b");
+        assert_eq!(Pi.mcp_name("s", &"t".repeat(60)), format!("mcp__s__{}_2e7a91d5", "t".repeat(47)));
+    }
+}
