@@ -1,6 +1,6 @@
 #!/bin/sh
-# Runs the end-to-end tests: installs the pinned harnesses from npm, then runs the tests in a network
-# namespace that has only loopback. Needs Linux, npm, Python, unshare and ip.
+# Runs the end-to-end tests: installs the pinned harnesses from npm and PyPI, then runs the tests in a
+# network namespace that has only loopback. Needs Linux, npm, Python, unshare and ip.
 # An argument selects tests by module, such as `plugin`; `--bench` runs the benchmark that needs a harness.
 set -eu
 cd "$(dirname "$0")/.."
@@ -21,9 +21,20 @@ fetch opencode 1.19.5 opencode-ai
 fetch copilot 1.0.102 @github/copilot
 fetch qwen-code 0.24.4 @qwen-code/qwen-code
 fetch gemini 0.72.0 @google/gemini-cli
+fetch pi 1.10.0 @earendil-works/pi-coding-agent
+fetch kilo 7.7.9 @kilocode/cli-linux-x64
+fetch kimi-code 2.1.0 @moonshot-ai/kimi-code
 fetch mcp 2026.8.31 @modelcontextprotocol/server-filesystem
 
-# Qwen Code needs Node.js 22.
+# CodeBuddy's program comes inside its Python SDK.
+codebuddy=0.3.274
+if [ ! -e "$TOOLSPLINT_HARNESSES/codebuddy/$codebuddy.done" ]; then
+    python3 -m pip install --quiet --no-deps --upgrade --target "$TOOLSPLINT_HARNESSES/codebuddy/node_modules" \
+        "codebuddy-agent-sdk==$codebuddy"
+    touch "$TOOLSPLINT_HARNESSES/codebuddy/$codebuddy.done"
+fi
+
+# Qwen Code, pi and Kimi Code need Node.js 22.
 if [ ! -e "$TOOLSPLINT_HARNESSES/node22/bin/node" ]; then
     if node -e 'process.exit(parseInt(process.versions.node) >= 22 ? 0 : 1)'; then
         mkdir -p "$TOOLSPLINT_HARNESSES/node22/bin"

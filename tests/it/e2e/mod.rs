@@ -5,6 +5,9 @@ mod edits;
 #[cfg(feature = "proxy")]
 mod gateways;
 mod hooks;
+mod kilo;
+mod kimi_code;
+mod pi;
 mod plugin;
 mod rig;
 #[cfg(feature = "proxy")]

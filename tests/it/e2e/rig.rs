@@ -52,10 +52,11 @@ impl Rig {
         let modules = packages().join(self.package).join("node_modules");
         let native =
             fs::read_dir(modules.join("@anthropic-ai")).into_iter().flatten().map(|entry| entry.unwrap().path());
-        let folders = native
-            .filter(|folder| folder.join("claude").exists())
-            .take(1)
-            .chain([modules.join(".bin"), packages().join("node22/bin")]);
+        let folders = native.filter(|folder| folder.join("claude").exists()).take(1).chain([
+            modules.join("@kilocode/cli-linux-x64/bin"),
+            modules.join(".bin"),
+            packages().join("node22/bin"),
+        ]);
         let mut command = self.sandbox.command(program);
         command.env("PATH", env::join_paths(folders.chain(["/usr/bin".into(), "/bin".into()])).unwrap());
         command.env("TMPDIR", self.sandbox.path("tmp")).envs([
@@ -135,21 +136,21 @@ impl Rig {
                 let sandbox = if self.permitted { "workspace-write" } else { "read-only" };
                 (json!({"KEY": "dummy"}), format!("codex exec --dangerously-bypass-hook-trust -s {sandbox} go"))
             }
-            "opencode" => {
+            name @ ("opencode" | "kilo") => {
                 let provider = json!({"npm": "@ai-sdk/openai-compatible", "models": {MODEL: {}}, "options": {"baseURL": format!("{url}/v1"), "apiKey": "dummy"}});
                 write(
-                    ".config/opencode/opencode.json",
+                    &format!(".config/{name}/{name}.json"),
                     json!({"model": format!("s/{MODEL}"), "provider": {"s": provider}, "enabled_providers": ["s"],
                     "permission": {"*": "allow"}, "snapshot": false, "mcp": self.servers(|line| json!({"type": "local", "command": line}))}),
                 );
                 let off = ["AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS"]
-                    .map(|part| (format!("OPENCODE_DISABLE_{part}"), "1"));
+                    .map(|part| (format!("{}_DISABLE_{part}", name.to_uppercase()), "1"));
                 (
                     support::merged(
                         Value::from_iter(off),
-                        json!({"npm_config_offline": "true", "npm_config_fetch_retries": "0"}),
+                        json!({"npm_config_offline": "true", "npm_config_fetch_retries": "0", "KILO_TELEMETRY_LEVEL": "off"}),
                     ),
-                    "opencode run --title t go".into(),
+                    format!("{name} run --title t go"),
                 )
             }
             "copilot" => {
@@ -177,6 +178,19 @@ impl Rig {
                 );
                 let variables = json!({"GOOGLE_GEMINI_BASE_URL": url, "GEMINI_API_KEY": "dummy", "GEMINI_CLI_TRUST_WORKSPACE": "true"});
                 (variables, "gemini -m gemini-2.5-flash --approval-mode yolo -p go".into())
+            }
+            "pi" => {
+                let provider = json!({"baseUrl": format!("{url}/v1"), "api": "openai-completions", "apiKey": "dummy", "models": [{"id": MODEL}]});
+                write(".pi/agent/models.json", json!({"providers": {"s": provider}}));
+                write(".pi/agent/mcp.json", json!({"mcpServers": servers}));
+                (json!({"PI_OFFLINE": "1"}), format!("pi --model {MODEL} -p go"))
+            }
+            "kimi-code" => {
+                write(".kimi-code/mcp.json", json!({"mcpServers": servers}));
+                let config = json!({"default_model": "m", "models": {"m": {"provider": "s", "model": MODEL, "max_context_size": 99000}},
+                    "providers": {"s": {"type": "openai", "base_url": format!("{url}/v1"), "api_key": "dummy"}}});
+                self.sandbox.write("home/.kimi-code/config.toml", toml::to_string(&config).unwrap());
+                (json!({"KIMI_CODE_NO_AUTO_UPDATE": "1", "KIMI_DISABLE_TELEMETRY": "1"}), "kimi -m m -p go".into())
             }
             other => panic!("no way to start {other}"),
         }

@@ -15,6 +15,8 @@ fn a_call_is_repaired_and_a_leak_retried_once_with_the_hooks_standing_down() {
         ("claude-code", "Bash", "command"),
         ("opencode", "bash", "command"),
         ("copilot", "bash", "command"),
+        ("kilo", "bash", "command"),
+        ("pi", "bash", "command"),
     ] {
         let touch = |name: &str| {
             let described = if harness == "copilot" { json!({"description": "d"}) } else { json!({}) };
