@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::rig::Rig;
 use crate::support::model::call;
-use crate::support::{NOTE, assert_has};
+use crate::support::{NOTE, assert_has, fixture};
 
 #[test]
 #[ignore = "needs the real harnesses: tests/e2e.sh"]
@@ -31,6 +31,11 @@ fn a_key_an_edit_and_an_mcp_call_are_repaired_and_explained() {
     assert_has(rig.model.heard(), "TOKEN-IN-NOTES");
     assert_eq!(rig.model.heard().matches(NOTE).count(), 3);
     assert!(rig.sandbox.events().iter().all(|event| event["harness"] == "kilo"));
+
+    let declared: toml::Table = fixture("hooks/kilo/tools.toml").parse().unwrap();
+    for name in declared["tools"].as_table().unwrap().keys() {
+        assert_has(rig.model.heard(), &format!(r#""name":"{name}""#));
+    }
 }
 
 #[test]
