@@ -1,7 +1,5 @@
 //! Kimi Code. Its hooks see only valid calls, and can only stop them, so it is the proxy that repairs.
 
-#[cfg_attr(not(test), expect(dead_code, reason = "`install` does not edit TOML yet"))]
-pub mod hooks_file;
 mod model;
 
 use std::path::Path;

@@ -2,6 +2,7 @@
 
 mod command;
 mod hooks;
+mod toml_hooks;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -85,10 +86,10 @@ impl InstallFile {
         let before = files::read_exact(&self.path)?;
         let text = before.as_deref().unwrap_or_default();
         ensure!(!self.is_anothers(text), "{}: it is not toolsplint's\nhint: rename it", self.left_alone());
-        let after = if self.is_shared { hooks::add(text, &self.template, hook) } else { stamped(&self.template, hook) };
+        let after = if self.is_shared { self.with_hooks(text, hook) } else { stamped(&self.template, hook) };
         let after = after.with_context(|| self.left_alone())?;
         // A backup is of the file as it was without us.
-        let is_first = self.is_shared && before.is_some() && hooks::commands(text, &hook.binary)?.is_empty();
+        let is_first = self.is_shared && before.is_some() && self.commands_in(text, hook)?.is_empty();
         // In a project it would be committed by mistake, so it is made only if `uninstall` needs it.
         let is_needless = hook.is_on_path() && self.without_us(&after, hook).is_ok_and(|undone| undone == before);
         let backup = if is_first && !is_needless { Backup::Make } else { Backup::Leave };
@@ -108,7 +109,8 @@ impl InstallFile {
     pub fn command(&self, hook: &HookCommand) -> Result<Option<String>> {
         let Some(text) = files::read(&self.path)? else { return Ok(None) };
         if self.is_shared {
-            return Ok(hooks::commands(&text, &hook.binary)
+            return Ok(self
+                .commands_in(&text, hook)
                 .with_context(|| format!("cannot read {}", shown(&self.path)))?
                 .into_iter()
                 .next());
@@ -126,15 +128,35 @@ impl InstallFile {
     }
 
     fn without_us(&self, text: &str, hook: &HookCommand) -> Result<Option<String>> {
-        if hooks::commands(text, &hook.binary)?.is_empty() {
+        if self.commands_in(text, hook)?.is_empty() {
             return Ok(Some(text.to_owned()));
         }
         let original = files::read_exact(&backup_of(&self.path))?;
-        let removed = hooks::remove(text, &hook.binary)?;
+        let removed = self.without_hooks(text, hook)?;
         // If the original comes to the same by way of install and removal, nothing else has changed since.
-        let round_trip = hooks::add(original.as_deref().unwrap_or_default(), &self.template, hook)
-            .and_then(|text| hooks::remove(&text, &hook.binary));
+        let round_trip = self
+            .with_hooks(original.as_deref().unwrap_or_default(), hook)
+            .and_then(|text| self.without_hooks(&text, hook));
         Ok(if round_trip.is_ok_and(|text| text == removed) { original } else { Some(removed) })
+    }
+
+    fn is_toml(&self) -> bool {
+        self.path.extension().is_some_and(|extension| extension == "toml")
+    }
+
+    fn commands_in(&self, text: &str, hook: &HookCommand) -> Result<Vec<String>> {
+        if self.is_toml() { toml_hooks::commands(text, &hook.binary) } else { hooks::commands(text, &hook.binary) }
+    }
+
+    fn with_hooks(&self, text: &str, hook: &HookCommand) -> Result<String> {
+        if self.is_toml() {
+            return toml_hooks::add(text, &self.template, &shlex::try_join(hook.words()?)?, &hook.binary);
+        }
+        hooks::add(text, &self.template, hook)
+    }
+
+    fn without_hooks(&self, text: &str, hook: &HookCommand) -> Result<String> {
+        if self.is_toml() { toml_hooks::remove(text, &hook.binary) } else { hooks::remove(text, &hook.binary) }
     }
 
     /// Whether a file with this text only happens to have the name of one of ours.

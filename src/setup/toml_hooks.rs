@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::{Result, anyhow, ensure};
 
-use crate::setup::is_ours;
+use super::command::{IN_TEMPLATES, is_ours};
 use crate::store::files::{self, BOM};
 use toolsplint_core::engine::Json;
 
@@ -19,7 +19,7 @@ pub fn commands(text: &str, binary: &Path) -> Result<Vec<String>> {
 pub fn add(text: &str, template: &str, program: &str, binary: &Path) -> Result<String> {
     // A JSON string is a TOML string too.
     let quoted = Json::from(program).to_string();
-    let tables = template.replace("\"toolsplint hook", &quoted[..quoted.len() - 1]);
+    let tables = template.replace(&format!("\"{IN_TEMPLATES}"), &quoted[..quoted.len() - 1]);
     let (before, wanted) = (Config::parse(text, binary)?, Config::parse(&tables, binary)?.ours);
     let is_registered = |hook: &Json| {
         before.ours.iter().any(|ours| ["event", "command"].iter().all(|key| ours.at(key) == hook.at(key)))
@@ -95,7 +95,7 @@ mod tests {
 
     use super::{add, commands, remove};
 
-    const TEMPLATE: &str = include_str!("../../../hooks/kimi-code/config.toml");
+    const TEMPLATE: &str = include_str!("../../hooks/kimi-code/config.toml");
     const GUARD: &str = "# Mine.\n[[hooks]]\nevent = \"Stop\"\ncommand = \"./guard\" # why\n";
 
     fn binary() -> &'static Path {
