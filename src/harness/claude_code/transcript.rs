@@ -14,8 +14,8 @@ use crate::store::format::{self, Stored};
 use crate::store::{Home, files, fingerprint};
 
 const SHAPE_MARK: &[u8] = b"\"api-request-shape\"";
-/// The most that is read from either end of what is new in a transcript.
-const WINDOW: u64 = 2 << 20;
+/// How much of a transcript is held at a time, unless a row is longer.
+const WINDOW: u64 = 1 << 20;
 /// Up to this much is read again, rather than recorded as read.
 const SLACK: u64 = 32 << 10;
 
@@ -54,7 +54,7 @@ impl RequestShape {
     }
 }
 
-/// The tools in the `api-request-shape` rows, the later over the earlier.
+/// The tools in the `api-request-shape` rows, the later over the earlier. Only what is new is read.
 pub fn live_tools(home: &Home, path: &Path) -> LiveTools {
     let Some(end) = length(path) else { return LiveTools::new() };
     let file = home.data("conversations").join(fingerprint(&[&path.to_string_lossy()]) + ".tools.json");
@@ -62,17 +62,22 @@ pub fn live_tools(home: &Home, path: &Path) -> LiveTools {
     let saved = format::read::<Cache>(&file).unwrap_or_default();
     let mut cache = saved.filter(|cache| cache.read_to <= end).unwrap_or_default();
     let start = cache.read_to;
-    let spans =
-        if end - start > 2 * WINDOW { vec![(start, start + WINDOW), (end - WINDOW, end)] } else { vec![(start, end)] };
-    for (from, to) in spans.into_iter().filter(|(from, to)| from < to) {
-        let bytes = slice(path, from, to).unwrap_or_default();
+    let mut window = WINDOW;
+    loop {
+        let to = end.min(cache.read_to + window);
+        let Some(bytes) = slice(path, cache.read_to, to) else { break };
         for tool in shapes(&bytes).flat_map(|shape| shape.tools) {
             cache.tools.retain(|(name, _)| *name != tool.name);
             cache.tools.extend(tool.input_schema.map(|schema| (tool.name, schema)));
         }
-        // The last row may be half written.
-        cache.read_to = memchr::memrchr(b'\n', &bytes)
-            .map_or(if from == start { start } else { to }, |newline| from + newline as u64 + 1);
+        // The last row may be cut by the window or half written, and is then read again.
+        match memchr::memrchr(b'\n', &bytes) {
+            Some(newline) => cache.read_to += newline as u64 + 1,
+            None => window *= 2,
+        }
+        if to == end {
+            break;
+        }
     }
     if cache.read_to - start > SLACK {
         let written = format::encode(&cache).map_err(Into::into).and_then(|text| files::write_scratch(&file, &text));
