@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use futures_util::{StreamExt, stream};
+use indexmap::IndexSet;
 
 use super::terminal::{self, count};
 use crate::harness::settings::{Places, Server};
@@ -40,33 +41,72 @@ pub struct Learn {
 }
 
 /// A server, under the name that one harness has for it.
-type Use = (&'static dyn Harness, String);
+struct Use<'p> {
+    harness: &'static dyn Harness,
+    name: String,
+    /// The folder that it is for, unless it is used everywhere.
+    project: Option<&'p Path>,
+}
+
+impl Use<'_> {
+    fn save(&self, home: &Home, tools: &[Definition]) -> Result<()> {
+        let rename =
+            |tool: &Definition| Definition { name: self.harness.mcp_name(&self.name, &tool.name), ..tool.clone() };
+        let store = SchemaStore::new(home, self.harness.name());
+        store.for_project(self.project).save(&self.name, &Vec::from_iter(tools.iter().map(rename)))?;
+        match self.project {
+            Some(project) => store.reserve(project, &self.name),
+            None => Ok(()),
+        }
+    }
+}
+
+/// What the harnesses' settings call for.
+#[derive(Default)]
+struct Plan<'p> {
+    /// Each server once, however many harnesses start it in the same way.
+    servers: BTreeMap<Transport, Vec<Use<'p>>>,
+    /// The project's servers, which were not asked for.
+    skipped: IndexSet<String>,
+    /// Why settings could not be read.
+    errors: IndexSet<String>,
+}
 
 impl Learn {
     pub fn run(self) -> Result<ExitCode> {
-        let home = Home::locate()?;
+        let (home, places) = (Home::locate()?, Places::new(&super::working_folder()?)?);
         if let Some(path) = &self.from {
-            return self.import(&home, path).map(|()| ExitCode::SUCCESS);
+            return self.import(&home, &places, path).map(|()| ExitCode::SUCCESS);
         }
-        let (servers, mut is_clean) = self.servers(&Places::new(&super::working_folder()?)?);
+        let Plan { servers, skipped, errors } = self.plan(&home, &places)?;
+        let mut is_clean = errors.is_empty();
+        for error in errors {
+            terminal::warn(&error);
+        }
+        if !skipped.is_empty() {
+            let names = Vec::from_iter(skipped).join(", ");
+            terminal::say(&format!("Not started, since the project names them: {names}"));
+            terminal::hint("if you trust the project, run `toolsplint learn --project`");
+        }
         if let Some(name) = &self.server
             && servers.is_empty()
         {
-            bail!("found no MCP server to ask by the name {name}\nhint: `toolsplint doctor` lists them");
+            bail!(
+                "found no MCP server to ask by the name {name}\nhint: `toolsplint doctor` lists those that are turned on"
+            );
         }
         if servers.is_empty() {
             terminal::say("No MCP server to ask was found in your harnesses' settings.");
         }
         let timeout = Duration::from_secs(self.timeout.unwrap_or(TIMEOUT_SECONDS));
         let bar = terminal::progress(servers.len() as u64, "asking servers");
-        let ask = async |(transport, uses): (Transport, Vec<Use>)| (mcp::list_tools(&transport, timeout).await, uses);
+        let ask = |(transport, uses)| async move { (mcp::list_tools(&transport, timeout).await, uses) };
         http::runtime()?.block_on(stream::iter(servers).map(ask).buffer_unordered(AT_ONCE).for_each(
             |(tools, uses)| {
-                let saved = tools.and_then(|tools| {
-                    uses.iter().try_for_each(|(harness, name)| save(&home, *harness, name, &tools)).map(|()| tools)
-                });
-                let titles: Vec<_> = uses.iter().map(|(harness, _)| harness.about().title).collect();
-                let server = format!("{} ({})", uses[0].1, titles.join(", "));
+                let saved =
+                    tools.and_then(|tools| uses.iter().try_for_each(|used| used.save(&home, &tools)).map(|()| tools));
+                let titles: Vec<_> = uses.iter().map(|used| used.harness.about().title).collect();
+                let server = format!("{} ({})", uses[0].name, titles.join(", "));
                 is_clean &= saved.is_ok();
                 bar.suspend(|| match saved {
                     Ok(tools) => {
@@ -87,43 +127,54 @@ impl Learn {
         self.harness.map_or_else(|| harness::ALL.iter().rev().copied().collect(), |one| vec![one])
     }
 
-    /// Each server once, however many harnesses use it; and whether all settings could be read.
-    fn servers(&self, places: &Places) -> (BTreeMap<Transport, Vec<Use>>, bool) {
-        let (mut servers, mut skipped, mut is_clean) =
-            (BTreeMap::<_, Vec<Use>>::new(), indexmap::IndexSet::new(), true);
-        for harness in
-            self.harnesses().into_iter().filter(|harness| self.harness.is_some() || harness.is_present(places))
-        {
-            let mut by_name = BTreeMap::new();
+    fn plan<'p>(&self, home: &Home, places: &'p Places) -> Result<Plan<'p>> {
+        let mut plan = Plan::default();
+        for harness in self.harnesses() {
+            if self.harness.is_none() && !harness.is_present(places) {
+                continue;
+            }
+            let (mut servers, mut is_whole) = (Vec::new(), true);
             for server in harness.servers(places) {
                 match server {
-                    Ok(server) if self.server.as_ref().is_some_and(|only| *only != server.name) => {}
-                    Ok(Server { name, from_project: true, .. }) if !self.project => drop(skipped.insert(name)),
-                    Ok(server) => drop(by_name.insert(server.name, server.transport)),
+                    Ok(server) => servers.push(server),
                     Err(error) => {
-                        is_clean = false;
-                        terminal::warn(&format!("{error:#}"));
+                        is_whole = false;
+                        plan.errors.insert(format!("{error:#}"));
                     }
                 }
             }
-            for (name, transport) in by_name {
-                servers.entry(transport).or_default().push((harness, name));
+            if is_whole {
+                keep_apart(&SchemaStore::new(home, harness.name()), &servers, places)?;
+            }
+            for server in servers {
+                if self.server.as_ref().is_some_and(|only| *only != server.name) {
+                    continue;
+                }
+                if server.from_project && !self.project {
+                    plan.skipped.insert(server.name);
+                    continue;
+                }
+                let used = Use { harness, project: server.project(places), name: server.name };
+                plan.servers.entry(server.transport).or_default().push(used);
             }
         }
-        if !skipped.is_empty() {
-            terminal::say(&format!(
-                "Not started, since the project names them: {}",
-                Vec::from_iter(skipped).join(", ")
-            ));
-            terminal::hint("if you trust the project, run `toolsplint learn --project`");
-        }
-        (servers, is_clean)
+        Ok(plan)
     }
 
-    fn import(&self, home: &Home, path: &Path) -> Result<()> {
+    fn import(&self, home: &Home, places: &Places, path: &Path) -> Result<()> {
         let tools = mcp::import(&files::read_named(path)?).with_context(|| format!("cannot import {}", shown(path)))?;
         match &self.server {
-            Some(server) => self.harnesses().into_iter().try_for_each(|harness| save(home, harness, server, &tools))?,
+            Some(name) => {
+                let find = |harness: &dyn Harness| {
+                    harness.servers(places).into_iter().flatten().rfind(|server| server.name == *name)
+                };
+                // A harness that has no such server follows one that has.
+                let elsewhere = self.harnesses().into_iter().find_map(find);
+                for harness in self.harnesses() {
+                    let project = find(harness).or(elsewhere.clone()).and_then(|server| server.project(places));
+                    Use { harness, name: name.clone(), project }.save(home, &tools)?;
+                }
+            }
             None => SchemaStore::new(home, self.harness.map_or(IMPORTED, Harness::name))
                 .save(&shown(&std::path::absolute(path)?), &tools)?,
         }
@@ -133,10 +184,23 @@ impl Learn {
     }
 }
 
-fn save(home: &Home, harness: &dyn Harness, server: &str, tools: &[Definition]) -> Result<()> {
-    let named: Vec<_> =
-        tools.iter().map(|tool| Definition { name: harness.mcp_name(server, &tool.name), ..tool.clone() }).collect();
-    SchemaStore::new(home, harness.name()).save(server, &named)
+/// Where the project has a server of its own in place of the user's, the user's schemas do not apply, even before the
+/// project's are learned. They apply again once the project has dropped its own.
+fn keep_apart(store: &SchemaStore, servers: &[Server], places: &Places) -> Result<()> {
+    for folder in places.project.ancestors() {
+        let own = servers.iter().filter(|server| server.project(places) == Some(folder));
+        let names: Vec<&str> = own.map(|server| server.name.as_str()).collect();
+        // From below, some harnesses do not see a folder's servers.
+        if folder == places.project {
+            store.release(folder, &names)?;
+        }
+        for name in names {
+            if servers.iter().any(|server| server.name == name && server.only_for.is_none()) {
+                store.reserve(folder, name)?;
+            }
+        }
+    }
+    Ok(())
 }
 
 fn warn_of_unusable_parts(tools: &[Definition]) {

@@ -1,24 +1,23 @@
 //! GitHub Copilot CLI.
 
+mod config;
+
+use std::path::Path;
+
 use anyhow::Result;
 
 use super::claude_code::ClaudeCode;
 use super::ending::{ErrorWording, Meaning, Phrases};
 use super::guards::{self, HookSources};
 use super::launch::{Launch, variable};
-use super::settings::{self, Places, Server};
+use super::settings::{self, Places, Server, obstacle, server};
 use super::{About, Asks, Harness, HookReply, Payload, Rewrites, wire};
 use crate::gate::Action;
 use crate::setup::{InstallFile, Installation};
 use toolsplint_core::engine::Json;
 
 const BASE_URL: &str = "COPILOT_PROVIDER_BASE_URL";
-const PROJECT_SETTINGS: [&str; 4] = [
-    ".github/copilot/settings.json",
-    ".github/copilot/settings.local.json",
-    ".claude/settings.json",
-    ".claude/settings.local.json",
-];
+const LONGEST_NAME: usize = 64;
 /// Its own names for a tool and Claude Code's, by either of which a hook may know it.
 const SAME_TOOLS: [&[&str]; 8] = [
     &["bash", "powershell", "Bash"],
@@ -94,7 +93,7 @@ impl Harness for Copilot {
         folders.extend([folder.join("hooks"), "/etc/github-copilot/policy.d".into()]);
         let mut files = guards::json_files_in(folders)?;
         files.extend([folder.join("settings.json"), folder.join("config.json")]);
-        files.extend(guards::in_project(places, &PROJECT_SETTINGS));
+        files.extend(guards::in_project(places, &config::PROJECT_SETTINGS));
         // By marketplace and name.
         Ok(HookSources { files, plugins: guards::below(vec![folder.join("installed-plugins")], 2)? })
     }
@@ -104,11 +103,11 @@ impl Harness for Copilot {
     }
 
     fn servers(&self, places: &Places) -> Vec<Result<Server>> {
-        settings::servers(
-            &[self.folder(places).join("mcp-config.json")],
-            &places.project_files(".mcp.json"),
-            "mcpServers",
-        )
+        server::collect(|errors| config::servers(places, errors))
+    }
+
+    fn obstacles(&self, places: &Places, hooks: &Path, _: Option<&str>) -> Vec<(String, String)> {
+        obstacle::or_unreadable(config::obstacles(places, hooks))
     }
 
     fn base_url(&self, _: &Launch) -> Result<Option<String>> {
@@ -121,6 +120,8 @@ impl Harness for Copilot {
     }
 
     fn mcp_name(&self, server: &str, tool: &str) -> String {
-        settings::sanitised(&format!("{server}-{tool}"), "-")
+        let mut name = settings::sanitised_with(&format!("{server}-{tool}"), "_", '-');
+        name.truncate(LONGEST_NAME);
+        name
     }
 }

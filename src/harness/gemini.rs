@@ -1,18 +1,24 @@
 //! Gemini CLI.
 
+mod config;
+pub(super) mod family;
+
+use std::path::{Path, PathBuf};
+
 use anyhow::Result;
 
 use super::ending::{ErrorWording, Meaning, Phrases};
 use super::guards::{self, HookSources};
-use super::settings::{self, Places, Server};
+use super::settings::{self, Places, Server, obstacle, server};
 use super::{About, Harness, HookReply, Payload, Rewrites, wire};
 use crate::gate::Action;
 use crate::setup::{InstallFile, Installation};
 use crate::store::folder_from_env;
 use toolsplint_core::engine::Json;
 
-const SYSTEM_FOLDERS: [&str; 2] = ["/etc/gemini-cli", "/Library/Application Support/GeminiCli"];
-const SYSTEM_VARIABLES: [&str; 2] = ["GEMINI_CLI_SYSTEM_SETTINGS_PATH", "GEMINI_CLI_SYSTEM_DEFAULTS_PATH"];
+const LONGEST_NAME: usize = 63;
+/// How much is kept of each end of a longer name.
+const KEPT: usize = 30;
 
 const ERRORS: ErrorWording =
     &[(Meaning::TextNotFound, Phrases::AnywhereInAnyCase(&["could not find an exact match", "occurrence but found"]))];
@@ -60,12 +66,14 @@ impl Harness for Gemini {
     }
 
     fn hook_sources(&self, places: &Places) -> Result<HookSources> {
-        let folder = folder_from_env("GEMINI_CLI_HOME").map_or(self.folder(places), |home| home.join(".gemini"));
         let mut files = guards::in_project(places, &[".gemini/settings.json"]);
-        files.push(folder.join("settings.json"));
-        files.extend(guards::json_files_in(SYSTEM_FOLDERS.map(Into::into).into())?);
-        files.extend(SYSTEM_VARIABLES.into_iter().filter_map(folder_from_env));
-        Ok(HookSources { files, plugins: guards::below(vec![folder.join("extensions")], 1)? })
+        files.extend([config::FILES.user_file(places), config::FILES.system_file(), config::FILES.defaults_file()]);
+        Ok(HookSources { files, plugins: guards::below(vec![self.folder(places).join("extensions")], 1)? })
+    }
+
+    /// Its variable stands for the home folder, and not for `.gemini` itself.
+    fn folder(&self, places: &Places) -> PathBuf {
+        folder_from_env("GEMINI_CLI_HOME").unwrap_or_else(|| places.home.clone()).join(self.about().folder.0)
     }
 
     fn can_be_run(&self) -> bool {
@@ -73,10 +81,19 @@ impl Harness for Gemini {
     }
 
     fn servers(&self, places: &Places) -> Vec<Result<Server>> {
-        settings::plain_servers(self, places)
+        server::collect(|_| config::servers(places))
+    }
+
+    fn obstacles(&self, places: &Places, hooks: &Path, _: Option<&str>) -> Vec<(String, String)> {
+        obstacle::or_unreadable(config::obstacles(places, hooks))
     }
 
     fn mcp_name(&self, server: &str, tool: &str) -> String {
-        settings::sanitised(&format!("mcp_{server}_{tool}"), "-.")
+        let joined = format!("{server}_{tool}");
+        let name = settings::sanitised(&format!("mcp_{}", joined.strip_prefix("mcp_").unwrap_or(&joined)), "-.:");
+        if name.len() <= LONGEST_NAME {
+            return name;
+        }
+        format!("{}...{}", &name[..KEPT], &name[name.len() - KEPT..])
     }
 }

@@ -5,6 +5,7 @@ use super::opencode::{OPENCODE, OpenCode};
 
 pub const KILO: OpenCode = OpenCode {
     about: About { name: "kilo", title: "Kilo", program: "kilo", folder: (".kilo", None), ..OPENCODE.about },
-    file_variable: "KILO_CONFIG",
+    file_names: &["kilo.json", "kilo.jsonc", "opencode.json", "opencode.jsonc"],
+    project_folders: &[".kilocode", ".kilo"],
     inline_variable: "KILO_CONFIG_CONTENT",
 };

@@ -1,16 +1,18 @@
 //! OpenCode, whose plugin of ours speaks Claude Code's payloads and replies.
 
-use std::path::PathBuf;
+mod config;
+
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
 use super::ending::{ErrorWording, Meaning, Phrases};
-use super::launch::{self, Launch, text_at, variable};
-use super::settings::{self, Places, Server};
+use super::launch::{self, Launch, text_at};
+use super::settings::{self, Places, Server, members, server};
 use super::{About, Asks, Ending, Harness, HookCall, HookEvent, Payload, Rewrites};
-use crate::setup::{self, InstallFile, Installation};
+use crate::setup::{InstallFile, Installation};
 use crate::store::folder_from_env;
-use toolsplint_core::engine::{Json, syntax};
+use toolsplint_core::engine::syntax;
 
 const ERRORS: ErrorWording = &[(
     Meaning::TextNotFound,
@@ -20,8 +22,9 @@ const ERRORS: ErrorWording = &[(
 /// OpenCode, or a harness that is built from it under other names.
 pub struct OpenCode {
     pub about: About,
-    /// The variable that names one more configuration file.
-    pub file_variable: &'static str,
+    /// The names of its configuration files, and of the folders in which a project may also keep them.
+    pub file_names: &'static [&'static str],
+    pub project_folders: &'static [&'static str],
     /// The variable that holds configuration which beats every file.
     pub inline_variable: &'static str,
 }
@@ -36,45 +39,28 @@ pub const OPENCODE: OpenCode = OpenCode {
         rewrites: Rewrites::WithNote,
         advice: &[],
     },
-    file_variable: "OPENCODE_CONFIG",
+    file_names: &["opencode.json", "opencode.jsonc"],
+    project_folders: &[".opencode"],
     inline_variable: "OPENCODE_CONFIG_CONTENT",
 };
 
 impl OpenCode {
-    fn inline(&self) -> Result<Json> {
-        let Some(text) = variable(self.inline_variable) else { return Ok(Json::Null) };
-        setup::parse_jsonc(&text).with_context(|| format!("cannot read {}", self.inline_variable))
-    }
-
     /// The provider of the model that a run starts with, and its base URL if the configuration has one.
     fn provider(&self, launch: &Launch) -> Result<(String, Option<String>)> {
-        let (user, project) = self.config_files(&launch.places);
-        let files = project.iter().chain(user.iter().rev()).map(|path| settings::read(path));
-        let layers: Vec<Json> = [self.inline()].into_iter().chain(files).collect::<Result<_>>()?;
-        let url = |id: &str| layers.iter().find_map(|layer| text_at(layer, &["provider", id, "options", "baseURL"]));
-        let model =
-            launch.option(&["-m", "--model"]).or_else(|| layers.iter().find_map(|layer| text_at(layer, &["model"])));
-        let mut ids = layers.iter().filter_map(|layer| layer.get("provider")?.as_object()).flat_map(|all| all.keys());
+        let layers = self.layers(&launch.places)?;
+        let text = |keys: &[&str]| {
+            let found = layers.0.iter().rev().find_map(|layer| Some((text_at(&layer.settings, keys)?, layer)));
+            found.map(|(text, layer)| config::expanded(&text, layer, &launch.places)).transpose()
+        };
+        let model = launch.option(&["-m", "--model"]).or(text(&["model"])?);
+        let mut ids = layers.0.iter().flat_map(|layer| members(layer.get(&["provider"]))).map(|(id, _)| id);
         let only_one = || ids.next().filter(|first| ids.all(|other| other == *first)).cloned();
-        let id =
-            model.and_then(|model| Some(settings::expanded(&model).split_once('/')?.0.to_owned())).or_else(only_one);
+        let id = model.and_then(|model| Some(model.split_once('/')?.0.to_owned())).or_else(only_one);
         let id = id.with_context(|| {
             format!("cannot tell which provider {} will use\nhint: add `--model PROVIDER/MODEL`", self.about.title)
         })?;
-        Ok((id.clone(), url(&id).map(|url| settings::expanded(&url))))
-    }
-
-    /// The user's configuration files, and the project's.
-    fn config_files(&self, places: &Places) -> (Vec<PathBuf>, Vec<PathBuf>) {
-        let (mut user, mut project) = (Vec::new(), Vec::new());
-        for extension in ["json", "jsonc"] {
-            let name = format!("{}.{extension}", self.name());
-            user.push(self.folder(places).join(&name));
-            project.extend(places.project_files(&name));
-            project.extend(places.project_files(&format!("{}/{name}", self.about.folder.0)));
-        }
-        user.extend(folder_from_env(self.file_variable));
-        (user, project)
+        let url = text(&["provider", &id, "options", "baseURL"])?;
+        Ok((id, url.filter(|url| !url.is_empty())))
     }
 }
 
@@ -124,8 +110,11 @@ impl Harness for OpenCode {
     }
 
     fn servers(&self, places: &Places) -> Vec<Result<Server>> {
-        let (user, project) = self.config_files(places);
-        settings::servers(&user, &project, "mcp")
+        server::collect(|_| self.configured_servers(places))
+    }
+
+    fn obstacles(&self, places: &Places, plugin: &Path, _: Option<&str>) -> Vec<(String, String)> {
+        self.plugin_obstacles(places, plugin)
     }
 
     fn base_url(&self, launch: &Launch) -> Result<Option<String>> {

@@ -1,21 +1,25 @@
 //! Qwen Code.
 
-use std::path::PathBuf;
+mod config;
+
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
 use super::ending::{ErrorWording, Meaning, Phrases};
-use super::launch::{self, Launch, text_at, variable};
-use super::settings::{self, Places, Server};
+use super::launch::{self, Launch, text_at};
+use super::settings::variables::Syntax;
+use super::settings::{self, Places, Server, obstacle, server};
 use super::{About, Harness, Payload, Rewrites};
 use crate::setup::{InstallFile, Installation};
-use crate::store::files;
+use crate::store::folder_from_env;
+use config::FILES;
 use toolsplint_core::engine::Json;
 
+const HOME: &str = "QWEN_HOME";
 const BASE_URL: &str = "OPENAI_BASE_URL";
 const BASE_URL_FLAG: &str = "--openai-base-url";
-/// Names the settings that beat the user's and the project's.
-const SYSTEM_SETTINGS: &str = "QWEN_CODE_SYSTEM_SETTINGS_PATH";
+const LONGEST_NAME: usize = 63;
 
 const ERRORS: ErrorWording = &[
     (Meaning::UnknownTool, Phrases::AnywhereInAnyCase(&["not found in registry"])),
@@ -31,15 +35,12 @@ struct Layers(Vec<Json>);
 
 impl Layers {
     fn read(places: &Places) -> Result<Self> {
-        let usual = if cfg!(target_os = "macos") { "/Library/Application Support/QwenCode" } else { "/etc/qwen-code" };
-        let system =
-            variable(SYSTEM_SETTINGS).map_or_else(|| PathBuf::from(usual).join("settings.json"), PathBuf::from);
-        let files = [system, places.project.join(".qwen/settings.json"), QwenCode.folder(places).join("settings.json")];
+        let files = [FILES.system_file(), places.project.join(".qwen/settings.json"), FILES.user_file(places)];
         files.iter().map(|path| settings::read(path)).collect::<Result<_>>().map(Self)
     }
 
     fn text(&self, keys: &[&str]) -> Option<String> {
-        self.0.iter().find_map(|layer| text_at(layer, keys)).map(|text| settings::expanded(&text))
+        self.0.iter().find_map(|layer| text_at(layer, keys)).map(|text| Syntax::NoDefaults.expand(&text))
     }
 
     fn providers(&self) -> Option<&Json> {
@@ -48,14 +49,7 @@ impl Layers {
 
     /// A variable as Qwen Code would find it: in the environment, in a `.env` file, or in the settings.
     fn variable(&self, places: &Places, name: &str) -> Option<String> {
-        let folders = places.project.ancestors().chain([places.home.as_path()]);
-        let mut texts = folders
-            .flat_map(|folder| [".qwen/.env", ".env"].map(|file| folder.join(file)))
-            .filter_map(|path| files::read(&path).ok()?);
-
-        variable(name)
-            .or_else(|| texts.find_map(|text| value_in_env_file(&text, name)))
-            .or_else(|| self.text(&["env", name]))
+        FILES.variable(places, name, true).filter(|value| !value.is_empty()).or_else(|| self.text(&["env", name]))
     }
 
     /// The base URL in the entry of `modelProviders` that a run starts with, which beats every other.
@@ -69,19 +63,11 @@ impl Layers {
     }
 }
 
-/// The last value that a `.env` file gives `name`. Each line is read alone, so a broken one hides no other.
-fn value_in_env_file(text: &str, name: &str) -> Option<String> {
-    // Qwen Code leaves `$TOKEN` as it is. `dotenvy` would fill it in from our environment, so it is not shown the `$`.
-    const DOLLAR: &str = "\0";
-    for line in text.replace('$', DOLLAR).lines().rev() {
-        if let Some(Ok((key, value))) = dotenvy::from_read_iter(line.as_bytes()).next()
-            && key == name
-            && !value.is_empty()
-        {
-            return Some(value.replace(DOLLAR, "$"));
-        }
-    }
-    None
+/// The 32-bit FNV-1a hash of a name's UTF-16, as seven digits in base 36.
+fn name_hash(name: &str) -> String {
+    let hash =
+        name.encode_utf16().fold(0x811c_9dc5_u32, |hash, unit| (hash ^ u32::from(unit)).wrapping_mul(0x0100_0193));
+    (0..7).rev().filter_map(|place| char::from_digit(hash / 36_u32.pow(place) % 36, 36)).collect()
 }
 
 /// Replaces the base URL of each entry that has the `old` one.
@@ -108,7 +94,7 @@ impl Harness for QwenCode {
             title: "Qwen Code",
             program: "qwen",
             tools: include_str!("../../hooks/qwen-code/tools.toml"),
-            folder: (".qwen", None),
+            folder: (".qwen", Some(HOME)),
             // It documents `updatedInput`, and ignores it.
             rewrites: Rewrites::Never,
             advice: &[
@@ -142,7 +128,7 @@ impl Harness for QwenCode {
 
     fn base_url(&self, launch: &Launch) -> Result<Option<String>> {
         let layers = Layers::read(&launch.places)?;
-        Ok((layers.provider_url(launch).map(|url| settings::expanded(&url)))
+        Ok((layers.provider_url(launch).map(|url| Syntax::NoDefaults.expand(&url)))
             .or_else(|| launch.option(&[BASE_URL_FLAG]))
             .or_else(|| layers.variable(&launch.places, BASE_URL))
             .or_else(|| layers.text(&["security", "auth", "baseUrl"])))
@@ -155,7 +141,7 @@ impl Harness for QwenCode {
             repoint(&mut providers, &old, url);
             launch::put(&mut system, &["modelProviders"], providers);
             let file = launch.scratch_file(&system)?;
-            launch.set_variable(SYSTEM_SETTINGS, file);
+            launch.set_variable(FILES.system_variable, file);
         }
         if launch.option(&[BASE_URL_FLAG]).is_some() {
             launch.set_option(BASE_URL_FLAG, url);
@@ -165,23 +151,30 @@ impl Harness for QwenCode {
     }
 
     fn servers(&self, places: &Places) -> Vec<Result<Server>> {
-        settings::plain_servers(self, places)
+        server::collect(|errors| config::servers(places, errors))
     }
-}
 
-#[cfg(test)]
-mod tests {
-    use super::value_in_env_file;
+    fn obstacles(&self, places: &Places, hooks: &Path, _: Option<&str>) -> Vec<(String, String)> {
+        obstacle::or_unreadable(config::obstacles(places, hooks))
+    }
 
-    #[test]
-    fn an_env_file_is_read_as_qwen_code_reads_it() {
-        for (text, value) in [
-            ("URL=a\nexport URL = \"b\" # the last\nURL_2=c", Some("b")),
-            ("NOTE=it's broken\r\nURL='a'\r\n", Some("a")),
-            ("URL=http://a/v1?key=$PATH&b=${PATH}", Some("http://a/v1?key=$PATH&b=${PATH}")),
-            ("# URL=a\nURL=", None),
-        ] {
-            assert_eq!(value_in_env_file(text, "URL").as_deref(), value, "{text}");
+    fn mcp_name(&self, server: &str, tool: &str) -> String {
+        let given = format!("mcp__{server}__{tool}");
+        let mut name = settings::sanitised(&given, "-");
+        if name != given || name.len() > LONGEST_NAME {
+            let suffix = format!("_{}", name_hash(&given));
+            name.truncate(LONGEST_NAME - suffix.len());
+            name.push_str(&suffix);
+        }
+        name
+    }
+
+    /// Qwen Code reads a `~` in its variable itself.
+    fn folder(&self, places: &Places) -> PathBuf {
+        let Some(folder) = folder_from_env(HOME) else { return places.home.join(self.about().folder.0) };
+        match folder.strip_prefix("~") {
+            Ok(in_home) => places.home.join(in_home),
+            Err(_) => places.project.join(folder),
         }
     }
 }

@@ -1,8 +1,8 @@
 //! Schemas learned from MCP servers: one file for each tool, so that a call reads only its own.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use jiff::Timestamp;
@@ -13,17 +13,30 @@ use serde_json::value::RawValue;
 use super::file::Mistake;
 use crate::store::format::{self, Stored};
 use crate::store::lock::{COMMAND_WAIT, Lock};
-use crate::store::{Home, files};
+use crate::store::{Home, files, fingerprint};
 use toolsplint_core::engine::{Definition, syntax};
 
 /// The shelf of tools that were imported under names that every harness may use.
 pub const IMPORTED: &str = "imported";
 const UNSAFE_IN_NAMES: &AsciiSet = &NON_ALPHANUMERIC.remove(b'_').remove(b'-');
 
-/// The tools under one harness's naming.
+/// The tools under one harness's naming: of the servers that it uses everywhere, or of those of one project.
 #[derive(Clone, Debug)]
 pub struct SchemaStore {
     folder: PathBuf,
+    /// The servers for which a nearer project has its own of the same name.
+    hidden: BTreeSet<String>,
+}
+
+/// The folders that have servers of their own in one harness, with the names of those.
+#[derive(Default, Serialize, Deserialize)]
+struct Projects {
+    projects: BTreeMap<String, BTreeSet<String>>,
+}
+
+impl Stored for Projects {
+    const VERSION: u32 = 1;
+    const IS_PRETTY: bool = true;
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -58,18 +71,77 @@ pub struct LearnedServer {
 
 impl SchemaStore {
     pub fn new(home: &Home, name: &str) -> Self {
-        Self { folder: home.data("learned").join(name) }
+        Self::at(home.data("learned").join(name))
     }
 
-    /// The shelves that apply in a harness; outside one, all.
-    pub(super) fn for_harness(home: &Home, harness: Option<&str>) -> Vec<Self> {
+    fn at(folder: PathBuf) -> Self {
+        Self { folder, hidden: BTreeSet::new() }
+    }
+
+    /// The store for a server that only `project` uses. With no project, it is this one.
+    pub fn for_project(&self, project: Option<&Path>) -> Self {
+        let Some(project) = project else { return self.clone() };
+        Self::at(self.folder.join("projects").join(fingerprint(&[&project.to_string_lossy()])))
+    }
+
+    /// Records that `project` has its own `server`, so that no other of that name speaks for it.
+    pub fn reserve(&self, project: &Path, server: &str) -> Result<()> {
+        let _lock = Lock::take(&self.projects_file(), COMMAND_WAIT)?;
+        let mut listed: Projects = format::read(&self.projects_file())?.unwrap_or_default();
+        listed.projects.entry(project.to_string_lossy().into_owned()).or_default().insert(server.to_owned());
+        format::write(&self.projects_file(), &listed)
+    }
+
+    /// Undoes that for each server of `project` that is not among `kept`.
+    pub fn release(&self, project: &Path, kept: &[&str]) -> Result<()> {
+        if !self.projects_file().exists() {
+            return Ok(());
+        }
+        let _lock = Lock::take(&self.projects_file(), COMMAND_WAIT)?;
+        let mut listed: Projects = format::read(&self.projects_file())?.unwrap_or_default();
+        let Some(servers) = listed.projects.get_mut(&*project.to_string_lossy()) else { return Ok(()) };
+        for server in servers.extract_if(.., |server| !kept.contains(&server.as_str())) {
+            self.for_project(Some(project)).replace(&server, None)?;
+        }
+        listed.projects.retain(|_, servers| !servers.is_empty());
+        format::write(&self.projects_file(), &listed)
+    }
+
+    /// The stores that apply in `folder`, the first with the last word. Outside a harness, those of all.
+    pub(super) fn for_harness(home: &Home, harness: Option<&str>, folder: &Path) -> Result<Vec<Self>, Mistake> {
         let Some(harness) = harness else {
             let entries = fs::read_dir(home.data("learned")).into_iter().flatten().flatten();
-            let mut folders: Vec<_> = entries.map(|entry| entry.path()).filter(|path| path.is_dir()).collect();
-            folders.sort();
-            return folders.into_iter().map(|folder| Self { folder }).collect();
+            let mut paths: Vec<_> = entries.map(|entry| entry.path()).filter(|path| path.is_dir()).collect();
+            paths.sort();
+            let mut stores = Vec::new();
+            for path in paths {
+                stores.extend(Self::at(path).with_projects(folder)?);
+            }
+            return Ok(stores);
         };
-        vec![Self::new(home, harness), Self::new(home, IMPORTED)]
+        let mut stores = Self::new(home, harness).with_projects(folder)?;
+        stores.push(Self::new(home, IMPORTED));
+        Ok(stores)
+    }
+
+    /// The stores of the projects that `folder` is in, the nearest first, and then this one.
+    fn with_projects(mut self, folder: &Path) -> Result<Vec<Self>, Mistake> {
+        let path = self.projects_file();
+        let listed = format::read::<Projects>(&path).map_err(|error| Mistake::unreadable(&path, &error))?;
+        let Some(Projects { mut projects }) = listed else { return Ok(vec![self]) };
+        let mut stores = Vec::new();
+        for project in folder.canonicalize().as_deref().unwrap_or(folder).ancestors() {
+            if let Some(servers) = projects.remove(&*project.to_string_lossy()) {
+                stores.push(Self { hidden: self.hidden.clone(), ..self.for_project(Some(project)) });
+                self.hidden.extend(servers);
+            }
+        }
+        stores.push(self);
+        Ok(stores)
+    }
+
+    fn projects_file(&self) -> PathBuf {
+        self.folder.with_extension("projects.json")
     }
 
     fn file(&self, tool: &str) -> PathBuf {
@@ -88,7 +160,7 @@ impl SchemaStore {
         };
         match format::parse::<SavedTool>(&bytes) {
             // The name is compared because some file systems ignore case.
-            Ok(SavedTool { name, server, schema, read_only }) if name == tool => {
+            Ok(SavedTool { name, server, schema, read_only }) if name == tool && !self.hidden.contains(&server) => {
                 Ok(syntax::strict(schema.get()).ok().map(|schema| (Definition { name, schema, read_only }, server)))
             }
             _ => Ok(None),
@@ -96,10 +168,19 @@ impl SchemaStore {
     }
 
     pub(super) fn names(&self) -> impl Iterator<Item = String> {
-        fs::read_dir(&self.folder).into_iter().flatten().flatten().filter_map(|entry| {
+        let names = fs::read_dir(&self.folder).into_iter().flatten().flatten().filter_map(|entry| {
             let name = entry.file_name().into_string().ok()?;
             Some(percent_decode_str(name.strip_suffix(".json")?).decode_utf8().ok()?.into_owned())
-        })
+        });
+        let mut hidden_tools = BTreeSet::new();
+        if !self.hidden.is_empty() {
+            for (server, learned) in self.servers().unwrap_or_default() {
+                if self.hidden.contains(&server) {
+                    hidden_tools.extend(learned.tools);
+                }
+            }
+        }
+        names.filter(move |name| !hidden_tools.contains(name))
     }
 
     /// What each server has taught, and when.
@@ -109,6 +190,12 @@ impl SchemaStore {
 
     /// Replaces what `server` taught before.
     pub fn save(&self, server: &str, tools: &[Definition]) -> Result<()> {
+        self.replace(server, Some(tools))
+    }
+
+    /// With `None`, the server is forgotten.
+    fn replace(&self, server: &str, taught: Option<&[Definition]>) -> Result<()> {
+        let tools = taught.unwrap_or_default();
         let _lock = Lock::take(&self.index_file(), COMMAND_WAIT)?;
         let mut servers = self.servers()?;
         for Definition { name, schema, read_only } in tools {
@@ -119,7 +206,12 @@ impl SchemaStore {
             )?;
         }
         let names: Vec<String> = tools.iter().map(|tool| tool.name.clone()).collect();
-        let earlier = servers.insert(server.to_owned(), LearnedServer { time: Timestamp::now(), tools: names.clone() });
+        let earlier = match taught {
+            Some(_) => {
+                servers.insert(server.to_owned(), LearnedServer { time: Timestamp::now(), tools: names.clone() })
+            }
+            None => servers.remove(server),
+        };
         let gone = earlier.iter().flat_map(|learned| &learned.tools).filter(|name| !names.contains(name));
         for name in gone.filter(|name| matches!(self.get(name), Ok(Some((_, teacher))) if teacher == server)) {
             fs::remove_file(self.file(name)).with_context(|| format!("cannot forget the tool {name}"))?;

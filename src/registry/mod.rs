@@ -44,14 +44,15 @@ pub struct Registry {
     /// Why a file that may hold contracts could not be read. No call may run then.
     pub unreadable: Option<String>,
     builtin: Option<Builtin>,
-    stores: Vec<SchemaStore>,
+    /// The error says why it cannot be told which learned schemas apply.
+    stores: Result<Vec<SchemaStore>, Mistake>,
     layers: Vec<(Source, ConfigFile)>,
 }
 
 impl Registry {
     /// The registry for calls made in `folder`. It never fails: what is broken is left out, with a notice.
     pub fn load(home: &Home, builtin: Option<Builtin>, folder: &Path) -> Self {
-        let stores = SchemaStore::for_harness(home, builtin.map(|builtin| builtin.harness));
+        let stores = SchemaStore::for_harness(home, builtin.map(|builtin| builtin.harness), folder);
         let mut registry = Self {
             settings: Settings::default(),
             notices: Vec::new(),
@@ -176,8 +177,15 @@ impl Registry {
         entry
     }
 
+    fn stores(&self) -> impl Iterator<Item = &SchemaStore> {
+        self.stores.iter().flatten()
+    }
+
     fn add_learned(&self, entry: &mut Entry) {
-        match self.stores.iter().find_map(|store| store.get(&entry.tool.name).transpose()) {
+        if let Err(mistake) = &self.stores {
+            entry.mistakes.push(mistake.clone());
+        }
+        match self.stores().find_map(|store| store.get(&entry.tool.name).transpose()) {
             Some(Ok((learned, server))) => {
                 entry.set_schema(ToolSchema::new(learned.schema), &Source::Learned(server));
                 entry.tool.read_only = learned.read_only;
@@ -271,7 +279,7 @@ impl Registry {
     pub fn knows(&self, name: &str) -> bool {
         self.builtin.is_some_and(|builtin| builtin.names().any(|known| known == name))
             || self.is_configured(name)
-            || self.stores.iter().any(|store| !matches!(store.get(name), Ok(None)))
+            || self.stores().any(|store| !matches!(store.get(name), Ok(None)))
     }
 
     /// The names of all tools that are known to exist.
@@ -280,7 +288,7 @@ impl Registry {
         let configured = self.configured().filter(|key| !glob::is_glob(key)).cloned();
         builtin
             .chain(configured)
-            .chain(self.stores.iter().flat_map(SchemaStore::names))
+            .chain(self.stores().flat_map(SchemaStore::names))
             .collect::<BTreeSet<_>>()
             .into_iter()
             .collect()
@@ -289,7 +297,7 @@ impl Registry {
     /// What cannot be used of the learned schemas.
     pub fn unusable_learned_parts(&self) -> IndexSet<String> {
         let mut lines = IndexSet::new();
-        for store in &self.stores {
+        for store in self.stores() {
             for (tool, _) in store.names().filter_map(|name| store.get(&name).ok()?) {
                 lines.extend(ToolSchema::new(tool.schema).unusable_parts(&tool.name));
             }

@@ -1,5 +1,7 @@
 //! The replies of the other harnesses, on their real payloads.
 
+pub mod obstacles;
+
 use serde_json::{Value, json};
 
 use crate::support::{Sandbox, assert_has, before, context, denial, fixture, merged};
@@ -56,4 +58,28 @@ fn opencodes_invalid_tool_gives_up_the_original_call() {
         .ok()
         .json();
     assert_has(context(&reply), r#"Call `read` again with these arguments: {"filePath":"/home/user/project/f5.txt"}"#);
+}
+
+#[test]
+fn a_live_schema_is_found_wherever_it_lies_in_a_large_transcript() {
+    let row = |bytes: usize| format!("{}\n", json!({"type": "user", "text": "y".repeat(bytes)}));
+    let shape = |padding: usize| {
+        let schema = json!({"description": "x".repeat(padding), "properties": {"n": {"type": "integer"}}});
+        format!(
+            "{}\n",
+            json!({"type": "api-request-shape", "shape": {"tools": [{"name": "mcp__a__b", "input_schema": schema}]}})
+        )
+    };
+    let filler = row(50_000).repeat(60);
+    // In the middle, across the end of what is read at a time, and after and in rows that are longer than that.
+    for (start, padding) in
+        [(filler.clone(), 0), (row((1 << 20) - 80), 0), (row(3 << 20), 0), (filler.clone(), 3 << 20)]
+    {
+        let sandbox = Sandbox::new();
+        sandbox.write("t.jsonl", start + &shape(padding) + &filler);
+        let call = merged(before("mcp__a__b", json!({"n": "5"})), json!({"transcript_path": sandbox.path("t.jsonl")}));
+        for _ in ["read", "cached"] {
+            assert_eq!(sandbox.hook(&call)["hookSpecificOutput"]["updatedInput"], json!({"n": 5}));
+        }
+    }
 }

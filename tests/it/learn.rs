@@ -1,5 +1,10 @@
 //! `toolsplint learn`.
 
+mod projects;
+#[cfg(unix)]
+mod settings;
+mod transports;
+
 use serde_json::{Value, json};
 
 use crate::support::model::{Model, respond};

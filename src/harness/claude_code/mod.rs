@@ -1,5 +1,7 @@
 //! Claude Code.
 
+mod config;
+mod servers;
 mod transcript;
 
 use std::path::{Path, PathBuf};
@@ -9,18 +11,14 @@ use anyhow::{Context, Result, ensure};
 use super::ending::{ErrorWording, Meaning, Phrases};
 use super::guards::{self, HookSources};
 use super::launch::{self, Launch, text_at, variable};
-use super::settings::{self, Places, Server};
+use super::settings::{self, Places, Server, managed, server};
 use super::transcript::{Fact, TranscriptRow};
 use super::{About, Harness, HookReply, Payload, Rewrites, wire};
 use crate::registry::LiveTools;
 use crate::setup::{self, InstallFile, Installation};
-use crate::store::{Home, files, folder_from_env, shown};
+use crate::store::{Home, files};
+use config::MANAGED_FOLDER;
 use toolsplint_core::engine::Json;
-
-/// The first version that loads plugin modules.
-const MODULES_SINCE: [u32; 3] = [2, 1, 293];
-const MANAGED: [&str; 2] =
-    ["/etc/claude-code/managed-settings.json", "/Library/Application Support/ClaudeCode/managed-settings.json"];
 
 const BASE_URL: [&str; 2] = ["env", "ANTHROPIC_BASE_URL"];
 const CLOUDS: [&str; 3] = ["CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY"];
@@ -62,22 +60,9 @@ impl ClaudeCode {
         Ok(found)
     }
 
-    fn state_file(places: &Places) -> PathBuf {
-        folder_from_env("CLAUDE_CONFIG_DIR").unwrap_or_else(|| places.home.clone()).join(".claude.json")
-    }
-
-    fn trusts_project(places: &Places) -> bool {
-        let state = settings::read(&Self::state_file(places)).unwrap_or_default();
-        let accepted = |folder: &str| {
-            launch::lookup(&state, &["projects", folder, "hasTrustDialogAccepted"]) == Some(&Json::Bool(true))
-        };
-        places.project.ancestors().filter_map(Path::to_str).any(accepted)
-    }
-
     /// The folders of the plugins from marketplaces, less those that `files` only ever turn off.
     fn installed_plugins(&self, places: &Places, files: &[PathBuf]) -> Result<Vec<PathBuf>> {
-        let root = folder_from_env("CLAUDE_CODE_PLUGIN_CACHE_DIR").unwrap_or(self.folder(places).join("plugins"));
-        let index = settings::read(&root.join("installed_plugins.json"))?;
+        let index = settings::read(&servers::plugins_folder(places).join("installed_plugins.json"))?;
         let Some(installed) = index.get("plugins").and_then(Json::as_object) else { return Ok(Vec::new()) };
         let layers: Vec<Json> = files.iter().map(|path| settings::read(path)).collect::<Result<_>>()?;
         let mut folders = Vec::new();
@@ -100,7 +85,7 @@ impl ClaudeCode {
         [self.folder(places).join("settings.json")]
             .into_iter()
             .chain(project.concat())
-            .chain(MANAGED.map(PathBuf::from))
+            .chain([Path::new(MANAGED_FOLDER).join("managed-settings.json")])
             .collect()
     }
 }
@@ -217,8 +202,7 @@ impl Harness for ClaudeCode {
         let folder = self.folder(places);
         let mut files = vec![folder.join("settings.json"), folder.join("remote-settings.json")];
         files.extend(guards::in_project(places, &[".claude/settings.json", ".claude/settings.local.json"]));
-        files.extend(MANAGED.map(PathBuf::from));
-        files.extend(guards::json_files_in(MANAGED.map(|file| Path::new(file).with_extension("d")).into())?);
+        files.extend(managed::files(Path::new(MANAGED_FOLDER))?);
 
         let mut skills = guards::in_project(places, &[".claude/skills"]);
         skills.push(folder.join("skills"));
@@ -231,24 +215,13 @@ impl Harness for ClaudeCode {
     }
 
     fn servers(&self, places: &Places) -> Vec<Result<Server>> {
-        let state = Self::state_file(places);
-        let mut servers =
-            settings::servers(std::slice::from_ref(&state), &places.project_files(".mcp.json"), "mcpServers");
-        // The user added these themselves, for one project.
-        for folder in places.project.ancestors().filter_map(Path::to_str) {
-            servers.extend(
-                settings::servers_in(&state, &["projects", folder, "mcpServers"], false)
-                    .into_iter()
-                    .filter(Result::is_ok),
-            );
-        }
-        servers
+        server::collect(|errors| servers::find(places, errors))
     }
 
     fn base_url(&self, launch: &Launch) -> Result<Option<String>> {
         let places = &launch.places;
         let in_files = || match self.url_in_files(places)? {
-            Some((url, file)) if !file.starts_with(self.folder(places)) && !Self::trusts_project(places) => {
+            Some((url, file)) if !file.starts_with(self.folder(places)) && !config::trusts_project(places) => {
                 launch::from_project(url, &file)
             }
             found => Ok(found
@@ -262,7 +235,7 @@ impl Harness for ClaudeCode {
     /// `env` in a settings file beats the environment. `--settings` beats every file but an administrator's.
     fn point_at(&self, launch: &mut Launch, url: &str) -> Result<()> {
         let (mut given, in_files) = (Self::flag_settings(launch)?, self.url_in_files(&launch.places)?);
-        let is_managed = in_files.as_ref().is_some_and(|(_, file)| MANAGED.map(Path::new).contains(&file.as_path()));
+        let is_managed = in_files.as_ref().is_some_and(|(_, file)| file.starts_with(MANAGED_FOLDER));
         let uses_cloud = CLOUDS.into_iter().filter_map(variable).any(|value| value != "0");
         ensure!(
             !is_managed && !uses_cloud,
@@ -277,23 +250,7 @@ impl Harness for ClaudeCode {
         Ok(())
     }
 
-    fn obstacles(&self, places: &Places, _: &Path, version: Option<&str>) -> Vec<(String, String)> {
-        let turns_off = |path: &PathBuf| {
-            settings::read(path).is_ok_and(|file| file.get("disableAllHooks") == Some(&Json::Bool(true)))
-        };
-        let disabled = self.settings_files(places).into_iter().filter(turns_off);
-        let disabled = disabled.map(|path| {
-            (format!("{} turns off all hooks and plugin modules", shown(&path)), "remove `disableAllHooks`".to_owned())
-        });
-        let numbers =
-            version.map(|version| version.split('.').filter_map(|part| part.parse().ok()).collect::<Vec<u32>>());
-        let old = numbers.filter(|numbers| numbers[..] < MODULES_SINCE[..]).map(|_| {
-            (
-                "the plugin cannot load before version 2.1.293, so malformed built-in calls are not repaired"
-                    .to_owned(),
-                "run `claude update`".to_owned(),
-            )
-        });
-        disabled.chain(old).collect()
+    fn obstacles(&self, places: &Places, hooks: &Path, version: Option<&str>) -> Vec<(String, String)> {
+        config::obstacles(places, hooks, version)
     }
 }

@@ -1,5 +1,6 @@
 //! Codex.
 
+mod config;
 mod transcript;
 
 use std::path::Path;
@@ -9,10 +10,10 @@ use anyhow::Result;
 use super::ending::{ErrorWording, Meaning, Phrases};
 use super::guards::{self, HookSources};
 use super::launch::{self, Launch, text_at, variable};
-use super::settings::{self, Places, Server};
+use super::settings::{self, Places, Server, obstacle, server};
 use super::transcript::{Fact, TranscriptRow};
 use super::{About, Harness, HookReply, Payload, RenamedShell, Rewrites, wire};
-use crate::setup::{self, InstallFile, Installation};
+use crate::setup::{InstallFile, Installation};
 use toolsplint_core::engine::Json;
 
 const OVERRIDE: [&str; 2] = ["-c", "--config"];
@@ -145,7 +146,7 @@ impl Harness for Codex {
         let folder = self.folder(places);
         let mut files = vec![folder.join("hooks.json"), folder.join("config.toml")];
         files.extend(guards::in_project(places, &[".codex/hooks.json", ".codex/config.toml"]));
-        files.extend(SYSTEM_FILES.map(|name| Path::new("/etc/codex").join(name)));
+        files.extend(SYSTEM_FILES.map(|name| Path::new(config::SYSTEM_FOLDER).join(name)));
         // Any profile may be the one in use.
         let own_files = guards::below(vec![folder.clone()], 1)?;
         files.extend(own_files.into_iter().filter(|path| path.to_string_lossy().ends_with(".config.toml")));
@@ -162,8 +163,7 @@ impl Harness for Codex {
     }
 
     fn servers(&self, places: &Places) -> Vec<Result<Server>> {
-        let own = self.folder(places).join("config.toml");
-        settings::servers(&[own], &places.project_files(".codex/config.toml"), "mcp_servers")
+        server::collect(|_| config::servers(places))
     }
 
     fn mcp_name(&self, server: &str, tool: &str) -> String {
@@ -210,23 +210,6 @@ impl Harness for Codex {
     }
 
     fn obstacles(&self, places: &Places, hooks: &Path, _: Option<&str>) -> Vec<(String, String)> {
-        let is_trusted = || {
-            let (binary, registered) = (std::env::current_exe().ok()?, settings::read(hooks).ok()?);
-            let is_ours = |hook: &Json| hook.text("command").is_some_and(|command| setup::is_ours(command, &binary));
-            let mut groups = registered.get("hooks")?.list("PreToolUse").iter().enumerate();
-            let (group, hook) =
-                groups.find_map(|(index, group)| Some((index, group.list("hooks").iter().position(is_ours)?)))?;
-            let config = settings::read(&self.folder(places).join("config.toml")).ok()?;
-            let record =
-                config.get("hooks")?.get("state")?.get(&format!("{}:pre_tool_use:{group}:{hook}", hooks.display()))?;
-            Some(record.text("trusted_hash").is_some() && record.get("enabled") != Some(&Json::Bool(false)))
-        };
-        if is_trusted() == Some(true) {
-            return Vec::new();
-        }
-        vec![(
-            "Codex has not been told to trust the hook, and skips it".to_owned(),
-            "start `codex` and accept \"Hooks need review\"".to_owned(),
-        )]
+        obstacle::or_unreadable(config::obstacles(places, hooks))
     }
 }

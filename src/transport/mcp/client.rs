@@ -2,13 +2,17 @@
 //!
 //! The official SDK would add over a megabyte to a binary that starts on every tool call, for two requests.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
+use indexmap::IndexMap;
 use serde_json::{Value, json};
 
 use super::stdio::Process;
 use super::{Channel, Transport};
+#[cfg(feature = "proxy")]
+use super::{endpoint::Endpoint, legacy_sse::LegacySse, remote::NoMessage, remote::Remote};
 use toolsplint_core::engine::{Definition, Json, wording};
 
 /// The latest version of the protocol that has a handshake, and the first that has none.
@@ -19,9 +23,18 @@ pub async fn list_tools(transport: &Transport, timeout: Duration) -> Result<Vec<
     match transport {
         Transport::Stdio { argv, env, cwd } => ask(Process::start(argv, env, cwd.as_deref())?, timeout).await,
         #[cfg(feature = "proxy")]
-        Transport::Http { url, headers } => ask(super::remote::Remote::new(url, headers)?, timeout).await,
+        Transport::Http { url, headers } => match ask(Remote::new(Endpoint::new(url, headers)?), timeout).await {
+            Err(error) if error.downcast_ref().is_some_and(|NoMessage(status)| status.is_client_error()) => {
+                ask(LegacySse::new(Endpoint::new(url, headers)?), timeout).await
+            }
+            listed => listed,
+        },
+        #[cfg(feature = "proxy")]
+        Transport::Sse { url, headers } => ask(LegacySse::new(Endpoint::new(url, headers)?), timeout).await,
         #[cfg(not(feature = "proxy"))]
-        Transport::Http { .. } => bail!("it is at a URL, and this toolsplint was built without the `proxy` feature"),
+        Transport::Http { .. } | Transport::Sse { .. } => {
+            bail!("it is at a URL, and this toolsplint was built without the `proxy` feature")
+        }
         Transport::Unsupported(why) => bail!("{why}"),
     }
 }
@@ -62,18 +75,24 @@ impl<C: Channel> McpSession<C> {
         }
     }
 
+    /// An empty cursor is a cursor. Yet some servers mean the end by it, and then refuse it or start again.
     async fn pages(&mut self, mut params: Value) -> Result<Vec<Definition>> {
-        let mut tools = Vec::new();
+        let (mut tools, mut cursors) = (IndexMap::new(), HashSet::new());
         loop {
-            let page = self.request("tools/list", params.clone()).await??;
+            let page = match self.request("tools/list", params.clone()).await? {
+                Err(_) if params["cursor"] == "" => break,
+                page => page?,
+            };
             let listed = page.get("tools").and_then(Json::as_array).context("its answer has no list of tools")?;
-            tools.extend(listed.iter().flat_map(Definition::all_in));
-            match page.text("nextCursor").filter(|cursor| !cursor.is_empty()) {
-                Some(cursor) if params["cursor"] == cursor => bail!("it gives the same page of tools again and again"),
-                Some(cursor) => params["cursor"] = cursor.into(),
-                None => return Ok(tools),
+            tools.extend(listed.iter().flat_map(Definition::all_in).map(|tool| (tool.name.clone(), tool)));
+            match page.text("nextCursor") {
+                None => break,
+                Some(cursor) if cursors.insert(cursor.to_owned()) => params["cursor"] = cursor.into(),
+                Some(_) if cursors.contains("") => break,
+                Some(_) => bail!("it gives the same page of tools again and again"),
             }
         }
+        Ok(tools.into_values().collect())
     }
 
     /// The inner error is the server's own.

@@ -2,6 +2,10 @@
 
 mod client;
 #[cfg(feature = "proxy")]
+mod endpoint;
+#[cfg(feature = "proxy")]
+mod legacy_sse;
+#[cfg(feature = "proxy")]
 mod remote;
 mod stdio;
 
@@ -20,15 +24,29 @@ use toolsplint_core::engine::{Definition, Json};
 pub enum Transport {
     Stdio {
         argv: Vec<String>,
-        env: BTreeMap<String, String>,
+        env: Environment,
         cwd: Option<String>,
     },
+    /// Streamable HTTP, or the older transport if the server turns out to speak that.
     Http {
+        url: String,
+        headers: BTreeMap<String, String>,
+    },
+    /// The older HTTP transport.
+    Sse {
         url: String,
         headers: BTreeMap<String, String>,
     },
     /// What it is that cannot be spoken.
     Unsupported(String),
+}
+
+/// The variables of a server's process.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Environment {
+    /// Those of ours that it gets; `None` for all.
+    pub inherited: Option<&'static [&'static str]>,
+    pub set: BTreeMap<String, String>,
 }
 
 /// A way to a server.

@@ -1,18 +1,22 @@
 //! An MCP server that is a process of ours, with one message on each line.
 
-use std::collections::BTreeMap;
 use std::process::Stdio;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+#[cfg(unix)]
+use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
 use serde_json::Value;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{Child, ChildStdout, Command};
+use tokio::time::timeout;
 
-use super::Channel;
+use super::{Channel, Environment};
 use toolsplint_core::engine::{Json, MAX_BYTES, syntax};
 
 const ENDED: &str = "it ended before it had answered";
+/// How long a server has to end, each time that it is asked to.
+const GRACE: Duration = Duration::from_secs(2);
 
 pub struct Process {
     child: Child,
@@ -20,10 +24,13 @@ pub struct Process {
 }
 
 impl Process {
-    pub fn start(argv: &[String], env: &BTreeMap<String, String>, cwd: Option<&str>) -> Result<Self> {
+    pub fn start(argv: &[String], env: &Environment, cwd: Option<&str>) -> Result<Self> {
         let (program, arguments) = argv.split_first().context("its command is empty")?;
         let mut command = Command::new(program);
-        command.args(arguments).envs(env).current_dir(cwd.unwrap_or(".")).kill_on_drop(true);
+        if let Some(names) = env.inherited {
+            command.env_clear().envs(names.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
+        }
+        command.args(arguments).envs(&env.set).current_dir(cwd.unwrap_or(".")).kill_on_drop(true);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
         // The command is often `npx` or a script, and the server its child.
         #[cfg(unix)]
@@ -50,15 +57,32 @@ impl Channel for Process {
         }
     }
 
+    /// The end of its input asks it to stop. Only what is left after that gets a signal.
     async fn close(mut self) {
-        // The end of its input asks it to stop. It is not waited for, so its id cannot pass to another process.
-        drop(self.child.stdin.take());
-        let _ =
-            tokio::time::timeout(Duration::from_millis(500), tokio::io::copy(&mut self.output, &mut tokio::io::sink()))
-                .await;
         #[cfg(unix)]
-        if let Some(group) = self.child.id().and_then(|id| rustix::process::Pid::from_raw(id.try_into().ok()?)) {
-            let _ = rustix::process::kill_process_group(group, rustix::process::Signal::KILL);
+        let group = self.child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?));
+        drop(self.child.stdin.take());
+        // A server that has more to say must not block on it.
+        tokio::spawn(async move { tokio::io::copy(&mut self.output, &mut tokio::io::sink()).await });
+        let _ = timeout(GRACE, self.child.wait()).await;
+        #[cfg(unix)]
+        if let Some(group) = group {
+            end_group(group, &mut self.child).await;
         }
+    }
+}
+
+#[cfg(unix)]
+async fn end_group(group: Pid, leader: &mut Child) {
+    let _ = kill_process_group(group, Signal::TERM);
+    let emptied = async {
+        // The leader counts as a member until it is waited for.
+        let _ = leader.wait().await;
+        while test_kill_process_group(group).is_ok() {
+            tokio::time::sleep(Duration::from_millis(10)).await;
+        }
+    };
+    if timeout(GRACE, emptied).await.is_err() {
+        let _ = kill_process_group(group, Signal::KILL);
     }
 }

@@ -1,0 +1,76 @@
+//! An administrator's `managed-settings.json`, whose layout Claude Code and Copilot CLI share.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::obstacle::{self, Obstacle};
+use super::{Layers, Server, texts};
+use crate::harness::guards;
+use crate::registry::glob;
+use crate::transport::mcp::Transport;
+use toolsplint_core::engine::Json;
+
+const ONLY_MANAGED_HOOKS: &str = "allowManagedHooksOnly";
+pub const ONLY_PLUGINS: &str = "strictPluginOnlyCustomization";
+
+/// The main file in `folder`, and then those that are dropped in beside it, by name.
+pub fn files(folder: &Path) -> Result<Vec<PathBuf>> {
+    let mut paths = guards::json_files_in(vec![folder.join("managed-settings.d")])?;
+    paths.retain(|path| !path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".")));
+    paths.sort();
+    paths.insert(0, folder.join("managed-settings.json"));
+    Ok(paths)
+}
+
+/// The file by which `kind`, such as `hooks`, may come only from an administrator or a marketplace's plugin.
+pub fn locks<'l>(managed: &'l Layers, kind: &str) -> Option<&'l Path> {
+    if let Some(file) = managed.set_by(&[ONLY_PLUGINS], true) {
+        return Some(file);
+    }
+    Some(&managed.0.iter().find(|layer| texts(layer.get(&[ONLY_PLUGINS])).contains(&kind))?.path)
+}
+
+pub fn obstacles(managed: &Layers) -> Vec<Obstacle> {
+    let mut found = Vec::new();
+    if let Some(file) = managed.set_by(&[ONLY_MANAGED_HOOKS], true) {
+        found.push(obstacle::policy(file, ONLY_MANAGED_HOOKS));
+    }
+    if let Some(file) = locks(managed, "hooks") {
+        found.push(obstacle::policy(file, ONLY_PLUGINS));
+    }
+    found
+}
+
+/// Whether `deniedMcpServers` and `allowedMcpServers` let a server start. `all` includes `managed`.
+pub fn admits(all: &Layers, managed: &Layers, server: &Server) -> bool {
+    if rules(all, "deniedMcpServers").any(|rule| is_about(rule, server)) {
+        return false;
+    }
+    let allowing = if managed.set_by(&["allowManagedMcpServersOnly"], true).is_some() { managed } else { all };
+    if allowing.get(&["allowedMcpServers"]).is_none() {
+        return true;
+    }
+    // Anyone can choose a name, so it counts only where no rule gives a command or an address.
+    let exact = if matches!(server.transport, Transport::Stdio { .. }) { "serverCommand" } else { "serverUrl" };
+    let has_exact = rules(allowing, "allowedMcpServers").any(|rule| rule.get(exact).is_some());
+    let key = if has_exact { exact } else { "serverName" };
+    rules(allowing, "allowedMcpServers").any(|rule| rule.get(key).is_some() && is_about(rule, server))
+}
+
+fn rules<'l>(layers: &'l Layers, key: &'l str) -> impl Iterator<Item = &'l Json> {
+    layers.0.iter().flat_map(move |layer| layer.settings.list(key))
+}
+
+fn is_about(rule: &Json, server: &Server) -> bool {
+    if let Some(name) = rule.text("serverName") {
+        return name == server.name;
+    }
+    match &server.transport {
+        Transport::Stdio { argv, .. } => texts(rule.get("serverCommand")) == *argv,
+        Transport::Http { url, .. } | Transport::Sse { url, .. } => {
+            rule.text("serverUrl").is_some_and(|pattern| glob::matches(pattern, url))
+        }
+        Transport::Unsupported(_) => false,
+    }
+}

@@ -1,0 +1,188 @@
+//! The MCP servers in a harness's settings. The harnesses' spellings of an entry differ, but never clash.
+
+use std::collections::BTreeMap;
+use std::env;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Error, Result};
+
+use super::variables::Syntax;
+use super::{Layer, Layers, Places, members, texts};
+use crate::transport::mcp::{Environment, Transport};
+use toolsplint_core::engine::Json;
+
+#[derive(Clone, Debug)]
+pub struct Server {
+    pub name: String,
+    pub transport: Transport,
+    /// It is named by a file that came with the project, and so by anyone.
+    pub from_project: bool,
+    /// If it serves only one project, that project's folder or a file in it.
+    pub only_for: Option<PathBuf>,
+}
+
+impl Server {
+    /// The folder in and below which the harness uses it; `None` if it is used everywhere.
+    pub fn project<'p>(&self, places: &'p Places) -> Option<&'p Path> {
+        let path = self.only_for.as_ref()?;
+        places.project.ancestors().find(|folder| path.starts_with(folder))
+    }
+}
+
+/// What becomes of a server that two layers name.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Overlap {
+    LaterReplaces,
+    Merged,
+}
+
+/// How one harness reads its tables of servers.
+pub struct ServerTable<'a> {
+    pub keys: &'a [&'a str],
+    pub overlap: Overlap,
+    /// Fills in the variables in one string of this layer.
+    pub expand: &'a dyn Fn(&str, &Layer) -> Result<String>,
+}
+
+impl ServerTable<'_> {
+    /// The servers that no layer turns off. One that the project redefines is there twice: first as it is elsewhere.
+    pub fn servers(&self, layers: &Layers) -> Vec<Server> {
+        let mut by_name = BTreeMap::<&str, Vec<(&Layer, &Json)>>::new();
+        for layer in &layers.0 {
+            for (name, entry) in members(layer.get(self.keys)) {
+                by_name.entry(name).or_default().push((layer, entry));
+            }
+        }
+        let mut servers = Vec::new();
+        for (name, mut entries) in by_name {
+            if entries.iter().any(|(_, entry)| is_off(entry)) {
+                continue;
+            }
+            let here = self.transport(&entries);
+            let only_for = entries.iter().rfind(|(layer, _)| layer.from_project).map(|(layer, _)| layer.path.clone());
+            entries.retain(|(layer, _)| !layer.from_project);
+            if !entries.is_empty() {
+                let transport = self.transport(&entries);
+                let is_same_here = transport == here;
+                servers.push(Server { name: name.to_owned(), transport, from_project: false, only_for: None });
+                if is_same_here {
+                    continue;
+                }
+            }
+            servers.push(Server { name: name.to_owned(), transport: here, from_project: true, only_for });
+        }
+        servers
+    }
+
+    fn transport(&self, entries: &[(&Layer, &Json)]) -> Transport {
+        let mut whole = Json::Null;
+        for (layer, entry) in entries {
+            let mut entry = (*entry).clone();
+            if let Err(error) = self.expand_all(&mut entry, layer) {
+                return Transport::Unsupported(format!("{error:#}"));
+            }
+            match self.overlap {
+                Overlap::LaterReplaces => whole = entry,
+                Overlap::Merged => merge(&mut whole, entry),
+            }
+        }
+        transport(&whole)
+    }
+
+    fn expand_all(&self, value: &mut Json, layer: &Layer) -> Result<()> {
+        match value {
+            Json::String(text) => *text = (self.expand)(text, layer)?,
+            Json::Array(items) => items.iter_mut().try_for_each(|item| self.expand_all(item, layer))?,
+            Json::Object(members) => members.values_mut().try_for_each(|member| self.expand_all(member, layer))?,
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+/// The servers under `key` in the user's files and then the project's, with `${NAME}` filled in.
+pub fn servers(user: &[PathBuf], project: &[PathBuf], key: &str) -> Vec<Result<Server>> {
+    collect(|errors| {
+        let mut layers = Layers::of(user.to_vec())?;
+        layers.add_project_servers(project.to_vec(), errors);
+        let expand = |text: &str, _: &Layer| Ok(Syntax::Braces.expand(text));
+        Ok(ServerTable { keys: &[key], overlap: Overlap::LaterReplaces, expand: &expand }.servers(&layers))
+    })
+}
+
+/// The servers that `find` gives, and the errors that it goes on after. It fails for a file that could turn any off.
+pub fn collect(find: impl FnOnce(&mut Vec<Error>) -> Result<Vec<Server>>) -> Vec<Result<Server>> {
+    let mut errors = Vec::new();
+    match find(&mut errors) {
+        Ok(servers) => servers.into_iter().map(Ok).chain(errors.into_iter().map(Err)).collect(),
+        Err(error) => vec![Err(error)],
+    }
+}
+
+fn is_off(entry: &Json) -> bool {
+    entry.get("enabled") == Some(&Json::Bool(false)) || entry.get("disabled") == Some(&Json::Bool(true))
+}
+
+fn merge(earlier: &mut Json, later: Json) {
+    match (earlier, later) {
+        (Json::Object(earlier), Json::Object(later)) => {
+            for (key, value) in *later {
+                merge(earlier.entry(key).or_default(), value);
+            }
+        }
+        (earlier, later) => *earlier = later,
+    }
+}
+
+fn transport(entry: &Json) -> Transport {
+    if let Some(url) = entry.text("httpUrl") {
+        return Transport::Http { url: url.to_owned(), headers: headers(entry) };
+    }
+    match (entry.text("url"), entry.text("type")) {
+        (Some(_), Some("ws")) => Transport::Unsupported(
+            "it uses WebSocket, which is not spoken here: import its tools with --from".to_owned(),
+        ),
+        (Some(url), Some("sse")) => Transport::Sse { url: url.to_owned(), headers: headers(entry) },
+        (Some(url), _) => Transport::Http { url: url.to_owned(), headers: headers(entry) },
+        (None, _) => process(entry),
+    }
+}
+
+fn process(entry: &Json) -> Transport {
+    let words = entry.text("command").into_iter().chain(texts(entry.get("command"))).chain(texts(entry.get("args")));
+    let argv: Vec<String> = words.map(str::to_owned).collect();
+    if argv.is_empty() {
+        return Transport::Unsupported("it has neither a command nor a URL".to_owned());
+    }
+    let mut set = BTreeMap::new();
+    for passed_on in entry.list("env_vars") {
+        if let Some(name) = passed_on.as_str().or(passed_on.text("name"))
+            && let Ok(value) = env::var(name)
+        {
+            set.insert(name.to_owned(), value);
+        }
+    }
+    set.extend(table(entry, &["env", "environment"]));
+    Transport::Stdio { argv, env: Environment { inherited: None, set }, cwd: entry.text("cwd").map(str::to_owned) }
+}
+
+fn headers(entry: &Json) -> BTreeMap<String, String> {
+    let mut headers = table(entry, &["headers", "http_headers"]);
+    for (name, variable) in table(entry, &["env_http_headers"]) {
+        if let Ok(value) = env::var(variable) {
+            headers.insert(name, value);
+        }
+    }
+    if let Some(Ok(token)) = entry.text("bearer_token_env_var").map(env::var) {
+        headers.insert("Authorization".to_owned(), format!("Bearer {token}"));
+    }
+    headers
+}
+
+fn table(entry: &Json, keys: &[&str]) -> BTreeMap<String, String> {
+    let mut table = BTreeMap::new();
+    for (name, value) in keys.iter().flat_map(|key| members(entry.get(key))) {
+        table.insert(name.clone(), value.as_str().map_or_else(|| value.to_string(), str::to_owned));
+    }
+    table
+}
