@@ -141,7 +141,6 @@ fn configuration(home: &Home) -> Result<Vec<Diagnosis>> {
 }
 
 fn servers(home: &Home, harness: &dyn Harness, places: &Places) -> Vec<Diagnosis> {
-    let servers = SchemaStore::new(home, harness.name()).servers().unwrap_or_default();
     let finding = |server: Result<harness::settings::Server>| {
         let server = match server {
             Ok(server) => server,
@@ -149,7 +148,8 @@ fn servers(home: &Home, harness: &dyn Harness, places: &Places) -> Vec<Diagnosis
         };
         let fix = format!("run `toolsplint learn{}`", if server.from_project { " --project" } else { "" });
         let name = format!("the MCP server {}", server.name);
-        match servers.get(&server.name).map(|learned| learned.time) {
+        let store = SchemaStore::new(home, harness.name()).for_project(server.project(places));
+        match store.servers().unwrap_or_default().get(&server.name).map(|learned| learned.time) {
             None => Problem(format!("{name} has no learned schemas"), fix),
             Some(time) if Timestamp::now().duration_since(time) > OLD_SCHEMA => {
                 Problem(format!("{name} was last learned at {}", terminal::time(time)), fix)

@@ -96,9 +96,8 @@ impl Harness for KimiCode {
     }
 
     fn servers(&self, places: &Places) -> Vec<Result<Server>> {
-        let root = places.project.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(&places.project);
-        let project = [root.join(".mcp.json"), self.folder_for(places, true).join("mcp.json")];
-        super::servers_with_overrides(&self.folder(places).join("mcp.json"), &project)
+        let project = [places.root().join(".mcp.json"), self.folder_for(places, true).join("mcp.json")];
+        settings::servers(&[self.folder(places).join("mcp.json")], &project, "mcpServers")
     }
 
     fn mcp_name(&self, server: &str, tool: &str) -> String {

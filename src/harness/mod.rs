@@ -26,12 +26,6 @@ pub use event::{HookCall, HookEvent, HookReply};
 pub use wire::qualified_name;
 pub use wire::{Payload, raw_arguments};
 
-use std::path::{Path, PathBuf};
-
-use anyhow::Result;
-
-use settings::Server;
-use toolsplint_core::engine::Json;
 use transcript::{Fact, TranscriptRow};
 
 /// In the order in which they are asked to recognise a payload, so the one with the plainest comes last.
@@ -92,26 +86,6 @@ pub fn read_transcript_line(line: &[u8]) -> Option<Vec<Fact>> {
         facts.extend(harness.read_row(&row)?);
     }
     Some(facts)
-}
-
-/// The `mcpServers` of a harness in which a project's entry may do nothing but turn a server of that name off or on.
-fn servers_with_overrides(user: &Path, project: &[PathBuf]) -> Vec<Result<Server>> {
-    let mut servers = settings::servers(&[user.to_owned()], project, "mcpServers");
-    for path in project {
-        let file = match settings::read(path) {
-            Ok(file) => file,
-            // It may turn off any of them.
-            Err(error) => return vec![Err(error)],
-        };
-        for (name, entry) in file.at("mcpServers").as_object().into_iter().flatten() {
-            let is_off = *entry.at("enabled") == Json::Bool(false);
-            let is_only_override = entry.get("command").is_none() && entry.get("url").is_none();
-            let is_gone =
-                |server: &Server| server.name == *name && (is_off || (is_only_override && server.from_project));
-            servers.retain(|server| !server.as_ref().is_ok_and(is_gone));
-        }
-    }
-    servers
 }
 
 #[cfg(all(test, feature = "proxy"))]

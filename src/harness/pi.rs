@@ -130,7 +130,7 @@ impl Harness for Pi {
                 return Vec::new();
             }
         }
-        super::servers_with_overrides(&user.join("mcp.json"), &[project.join("mcp.json")])
+        settings::servers(&[user.join("mcp.json")], &[project.join("mcp.json")], "mcpServers")
     }
 
     fn mcp_name(&self, server: &str, tool: &str) -> String {

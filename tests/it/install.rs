@@ -5,6 +5,7 @@ mod purge;
 
 use serde_json::{Value, json};
 
+use crate::harnesses::obstacles::codex_trust;
 use crate::support::{self, BINARY, HARNESSES, HOOK, Sandbox, assert_has, fixture, rewritten};
 
 const SETTINGS: &str = "home/.claude/settings.json";
@@ -99,14 +100,15 @@ fn a_binary_path_with_spaces_and_quotes_works_and_replaces_an_earlier_one() {
 
 #[test]
 fn every_harness_installs_works_and_leaves_no_trace() {
-    for scope in [&[][..], &["--project"]] {
+    // Codex has yet to trust the hook, and five harnesses the project's folder.
+    for (scope, problems) in [(&[][..], 1), (&["--project"], 6)] {
         let sandbox = Sandbox::new();
         sandbox.run(&[&["install"], &HARNESSES[..], scope].concat()).ok();
         let mut doctor = sandbox.command(BINARY);
         let report = support::run(doctor.arg("doctor").args(HARNESSES).env("PATH", project::path_with_us()), "").out;
         assert_eq!(
             (report.matches("repairs a test call").count(), report.matches("problem").count()),
-            (8, 1),
+            (HARNESSES.len(), problems),
             "{report}"
         );
         sandbox.run(&[&["uninstall"], scope].concat()).ok();
@@ -170,11 +172,7 @@ fn doctor_names_each_problem_with_its_fix() {
     finds("fix: run `toolsplint learn`");
     sandbox.run(&["install"]).ok();
     finds("accept \"Hooks need review\"");
-    let hooks = sandbox.path("home/.codex/hooks.json");
-    sandbox.write(
-        "home/.codex/config.toml",
-        format!("[hooks.state.'{}:pre_tool_use:0:0']\ntrusted_hash = 'x'", hooks.display()),
-    );
+    sandbox.write("home/.codex/config.toml", codex_trust(&sandbox, "home/.codex/hooks.json"));
     sandbox.run(&["doctor"]).ok();
     assert!(sandbox.events().is_empty());
     sandbox.write("project/.toolsplint.toml", "");

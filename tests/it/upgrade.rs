@@ -70,7 +70,7 @@ fn its_configuration_trust_schemas_journal_and_conversation_still_decide_calls()
 #[test]
 fn doctor_knows_its_registrations() {
     let report = toolsplint(&old_home(), &["doctor"]).out;
-    assert_eq!(report.matches("repairs a test call").count(), HARNESSES.len() + 1, "{report}");
+    assert_eq!(report.matches("repairs a test call").count(), 9, "{report}");
     assert_has(&report, ".claude/settings.json does not run the hook on SubagentStop\n");
     assert_has(&report, "toolsplint.json does not run the hook on postToolUseFailure, subagentStop\n");
     assert_has(&report, "for the faster `toolsplint-hook`, run `toolsplint install gemini`");
@@ -89,7 +89,7 @@ fn an_upgrade_changes_each_command_in_place_and_adds_the_end_of_a_sub_agent() {
             assert_has(text, &format!("const HOOK = {};", json!([sandbox.path(BIN).join("toolsplint-hook")])));
             continue;
         }
-        if name.starts_with("project/") {
+        if name.starts_with("project/.codex") {
             assert!(text.contains("{ toolsplint-hook ") && !text.contains(BIN), "{text}");
             continue;
         }

@@ -44,10 +44,12 @@ pub fn examine(harness: &dyn Harness, places: &Places, version: Option<&str>) ->
         findings.push(Fine(format!("the hook is registered in {}", shown(&installation.hook.path))));
         let mut faults = outdated(&installation, &hook, for_project, &fix);
         let obstacles = harness.obstacles(places, &installation.hook.path, version);
-        faults.extend(obstacles.into_iter().map(|(problem, fix)| Problem(problem, fix)));
-        if !installation.plugin.is_empty() && !faults.iter().any(Diagnosis::is_problem) {
+        if !installation.plugin.is_empty() && obstacles.is_empty() && !faults.iter().any(Diagnosis::is_problem) {
             faults.push(Fine("the plugin is in place, and nothing is known to keep it from loading".to_owned()));
         }
+        // What turns off all hooks is found for the user's file and again for the project's.
+        let obstacles = obstacles.into_iter().map(|(problem, fix)| Problem(problem, fix));
+        faults.extend(obstacles.filter(|obstacle| !findings.contains(obstacle)));
         findings.extend(faults);
         let is_shared = for_project && is_current(&installation.hook, &hook.on_path());
         findings.push(match (round_trip(&command), hook.missing_from_path()) {

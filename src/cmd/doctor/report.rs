@@ -9,6 +9,7 @@ use crate::cmd::terminal::{self, BAD, BOLD, GOOD};
 use crate::harness::Harness;
 use toolsplint_core::engine::wording::printable;
 
+#[derive(PartialEq)]
 pub enum Diagnosis {
     Fine(String),
     Remark(String),

@@ -82,7 +82,11 @@ impl ServerTable<'_> {
                 return Transport::Unsupported(format!("{error:#}"));
             }
             match self.overlap {
-                Overlap::LaterReplaces => whole = entry,
+                // `{"enabled": true}` alone is about the server that an earlier layer names.
+                Overlap::LaterReplaces if ["command", "url", "httpUrl"].iter().any(|key| entry.get(key).is_some()) => {
+                    whole = entry
+                }
+                Overlap::LaterReplaces => {}
                 Overlap::Merged => merge(&mut whole, entry),
             }
         }
@@ -138,7 +142,7 @@ fn transport(entry: &Json) -> Transport {
     if let Some(url) = entry.text("httpUrl") {
         return Transport::Http { url: url.to_owned(), headers: headers(entry) };
     }
-    match (entry.text("url"), entry.text("type")) {
+    match (entry.text("url"), entry.text("type").or(entry.text("transport"))) {
         (Some(_), Some("ws")) => Transport::Unsupported(
             "it uses WebSocket, which is not spoken here: import its tools with --from".to_owned(),
         ),
@@ -173,7 +177,7 @@ fn headers(entry: &Json) -> BTreeMap<String, String> {
             headers.insert(name, value);
         }
     }
-    if let Some(Ok(token)) = entry.text("bearer_token_env_var").map(env::var) {
+    if let Some(Ok(token)) = entry.text("bearer_token_env_var").or(entry.text("bearerTokenEnvVar")).map(env::var) {
         headers.insert("Authorization".to_owned(), format!("Bearer {token}"));
     }
     headers

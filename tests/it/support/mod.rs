@@ -12,8 +12,8 @@ use tempfile::TempDir;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_toolsplint");
 pub const HOOK: &str = env!("CARGO_BIN_EXE_toolsplint-hook");
-pub const HARNESSES: [&str; 8] =
-    ["claude-code", "codex", "opencode", "copilot", "qwen-code", "gemini", "codebuddy", "workbuddy"];
+pub const HARNESSES: [&str; 10] =
+    ["claude-code", "codex", "opencode", "copilot", "qwen-code", "gemini", "codebuddy", "workbuddy", "pi", "kilo"];
 pub const NOTE: &str = "Note from toolsplint:";
 /// Where the binary's diagnostics go, in a sandbox.
 pub const DIAGNOSTICS: &str = "diagnostics.log";
