@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use crate::support::{self, HARNESSES, Ran, Sandbox, assert_has, before, context, denial, fixture, lines, rewritten};
+use crate::support::{self, Ran, Sandbox, assert_has, before, context, denial, fixture, lines, rewritten};
 
 const BIN: &str = "home/.local/bin";
 
