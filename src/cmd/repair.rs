@@ -94,7 +94,7 @@ impl Answer {
                 repaired: true,
                 repairs_applied: repaired.rules(),
                 telemetry: Some(format!("tool_input_repaired:{}", repaired.name)),
-                note: Some(repaired.note()),
+                note: repaired.note_if_any(),
                 name: Some(repaired.name),
                 output: Some(repaired.input),
                 ..Self::default()

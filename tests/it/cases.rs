@@ -8,8 +8,9 @@ fn assert_all_as_labelled(cases: &[Value]) {
     let answers = Sandbox::new().answers(cases);
     let is_right = |case: &Value, answer: &Value| {
         let expect = &case["expect"];
+        let is_silent = [json!(["blank_arguments"]), json!(["whole_float"])].contains(&answer["repairs_applied"]);
         answer["outcome"] == expect["outcome"]
-            && answer["note"].is_null() == (expect["outcome"] == "valid")
+            && answer["note"].is_null() == (expect["outcome"] == "valid" || is_silent)
             && (expect["outcome"] != "repaired"
                 || (answer["name"] == expect["name"] && answer["output"] == expect["input"]))
     };

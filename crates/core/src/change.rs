@@ -7,6 +7,8 @@ use crate::json::Json;
 use crate::rule::Rule;
 use crate::wording;
 
+const VALUE_PLACEHOLDERS: [&str; 5] = ["{before}", "{after}", "{name}", "{path}", "{became}"];
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Change {
     pub rule: &'static Rule,
@@ -42,6 +44,23 @@ impl Change {
     /// The same change, told by another sentence than its rule's.
     pub fn worded(self, sentence: &'static str) -> Self {
         Self { sentence, ..self }
+    }
+
+    /// Its clause with nothing of the call's values in it, which may be kept on disk.
+    pub fn without_values(&self) -> String {
+        let shows_value = |text: &str| VALUE_PLACEHOLDERS.iter().any(|placeholder| text.contains(placeholder));
+        let mut clause = match self.sentence.split_once(" and was read as ") {
+            _ if !shows_value(self.sentence) => self.sentence.to_owned(),
+            Some((fault, _)) if !shows_value(fault) => format!("{fault} and was corrected"),
+            _ => format!("{{field}} was repaired ({})", self.rule.name),
+        };
+        let from = self.from.as_ref().unwrap_or(&self.at);
+        for (placeholder, place) in [("{field}", &self.at), ("{key}", &self.at), ("{from}", from), ("{from_key}", from)]
+        {
+            let label = if place.is_root() { place.label() } else { wording::name(&place.without_values()) };
+            clause = clause.replace(placeholder, &label);
+        }
+        clause
     }
 
     fn word_for(&self, placeholder: &str) -> Option<String> {

@@ -89,25 +89,49 @@ pub fn your_call(name: &str) -> String {
     if name.is_empty() { "your call".to_owned() } else { format!("your call to {}", wording::name(name)) }
 }
 
+fn clauses(all: impl Iterator<Item = String>) -> String {
+    wording::some_of(all.collect::<indexmap::IndexSet<_>>().into_iter(), 4, "; ")
+}
+
 impl Repaired {
     /// The names of the rules that were applied, each once.
     pub fn rules(&self) -> Vec<&'static str> {
         self.changes.iter().map(|change| change.rule.name).collect::<indexmap::IndexSet<_>>().into_iter().collect()
     }
 
+    /// Whether neither the model nor the user is told of any of its changes.
+    pub fn is_silent(&self) -> bool {
+        self.changes.iter().all(|change| change.rule.is_silent())
+    }
+
     /// What was read as what.
     pub fn summary(&self) -> String {
-        let clauses: indexmap::IndexSet<String> = self.changes.iter().map(Change::to_string).collect();
-        wording::some_of(clauses.into_iter(), 4, "; ")
+        clauses(self.changes.iter().map(Change::to_string))
     }
 
     pub fn note(&self) -> String {
+        self.note_in_words_of(Change::to_string)
+    }
+
+    /// The note for a call that runs as repaired, unless the repair is silent.
+    pub fn note_if_any(&self) -> Option<String> {
+        if self.is_silent() { None } else { Some(self.note()) }
+    }
+
+    /// The note in a form that may be kept on disk.
+    pub fn note_without_values(&self) -> String {
+        self.note_in_words_of(Change::without_values)
+    }
+
+    fn note_in_words_of(&self, clause: fn(&Change) -> String) -> String {
+        let is_silent = self.is_silent();
+        let told = self.changes.iter().filter(|change| is_silent || !change.rule.is_silent());
         let advice = if self.tentative {
             "If you meant it as sent, send the same call again and it will go through unchanged."
         } else {
             "Send it that way next time."
         };
-        note(&format!("in {}, {}. {advice}", your_call(&self.name), self.summary()))
+        note(&format!("in {}, {}. {advice}", your_call(&self.name), clauses(told.map(clause))))
     }
 
     /// The note for a call that goes on as it was sent.
@@ -127,9 +151,10 @@ impl Repaired {
             _ => "with those changes.".to_owned(),
         };
         let name = wording::name(&self.name);
-        let unless = if self.tentative { " If you meant it as sent, send the same call again." } else { "" };
+        let call =
+            if self.tentative { "If you meant it as sent, send the same call again. If not, call" } else { "Call" };
         note(&format!(
-            "your call was not run. In a valid copy of it, {}. Call {name} again {corrected}{unless}",
+            "your call was not run. In a valid copy of it, {}. {call} {name} again {corrected}",
             self.summary()
         ))
     }

@@ -9,6 +9,13 @@ pub struct Rule {
     pub sentence: &'static str,
 }
 
+impl Rule {
+    /// Whether nobody is told of it. Nearly every tool takes such a call as it is, so the model has nothing to learn.
+    pub fn is_silent(&self) -> bool {
+        self == BLANK_ARGUMENTS || self == WHOLE_FLOAT
+    }
+}
+
 /// Where a rule acts, in the order in which a call passes them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Stage {

@@ -72,6 +72,10 @@ impl ToolSchema {
         }
     }
 
+    pub fn rejects(&self, value: &Json) -> bool {
+        self.usable().is_some_and(|schema| !schema.is_valid(value))
+    }
+
     pub(crate) fn usable(&self) -> Option<&Schema> {
         self.compiled().as_ref().ok()
     }

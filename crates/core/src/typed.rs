@@ -85,7 +85,7 @@ fn tool_for<T: JsonSchema>(name: &str) -> Tool {
 fn noted(outcome: Outcome) -> Result<Noted<Json>, RetryNote> {
     match outcome {
         Outcome::Valid(value) => Ok(Noted { value, note: None }),
-        Outcome::Repaired(repaired) => Ok(Noted { note: Some(repaired.note()), value: repaired.input }),
+        Outcome::Repaired(repaired) => Ok(Noted { note: repaired.note_if_any(), value: repaired.input }),
         Outcome::Invalid(refusal) => Err(RetryNote(refusal.note_with_lines())),
     }
 }

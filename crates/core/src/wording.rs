@@ -49,7 +49,11 @@ pub fn value(value: &Json) -> String {
 pub fn some_of(parts: impl ExactSizeIterator<Item = String>, most: usize, separator: &str) -> String {
     let more = parts.len().saturating_sub(most);
     let shown = parts.take(most).collect::<Vec<_>>().join(separator);
-    if more == 0 { shown } else { format!("{shown}{separator}and {more} more") }
+    match (more, separator) {
+        (0, _) => shown,
+        (_, " or ") => format!("{shown} or {more} more"),
+        _ => format!("{shown}{separator}and {more} more"),
+    }
 }
 
 /// The one of `names` that `typed` is most likely a slip for. For suggestions only: no repair rests on it.

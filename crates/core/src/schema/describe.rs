@@ -55,7 +55,8 @@ pub fn wanted(shape: &Shape<'_>) -> String {
             // Generators spell "any integer" as the range of a float's exact ones.
             let bound =
                 shape.keyword(keyword).map(wording::value).find(|bound| !bound.ends_with("9007199254740991"))?;
-            Some(format!("{before}{bound}{after}"))
+            let unit = if bound == "1" { after.trim_end_matches('s') } else { after };
+            Some(format!("{before}{bound}{unit}"))
         });
         let unique = shape.keyword("uniqueItems").filter(|unique| **unique == Json::Bool(true));
         let bounds = either(bounds.chain(unique.map(|_| "without repeats".to_owned())), ", ");
