@@ -64,7 +64,8 @@ pub fn unreadable_note(tool: &str, why: &str) -> String {
 
 pub fn denial_note(tool: &str, reason: &str) -> String {
     let (tool, reason) = (wording::name(tool), wording::shorten(reason, 600));
-    note(&format!("your call to {tool} was denied. {reason} This is policy: do not retry it or work around it."))
+    let stop = if reason.ends_with(char::is_alphanumeric) { "." } else { "" };
+    note(&format!("your call to {tool} was denied. {reason}{stop} This is policy: do not retry it or work around it."))
 }
 
 /// The tools of a `require_tool`, for a sentence; with none, any tool will do.
@@ -79,5 +80,6 @@ pub fn required_note(tools: &[String]) -> String {
 
 /// Names the `require_tool` that a turn ended without, for the user.
 pub fn unmet_message(tools: &[String]) -> String {
-    format!("the model ended its turn without calling {}, which is required", required_names(tools))
+    let which = if tools.len() > 1 { "one of which" } else { "which" };
+    format!("the model ended its turn without calling {}, {which} is required", required_names(tools))
 }

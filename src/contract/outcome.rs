@@ -68,11 +68,9 @@ const REFUSALS: &[&str] = &[
     "channel_not_found",
 ];
 
-#[cfg(any(test, feature = "proxy"))]
 const SUCCESS_WORDS: &[&str] =
     &["ok", "done", "sent", "success", "successfully", "succeeded", "created", "delivered", "posted", "queued", "id"];
 /// One of these takes back a word of success.
-#[cfg(any(test, feature = "proxy"))]
 const DOUBTS: &[&str] = &["error", "errors", "failed", "failure", "false", "not", "no", "t", "timeout", "timed"];
 
 /// The members of a structured error that hold its message.
@@ -91,7 +89,6 @@ pub fn of_error(text: &str) -> State {
 }
 
 /// The state of a call whose result is marked neither as an error nor as a success.
-#[cfg(any(test, feature = "proxy"))]
 pub fn of_unmarked(text: &str) -> State {
     let text = text.to_lowercase().replace("\"iserror\":false", "ok");
     let words = words(&text);

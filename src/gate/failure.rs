@@ -52,7 +52,7 @@ impl Gate<'_> {
             return None;
         }
         Some(note(&format!(
-            "this same call to {} has now failed {times} times in the same way. Change the call, or take another way.",
+            "this same call to {} has now failed {times} times in the same way. Change the call, or try something else.",
             wording::name(name)
         )))
     }

@@ -65,6 +65,14 @@ impl Decision {
     pub fn warning(&self) -> Option<Warning> {
         Warning::find(&self.entry.tool, self.outcome.input()?)
     }
+
+    /// Whether the call goes on although a schema rejects it. Many a tool takes more than its schema says, so the note
+    /// is worth giving only if the call fails. Any other fault, such as a timeout in seconds, may do harm with no error.
+    pub fn is_advice(&self, sent: &SentCall<'_>) -> bool {
+        let (Action::Note(_), Outcome::Invalid(refusal)) = (&self.action, &self.outcome) else { return false };
+        let (Cause::Schema(_), Some(schema)) = (&refusal.cause, &self.entry.tool.schema) else { return false };
+        self.entry.rests_on_untrusted() || syntax::strict(sent.arguments).is_ok_and(|input| schema.rejects(&input))
+    }
 }
 
 impl Gate<'_> {
@@ -129,7 +137,9 @@ impl Gate<'_> {
             _ if !mode.acts() => Action::Pass,
             Outcome::Valid(_) => warning().map_or(Action::Pass, |warning| Action::Note(warning.note(None))),
             Outcome::Repaired(repaired) if mode == Mode::Repair && may_rewrite => {
-                Action::Rewrite { input: repaired.input.clone(), note: Some(warned(repaired.note())) }
+                let note = repaired.note_if_any();
+                let note = warning().map(|warning| warning.note(note.as_deref())).or(note);
+                Action::Rewrite { input: repaired.input.clone(), note }
             }
             Outcome::Repaired(repaired) if entry.rests_on_untrusted() => Action::Note(warned(repaired.advice())),
             Outcome::Repaired(_) => Action::Deny(warned(self.retry_note(sent, outcome).unwrap_or_default())),
@@ -155,9 +165,8 @@ impl Gate<'_> {
         if times < INSISTENT {
             return Some(note);
         }
-        let nth = if times == INSISTENT { "the third time".to_owned() } else { format!("time number {times}") };
         let example = example.map(|example| format!(" A minimal valid call is {example}.")).unwrap_or_default();
-        Some(format!("{note} This is {nth} that you have sent this same call.{example}"))
+        Some(format!("{note} This is the {} time that you have sent this same call.{example}", ordinal(times)))
     }
 
     fn objection(&self, sent: &SentCall<'_>, entry: &Entry, outcome: &Outcome, action: &Action) -> Option<String> {
@@ -185,5 +194,31 @@ impl Gate<'_> {
         let bolder =
             without_schema(tool, &meant.to_string(), Some(SchemaFree::Eager)).filter(|input| input != meant)?;
         contract::denied_value(&entry.contract, &bolder)
+    }
+}
+
+/// "third", "fourth", and in the end "21st".
+fn ordinal(number: u32) -> String {
+    const WORDS: [&str; 10] =
+        ["zeroth", "first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth"];
+    if let Some(word) = WORDS.get(number as usize) {
+        return (*word).to_owned();
+    }
+    let ending = match (number % 100, number % 10) {
+        (11..=13, _) => "th",
+        (_, 1) => "st",
+        (_, 2) => "nd",
+        (_, 3) => "rd",
+        _ => "th",
+    };
+    format!("{number}{ending}")
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn ordinals_are_english() {
+        let ordinals = [3, 4, 10, 11, 21, 22, 23, 112].map(super::ordinal);
+        assert_eq!(ordinals, ["third", "fourth", "10th", "11th", "21st", "22nd", "23rd", "112th"]);
     }
 }

@@ -4,8 +4,9 @@ use indexmap::IndexSet;
 
 use super::{Action, Decision, Gate, SentCall};
 use crate::history::events::{ActionTaken, CallStage, Event, EventOutcome, Log};
+use crate::store::fingerprint;
 use toolsplint_core::engine::leak::Leak;
-use toolsplint_core::engine::{Cause, FieldPath, Outcome, Repaired, Warning, rule, wording};
+use toolsplint_core::engine::{Cause, Change, FieldPath, Outcome, Repaired, Warning, rule, wording};
 
 const MOST_FIELDS: usize = 16;
 const MOST_CAPTURED: usize = 256 << 10;
@@ -113,11 +114,24 @@ impl Gate<'_> {
         }
     }
 
+    /// The line for a repair, unless this conversation has been told of it.
     pub fn repair_line(&self, repaired: &Repaired) -> Option<String> {
+        self.new_repair_line(repaired, |topic| {
+            self.conversation.update(|memory| memory.announce(topic)).unwrap_or(true)
+        })
+    }
+
+    fn new_repair_line(&self, repaired: &Repaired, mut is_first: impl FnMut(&str) -> bool) -> Option<String> {
         if self.registry.settings.quiet {
             return None;
         }
-        Some(format!("repaired {}: {}", wording::name(&repaired.name), repaired.summary()))
+        let mut news = Vec::new();
+        for change in &repaired.changes {
+            if !change.rule.is_silent() && is_first(&fingerprint(&[&repaired.name, change.rule.name])) {
+                news.push(change);
+            }
+        }
+        Some(format!("repaired {}: {}", wording::name(&repaired.name), in_short(news)?))
     }
 
     /// The line for a call that arrived as text, and did not run.
@@ -130,8 +144,8 @@ impl Gate<'_> {
         Some(format!("a call{to} arrived as text and was not run{then}"))
     }
 
-    /// The line that the user is shown.
-    pub fn user_line(&self, decision: &Decision) -> Option<String> {
+    /// The line that the user is shown. `is_first` marks a repair as announced, and says if it was not yet.
+    pub fn user_line(&self, decision: &Decision, is_first: impl FnMut(&str) -> bool) -> Option<String> {
         let name = wording::name(&decision.entry.tool.name);
         let about_the_call = |summary: String| summary.replacen("your call", "the call", 1);
         match (&decision.outcome, &decision.action) {
@@ -142,9 +156,9 @@ impl Gate<'_> {
                 Some(format!("let a call through unchecked: {}", about_the_call(refusal.summary())))
             }
             _ if self.registry.settings.quiet => None,
-            (Outcome::Repaired(repaired), Action::Rewrite { .. }) => self.repair_line(repaired),
+            (Outcome::Repaired(repaired), Action::Rewrite { .. }) => self.new_repair_line(repaired, is_first),
             (Outcome::Repaired(repaired), Action::Deny(_)) => {
-                Some(format!("sent {name} back with a correction: {}", repaired.summary()))
+                Some(format!("sent {name} back with a correction: {}", in_short(&repaired.changes)?))
             }
             (Outcome::Invalid(refusal), Action::Deny(_)) => {
                 Some(format!("sent {name} back: {}", about_the_call(refusal.summary())))
@@ -152,6 +166,16 @@ impl Gate<'_> {
             _ => None,
         }
     }
+}
+
+/// The first of `changes`, and how many follow.
+fn in_short<'c>(changes: impl IntoIterator<Item = &'c Change>) -> Option<String> {
+    let mut changes = changes.into_iter();
+    let first = changes.next()?;
+    Some(match changes.count() {
+        0 => first.to_string(),
+        more => format!("{first} (and {more} more)"),
+    })
 }
 
 pub fn add_warning(event: &mut Event, warning: &Warning) {

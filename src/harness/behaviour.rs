@@ -9,11 +9,11 @@ use super::guards::HookSources;
 use super::launch::Launch;
 use super::settings::{self, Places, Server};
 use super::transcript::{Fact, TranscriptRow};
-use super::{HookEvent, HookReply, Payload, wire};
+use super::{HookCall, HookEvent, HookReply, Payload, wire};
 use crate::registry::{Builtin, LiveTools};
 use crate::setup::Installation;
 use crate::store::Home;
-use toolsplint_core::engine::Json;
+use toolsplint_core::engine::{Json, Repaired};
 
 /// The plain facts about a harness.
 pub struct About {
@@ -52,6 +52,27 @@ pub enum Asks {
     AllFirst,
 }
 
+/// Which time it is that a hook is asked about a call.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Asking {
+    Only,
+    /// The harness may forget the answer, and ask again.
+    First,
+    /// It may have asked before, under another id.
+    Second,
+}
+
+/// What would come of handing a repair to the harness.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Uptake {
+    /// The repaired call would run, under all of the user's rules.
+    Whole,
+    /// The call would run as it was sent, which does no harm.
+    Ignored,
+    /// Something else would run, or the user's rules would not see it.
+    Unsafe,
+}
+
 /// A shell tool that hooks are shown under another name than the model, and with nothing but its command.
 #[cfg_attr(not(feature = "proxy"), expect(dead_code, reason = "only `run` reads every field"))]
 pub struct RenamedShell {
@@ -72,6 +93,25 @@ pub trait Harness: Sync {
 
     fn asks(&self) -> Asks {
         Asks::InTurn
+    }
+
+    fn asking(&self, _call: &HookCall<'_>) -> Asking {
+        Asking::Only
+    }
+
+    /// Asked only of a harness that rewrites calls at all.
+    fn uptake(&self, _payload: &Payload<'_>, _sent: &HookCall<'_>, _repaired: &Repaired) -> Uptake {
+        Uptake::Whole
+    }
+
+    /// Whether a hook hears of each call that has failed, and can then tell the model something.
+    fn reports_failures(&self) -> bool {
+        false
+    }
+
+    /// What all the names have in common under which it runs this tool, if there can be several.
+    fn folded_name(&self, _tool: &str) -> Option<String> {
+        None
     }
 
     /// What a payload is about; `None` for an event that is none of our business.

@@ -2,6 +2,8 @@
 
 pub enum Ending {
     Succeeded,
+    /// The tool ran and gave this result, in a harness that does not say whether that is an error.
+    Unmarked(String),
     /// The tool ran, and gave this error.
     Failed(String),
     /// The harness would not run it, and gave this error.
@@ -27,6 +29,8 @@ pub enum Meaning {
     TextNotFound,
     /// It is some error, even where it is not known which harness wrote it and no flag says so.
     Error,
+    /// It may be an error. That is enough only for a call that is known to be faulty.
+    Complaint,
 }
 
 /// Phrases, of which a result must have one.
@@ -59,11 +63,38 @@ pub const COMMON: ErrorWording = &[
     ),
     (Meaning::Error, Phrases::AtStartInAnyCase(&["error:", "error executing", "mcp error"])),
     (Meaning::Error, Phrases::AnywhereInAnyCase(&["timed out", "timeout"])),
+    (
+        Meaning::Complaint,
+        Phrases::AnywhereInAnyCase(&[
+            "error",
+            "exception",
+            "fail",
+            "invalid",
+            "required",
+            "missing",
+            "expected",
+            "must ",
+            "cannot",
+            "unknown",
+            "unrecognized",
+            "not allowed",
+            "not valid",
+            "bad request",
+        ]),
+    ),
 ];
 
 /// Whether `text` has one of the phrases to which `wording` gives this meaning.
 pub fn says(wording: ErrorWording, meaning: Meaning, text: &str) -> bool {
     wording.iter().any(|(known, phrases)| *known == meaning && phrases.are_in(text))
+}
+
+impl Ending {
+    /// Whether a result that no flag marks starts like an error. A file that was read may speak of errors further down.
+    pub fn is_complaint(result: &str) -> bool {
+        let first_line = result.trim_start().lines().next().unwrap_or_default();
+        says(COMMON, Meaning::Complaint, &first_line[..first_line.floor_char_boundary(300)])
+    }
 }
 
 impl Phrases {

@@ -6,6 +6,7 @@ use super::Ending;
 use crate::gate::{Action, SentCall};
 use toolsplint_core::engine::{Json, Repaired};
 
+#[derive(Clone)]
 pub struct HookCall<'p> {
     pub id: &'p str,
     pub name: Cow<'p, str>,
@@ -22,6 +23,8 @@ impl HookCall<'_> {
 pub enum HookEvent<'p> {
     /// A tool is about to run.
     Before(HookCall<'p>),
+    /// A tool is about to be called by way of another. The harness will validate the call, and then ask about it.
+    Ahead(HookCall<'p>),
     After(Vec<(HookCall<'p>, Ending)>),
     /// The model has ended its turn with this text.
     Stop(&'p str),

@@ -19,7 +19,7 @@ pub mod settings;
 pub mod transcript;
 mod wire;
 
-pub use behaviour::{About, Asks, Harness, RenamedShell, Rewrites};
+pub use behaviour::{About, Asking, Asks, Harness, RenamedShell, Rewrites, Uptake};
 pub use ending::{Ending, Meaning};
 pub use event::{HookCall, HookEvent, HookReply};
 #[cfg(feature = "proxy")]

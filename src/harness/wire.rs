@@ -37,6 +37,8 @@ pub struct Payload<'p> {
     pub cwd: Option<PathBuf>,
     #[serde(borrow)]
     model: Option<&'p RawValue>,
+    #[serde(borrow)]
+    permission_mode: Option<&'p RawValue>,
     #[serde(alias = "toolName")]
     pub tool_name: Option<String>,
     #[serde(borrow, alias = "toolArgs", deserialize_with = "present")]
@@ -111,6 +113,10 @@ impl<'p> Payload<'p> {
         serde_json::from_str(self.model?.get()).ok()
     }
 
+    pub(super) fn permission_mode(&self) -> Option<Cow<'p, str>> {
+        self.permission_mode.map(raw_arguments)
+    }
+
     pub fn is_subagent_stop(&self) -> bool {
         match self.hook_event_name.as_deref() {
             Some(name) => name == "SubagentStop",
@@ -180,14 +186,14 @@ impl<'p> Payload<'p> {
         Ending::Failed(format!("{interrupted}{}", self.error.map(raw_arguments).unwrap_or_default()))
     }
 
-    fn response(&self) -> Option<Json> {
+    pub(super) fn response(&self) -> Option<Json> {
         syntax::strict(Some(self.tool_response?.get()).filter(|text| text.len() <= LONGEST_ERROR)?).ok()
     }
 
     /// The error in a result, from harnesses that have no event for failures.
     fn reported_error(&self) -> Option<String> {
         let response = self.response()?;
-        let is_error = response.get("isError") == Some(&Json::Bool(true))
+        let is_error = ["isError", "is_error"].iter().any(|flag| response.get(flag) == Some(&Json::Bool(true)))
             || response.get("error").is_some_and(|error| !error.is_empty())
             || response.text("resultType") == Some("failure");
         if is_error { Some(response.to_string()) } else { None }

@@ -23,6 +23,8 @@ pub struct Memory {
     pub told: Vec<String>,
     /// Messages from the end of a sub-agent, where the user would not have seen them.
     pub untold: Vec<String>,
+    /// The repairs that the user has been shown, each a tool and a rule.
+    announced: Vec<String>,
     /// The latest call, if it was repaired without a schema.
     pub tentative: Option<String>,
     /// The plugin module is running.
@@ -33,6 +35,10 @@ pub struct Memory {
     pub explained: Vec<String>,
     /// Notes that wait for a call's result, in a harness that takes none before.
     pub notes: Vec<(String, String)>,
+    /// Calls that have been counted, and are to be explained only if they fail.
+    pub advised: Vec<String>,
+    /// Calls that the harness is going to ask about once more, under another id.
+    pub asked: Vec<AskedCall>,
     bad_calls: Vec<(String, u32)>,
     /// The calls that have failed since anything else may have written.
     failures: Vec<Failure>,
@@ -64,6 +70,31 @@ pub struct UnfinishedCall {
     pub leaves: Option<String>,
 }
 
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct AskedCall {
+    pub mark: String,
+    /// The fingerprint of the name and arguments with which it will come again.
+    pub call: String,
+    /// It was repaired without a schema.
+    pub is_tentative: bool,
+    pub answer: FirstAnswer,
+}
+
+/// As much of an answer as it takes to give it again.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FirstAnswer {
+    /// It was only repaired, and is still to be decided on.
+    RepairedAhead,
+    Passed,
+    /// With the idempotency key that it was given, if any.
+    Rewritten(Option<String>),
+    /// For its form or by a contract. The note may hold values, so it is not kept.
+    Denied,
+    /// On its way through the journal, whose notes hold no value.
+    Stopped(String),
+}
+
 impl Stored for Memory {
     const VERSION: u32 = 1;
 }
@@ -90,6 +121,34 @@ impl Memory {
         let times = 1 + earlier.map_or(0, |index| self.bad_calls.remove(index).1);
         remember(&mut self.bad_calls, (mark.to_owned(), times));
         times
+    }
+
+    /// Takes back one count, for a note that the model has not been given.
+    pub fn uncount_bad(&mut self, mark: &str) {
+        if let Some((_, times)) = self.bad_calls.iter_mut().find(|(known, _)| known == mark) {
+            *times = times.saturating_sub(1);
+        }
+    }
+
+    /// True only the first time that it is asked of a repair.
+    pub fn announce(&mut self, repair: &str) -> bool {
+        let is_new = !self.announced.iter().any(|known| known == repair);
+        if is_new {
+            remember(&mut self.announced, repair.to_owned());
+        }
+        is_new
+    }
+
+    /// Takes out the latest asking about `call`. All that waits for the call's end goes by `mark` from now on.
+    pub fn take_asked(&mut self, call: &str, mark: &str) -> Option<AskedCall> {
+        let first = self.asked.remove(self.asked.iter().rposition(|asked| asked.call == call)?);
+        let of_notes = self.notes.iter_mut().map(|(known, _)| known);
+        for known in of_notes.chain(&mut self.explained).chain(&mut self.repaired).chain(&mut self.advised) {
+            if *known == first.mark {
+                mark.clone_into(known);
+            }
+        }
+        Some(first)
     }
 
     /// How often a bad call has been sent.

@@ -1,9 +1,11 @@
 //! All integration tests, in one binary so that they are linked once.
 
 mod cases;
+mod codebuddy;
 mod contracts;
 mod docs;
 mod e2e;
+mod e2e_codebuddy;
 mod edits;
 mod examples;
 mod guards;
@@ -26,6 +28,7 @@ mod probe;
 mod properties;
 #[cfg(feature = "proxy")]
 mod proxy;
+mod quiet;
 mod registry;
 mod repair;
 mod retries;

@@ -15,7 +15,8 @@ use crate::store::fingerprint;
 use toolsplint_core::engine::{NOTE_PREFIX, Outcome, Tool, Toolbox, Warning, syntax};
 
 pub(super) fn answer(context: &HookContext<'_>, calls: &[(HookCall<'_>, Ending)]) -> HookReply {
-    let notes: Vec<String> = calls.iter().filter_map(|(call, ending)| note_for(context, call, ending)).collect();
+    let notes: Vec<String> =
+        calls.iter().filter_map(|(call, ending)| note_for(context, &context.by_known_name(call), ending)).collect();
     let action = if notes.is_empty() { Action::Pass } else { Action::Note(notes.join("\n")) };
     HookReply {
         action,
@@ -24,16 +25,32 @@ pub(super) fn answer(context: &HookContext<'_>, calls: &[(HookCall<'_>, Ending)]
     }
 }
 
+/// What was done about a call before it ran.
+#[derive(Default)]
+struct Remembered {
+    /// The note that has waited for its result.
+    waiting: Option<String>,
+    is_explained: bool,
+    is_repaired: bool,
+    /// A schema rejects it, and the model has not been told.
+    is_advised: bool,
+}
+
 fn note_for(context: &HookContext<'_>, call: &HookCall<'_>, ending: &Ending) -> Option<String> {
     let (gate, mark) = (&context.gate, mark_of(call));
     let is_response_over = matches!(ending, Ending::Over(_)) || context.harness.asks() == Asks::AllFirst;
     let remembered = gate.conversation.update(|memory| {
         memory.unfinished.retain(|call| !is_response_over && call.mark != mark);
-        let waiting =
-            memory.notes.iter().position(|(known, _)| *known == mark).map(|index| memory.notes.remove(index).1);
-        (waiting, forget(&mut memory.explained, &mark), forget(&mut memory.repaired, &mark))
+        memory.asked.retain(|call| call.mark != mark);
+        let index = memory.notes.iter().position(|(known, _)| *known == mark);
+        Remembered {
+            waiting: index.map(|index| memory.notes.remove(index).1),
+            is_explained: forget(&mut memory.explained, &mark),
+            is_repaired: forget(&mut memory.repaired, &mark),
+            is_advised: forget(&mut memory.advised, &mark),
+        }
     });
-    let (waiting, is_explained, is_counted) = remembered.unwrap_or_default();
+    let Remembered { waiting, is_explained, is_repaired, is_advised } = remembered.unwrap_or_default();
     // If `send` came twice and we denied the second, the end of that one must not settle the first, which still runs.
     if gate.registry.has_contracts()
         && !is_explained
@@ -41,6 +58,7 @@ fn note_for(context: &HookContext<'_>, call: &HookCall<'_>, ending: &Ending) -> 
     {
         let state = match ending {
             Ending::Succeeded => State::Succeeded,
+            Ending::Unmarked(text) => outcome::of_unmarked(text),
             // If the journal still waits for a call that is over, it was refused, or else its report has been lost.
             Ending::Failed(text) | Ending::Over(text) => outcome::of_error(text),
             Ending::Rejected(_) => State::Failed,
@@ -49,7 +67,11 @@ fn note_for(context: &HookContext<'_>, call: &HookCall<'_>, ending: &Ending) -> 
     }
     let note = match ending {
         Ending::Over(_) => return None,
-        Ending::Succeeded => {
+        Ending::Unmarked(result) if is_advised && Ending::is_complaint(result) => {
+            gate.record_result(&call.name, CallStage::Ran);
+            advice(context, call)
+        }
+        Ending::Succeeded | Ending::Unmarked(_) => {
             gate.record_result(&call.name, CallStage::Result);
             waiting
         }
@@ -59,12 +81,14 @@ fn note_for(context: &HookContext<'_>, call: &HookCall<'_>, ending: &Ending) -> 
                 Some(note)
             } else if waiting.is_none() && !is_explained && error_says(Meaning::BadArguments, error) {
                 refused_by_tool(context, call)
+            } else if is_advised {
+                advice(context, call)
             } else {
                 waiting
             }
         }
         Ending::Rejected(error) if is_explained || error.contains(NOTE_PREFIX) => return None,
-        Ending::Rejected(error) => rejected_by_harness(context, call, error, is_counted),
+        Ending::Rejected(error) => rejected_by_harness(context, call, error, is_repaired || is_advised),
     };
     let tool = gate.registry.entry(&call.name, None).tool;
     let note = match late_warning(context, &tool, call) {
@@ -74,8 +98,13 @@ fn note_for(context: &HookContext<'_>, call: &HookCall<'_>, ending: &Ending) -> 
     let repeated = match ending {
         Ending::Failed(error) => count_failure(gate, call, error, !tool.only_reads()),
         Ending::Rejected(error) => count_failure(gate, call, error, false),
+        // It may be a refusal, so it does not prove that the model has been shown a file.
+        Ending::Unmarked(_) => {
+            remember_success(gate, &tool, call, None);
+            None
+        }
         Ending::Succeeded | Ending::Over(_) => {
-            remember_success(gate, &tool, call);
+            remember_success(gate, &tool, call, gate.file_shown_by(&tool, &call.arguments).as_deref());
             None
         }
     };
@@ -90,8 +119,8 @@ fn late_warning(context: &HookContext<'_>, tool: &Tool, call: &HookCall<'_>) -> 
     Warning::find(tool, &syntax::strict(&call.arguments).ok()?)
 }
 
-fn remember_success(gate: &Gate<'_>, tool: &Tool, call: &HookCall<'_>) {
-    let shown = gate.file_shown_by(tool, &call.arguments).as_deref().map(file_mark);
+fn remember_success(gate: &Gate<'_>, tool: &Tool, call: &HookCall<'_>, shown: Option<&Path>) {
+    let shown = shown.map(file_mark);
     let remembered = gate.conversation.update(|memory| {
         memory.forget_failures(|failed| !tool.only_reads() || failed == call.sent().fingerprint());
         if let Some(file) = &shown {
@@ -127,6 +156,13 @@ fn missed_edit(context: &HookContext<'_>, call: &HookCall<'_>, error: &str, is_e
     let shown = gate.conversation.update(|memory| memory.shown_files.clone()).unwrap_or_default();
     let fullest = note(&|file| shown.contains(&file_mark(file)));
     if is_explained && fullest == note(&|_| false) { None } else { fullest }
+}
+
+/// The note that was kept back in case the call should work. It quotes values, so it is worded anew.
+fn advice(context: &HookContext<'_>, call: &HookCall<'_>) -> Option<String> {
+    let (gate, live) = (&context.gate, context.live_tools());
+    let outcome = gate.judge(context.offered(&live)).call(&call.sent(), Occasion::First);
+    if matches!(outcome, Outcome::Invalid(_)) { gate.retry_note(&call.sent(), &outcome) } else { None }
 }
 
 fn refused_by_tool(context: &HookContext<'_>, call: &HookCall<'_>) -> Option<String> {

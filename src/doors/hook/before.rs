@@ -6,17 +6,21 @@ use anyhow::Result;
 use indexmap::IndexSet;
 
 use super::unfinished::ExpectedFiles;
-use super::{HookContext, mark_of};
+use super::{HookContext, mark_of, twice};
 use crate::gate::{Action, Decision, Gate, Occasion, SentCall};
 use crate::harness::settings::Places;
-use crate::harness::{self, Asks, HookCall, HookReply, Rewrites};
-use crate::history::events::CallStage;
+use crate::harness::{self, Asks, HookCall, HookReply, Rewrites, Uptake};
+use crate::history::events::{CallStage, Event, EventOutcome};
+use crate::registry::config::OnInvalid;
 use crate::registry::{Entry, LiveTools, OfferedTools};
-use crate::store::conversation::{forget, remember};
+use crate::store::conversation::{Memory, forget, remember};
 use crate::store::folder_from_env;
-use toolsplint_core::engine::{self, Cause, Outcome, Repaired, note, syntax, wording};
+use toolsplint_core::engine::{Cause, Outcome, syntax};
 
 pub(super) fn answer(context: &HookContext<'_>, call: &HookCall<'_>) -> HookReply {
+    if let Some(action) = twice::second_answer(context, call) {
+        return HookReply { action, ..HookReply::default() };
+    }
     let entry = entry(context, &call.name);
     if context.harness.asks() == Asks::InTurn {
         return decide(context, &context.gate, call, entry);
@@ -34,60 +38,104 @@ pub(super) fn answer(context: &HookContext<'_>, call: &HookCall<'_>) -> HookRepl
 }
 
 fn decide(context: &HookContext<'_>, gate: &Gate<'_>, call: &HookCall<'_>, entry: Entry) -> HookReply {
-    let mark = mark_of(call);
+    let (mark, sent) = (mark_of(call), call.sent());
     let from_plugin = gate.conversation.update(|memory| forget(&mut memory.repaired, &mark)).unwrap_or(false);
-    let (tools, sent) = (OfferedTools::of(gate.registry), SentCall { tool: Some(&entry.tool), ..call.sent() });
-    let outcome =
-        if from_plugin { gate.judge(tools).call(&sent, Occasion::RepairedBefore) } else { gate.outcome(tools, &sent) };
-    let rewrites = context.harness.about().rewrites;
-    let is_repaired = matches!(outcome, Outcome::Repaired(_));
-    let may_rewrite = rewrites != Rewrites::Never && !(is_repaired && is_guarded(context, &call.name));
-    let mut decision = gate.decide(&call.sent(), entry, outcome, may_rewrite);
-    gate.admit(&mut decision, may_rewrite);
-    let is_given_key = !is_repaired && matches!(decision.action, Action::Rewrite { .. });
+    let (tools, to_tool) = (OfferedTools::of(gate.registry), SentCall { tool: Some(&entry.tool), ..call.sent() });
+    let outcome = if from_plugin {
+        gate.judge(tools).call(&to_tool, Occasion::RepairedBefore)
+    } else {
+        gate.outcome(tools, &to_tool)
+    };
+    let uptake = uptake(context, call, &entry, &outcome);
+    let mut decision = gate.decide(&sent, entry, outcome, uptake != Uptake::Unsafe);
+    let is_left = uptake == Uptake::Ignored && matches!(decision.action, Action::Rewrite { .. });
+    if is_left {
+        decision.action = decision.warning().map_or(Action::Pass, |warning| Action::Note(warning.note(None)));
+    }
+    let is_refused = matches!(decision.action, Action::Deny(_));
+    gate.admit(&mut decision, uptake == Uptake::Whole);
+    let is_given_key = matches!((&decision.outcome, &decision.action), (Outcome::Valid(_), Action::Rewrite { .. }));
     if is_given_key && is_guarded(context, &call.name) {
         gate.suggest_key(&mut decision);
+    }
+    let is_advised = context.harness.reports_failures() && decision.is_advice(&sent);
+    if is_advised {
+        decision.action = Action::Pass;
     }
 
     let is_denied = matches!(decision.action, Action::Deny(_));
     if !from_plugin {
-        context.record(gate.event(&call.sent(), &decision));
+        let event = gate.event(&sent, &decision);
+        context.record(if is_left { Event { outcome: EventOutcome::Invalid, ..event } } else { event });
     } else if is_denied {
         gate.record_result(&call.name, CallStage::Schema);
     }
     // A warning explains nothing that may yet go wrong with the call.
     let is_explained =
         is_denied || (matches!(decision.action, Action::Note(_)) && !matches!(decision.outcome, Outcome::Valid(_)));
-    let late_note = if rewrites == Rewrites::NoteLater { late_note(&mut decision) } else { None };
-    let is_required = gate.registry.settings.is_required(&call.name);
+    let late_note =
+        if context.harness.about().rewrites == Rewrites::NoteLater { late_note(&mut decision) } else { None };
+    let asked = twice::first_answer(context, call, &decision, is_refused);
     let remembered = gate.conversation.update(|memory| {
         memory.leak_retries = 0;
         forget(&mut memory.explained, &mark);
         if is_explained {
             remember(&mut memory.explained, mark.clone());
         }
+        if is_advised {
+            memory.uncount_bad(&sent.fingerprint());
+            remember(&mut memory.advised, mark.clone());
+        }
         if let Some(note) = &late_note {
             remember(&mut memory.notes, (mark.clone(), note.clone()));
         }
-        if is_required {
-            memory.enter_turn(context.payload.turn());
-            if !is_denied {
-                forget(&mut memory.required_called, &call.name);
-                remember(&mut memory.required_called, call.name.to_string());
-            } else if decision.is_policy {
-                // The model must not be pressed for a call that policy has refused.
-                memory.required_retries = u8::MAX;
-            }
+        if let Some(asked) = &asked {
+            remember(&mut memory.asked, asked.clone());
         }
+        if gate.registry.settings.is_required(&call.name) {
+            remember_required(memory, context.payload.turn(), &call.name, &decision);
+        }
+        gate.user_line(&decision, |repair| memory.announce(repair))
     });
-    remembered.unwrap_or_else(|error| log::warn!("cannot remember the call: {error}"));
+    let line = remembered.unwrap_or_else(|error| {
+        log::warn!("cannot remember the call: {error}");
+        gate.user_line(&decision, |_| true)
+    });
 
-    let mut messages = Vec::from_iter(gate.user_line(&decision));
+    let mut messages = Vec::from_iter(line);
     messages.extend(gate.conversation.news(decision.entry.mistakes.iter().map(ToString::to_string).collect()));
     HookReply { action: decision.action, messages, ..HookReply::default() }
 }
 
-fn entry(context: &HookContext<'_>, tool: &str) -> Entry {
+fn remember_required(memory: &mut Memory, turn: &str, tool: &str, decision: &Decision) {
+    memory.enter_turn(turn);
+    if !matches!(decision.action, Action::Deny(_)) {
+        forget(&mut memory.required_called, tool);
+        remember(&mut memory.required_called, tool.to_owned());
+    } else if decision.is_policy {
+        // The model must not be pressed for a call that policy has refused.
+        memory.required_retries = u8::MAX;
+    }
+}
+
+/// What would come of rewriting this call. If that is [`Uptake::Unsafe`], the model has to correct the call itself.
+pub(super) fn uptake(context: &HookContext<'_>, call: &HookCall<'_>, entry: &Entry, outcome: &Outcome) -> Uptake {
+    let can_rewrite = context.harness.about().rewrites != Rewrites::Never;
+    let Outcome::Repaired(repaired) = outcome else { return if can_rewrite { Uptake::Whole } else { Uptake::Unsafe } };
+    let mut uptake = if can_rewrite { context.harness.uptake(context.payload, call, repaired) } else { Uptake::Unsafe };
+    if uptake == Uptake::Whole && is_guarded(context, &call.name) {
+        uptake = Uptake::Unsafe;
+    }
+    let may_stay_faulty = !entry.contract.binds() && entry.on_invalid() == OnInvalid::Note;
+    match uptake {
+        Uptake::Ignored if !may_stay_faulty => Uptake::Unsafe,
+        // A silent repair is not worth a turn of the model's.
+        Uptake::Unsafe if may_stay_faulty && repaired.is_silent() => Uptake::Ignored,
+        uptake => uptake,
+    }
+}
+
+pub(super) fn entry(context: &HookContext<'_>, tool: &str) -> Entry {
     if !context.harness.validates_first(tool) {
         return context.offered(&context.live_tools()).entry(tool);
     }
@@ -125,7 +173,8 @@ fn find_guard(context: &HookContext<'_>, tool: &str) -> Result<bool> {
 fn late_note(decision: &mut Decision) -> Option<String> {
     match (&mut decision.action, &decision.outcome) {
         (Action::Rewrite { note, .. }, Outcome::Repaired(repaired)) => {
-            note.take().map(|_| note_without_values(repaired))
+            *note = None;
+            if repaired.is_silent() { None } else { Some(repaired.note_without_values()) }
         }
         (Action::Rewrite { note, .. }, _) => {
             *note = None;
@@ -142,20 +191,4 @@ fn late_note(decision: &mut Decision) -> Option<String> {
         }
         _ => None,
     }
-}
-
-fn note_without_values(repaired: &Repaired) -> String {
-    let what = |change: &engine::Change| {
-        let how = if change.rule.effect == engine::rule::Effect::Path {
-            "had chat formatting in a path, which was removed".to_owned()
-        } else {
-            format!("was repaired ({})", change.rule.name)
-        };
-        format!("{} {how}", wording::name(&change.at.without_values()))
-    };
-    note(&format!(
-        "in your call to {}, {}.",
-        wording::name(&repaired.name),
-        wording::some_of(repaired.changes.iter().map(what), 4, "; ")
-    ))
 }

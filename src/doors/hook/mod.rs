@@ -4,8 +4,10 @@ mod after;
 mod before;
 mod plugin;
 mod stop;
+mod twice;
 mod unfinished;
 
+use std::borrow::Cow;
 use std::env;
 use std::path::{Path, PathBuf};
 
@@ -67,7 +69,8 @@ pub fn answer(home: &Home, harness: &dyn Harness, payload: &Payload<'_>, event: 
     };
     let context = HookContext { gate, harness, payload };
     let mut reply = match event {
-        HookEvent::Before(call) => before::answer(&context, call),
+        HookEvent::Before(call) => before::answer(&context, &context.by_known_name(call)),
+        HookEvent::Ahead(call) => return twice::answer_ahead(&context, &context.by_known_name(call)),
         HookEvent::After(calls) => after::answer(&context, calls),
         HookEvent::Stop(text) => stop::answer(&context, text, Agent::Main),
         HookEvent::SubagentStop(text) => return stop::answer(&context, text, Agent::Sub),
@@ -136,6 +139,19 @@ impl HookContext<'_> {
             live.entry(name.clone()).or_default();
         }
         live
+    }
+
+    /// The call under the name that its schema and its contract go by, where the harness takes several.
+    fn by_known_name<'c, 'p>(&self, call: &'c HookCall<'p>) -> Cow<'c, HookCall<'p>> {
+        let registry = self.gate.registry;
+        if let Some(folded) = self.harness.folded_name(&call.name)
+            && !registry.knows(&call.name)
+            && let Some(name) =
+                registry.names().into_iter().find(|name| self.harness.folded_name(name).as_ref() == Some(&folded))
+        {
+            return Cow::Owned(HookCall { name: name.into(), ..call.clone() });
+        }
+        Cow::Borrowed(call)
     }
 
     fn offered<'o>(&'o self, live: &'o LiveTools) -> OfferedTools<'o> {

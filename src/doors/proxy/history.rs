@@ -13,7 +13,7 @@ use super::tools::RequestTools;
 use crate::contract::journal::State;
 use crate::contract::outcome;
 use crate::gate;
-use crate::harness::{Meaning, error_says, without_any_header};
+use crate::harness::{Ending, Meaning, error_says, without_any_header};
 use crate::store::fingerprint;
 use toolsplint_core::engine::Json;
 
@@ -136,6 +136,12 @@ impl Ended<'_> {
             let meanings = [Meaning::Error, Meaning::Failed, Meaning::Rejected, Meaning::TextNotFound];
             meanings.into_iter().any(|meaning| error_says(meaning, start)) || outcome::of_error(start) == State::Failed
         })
+    }
+
+    /// Whether anything in it suggests a failure, which is enough for a call that is known to be faulty.
+    pub fn may_have_failed(&self) -> bool {
+        let is_unmarked_complaint = self.is_error.is_none() && Ending::is_complaint(&self.text());
+        is_unmarked_complaint || self.has_failed() || self.has_failing_status()
     }
 
     /// Whether it has a line such as `Exit code: 1`, which some harnesses give with no other sign of a failure.

@@ -42,7 +42,27 @@ pub struct Note {
     pub place: Occurrence,
     /// The harness may keep other arguments in its history than it was sent, so the id has to be enough.
     pub goes_by_id: bool,
-    pub text: Option<String>,
+    pub text: Option<CallNote>,
+}
+
+/// What is added to a call's result.
+#[derive(Clone)]
+pub struct CallNote {
+    pub text: String,
+    /// It is added only if the call has failed.
+    pub is_advice: bool,
+    /// It says that the same call keeps coming.
+    pub counts_repeats: bool,
+}
+
+impl CallNote {
+    pub fn new(text: String) -> Self {
+        Self { text, is_advice: false, counts_repeats: false }
+    }
+
+    pub fn size(&self) -> usize {
+        self.text.len()
+    }
 }
 
 /// A call that has been made.
@@ -52,7 +72,7 @@ pub struct Past {
     /// Its flat name.
     pub name: String,
     pub arguments: String,
-    pub note: Option<String>,
+    pub note: Option<CallNote>,
 }
 
 /// What a request that names its `previous_response_id` leaves unsaid.
@@ -128,7 +148,7 @@ impl<'a> Namesakes<'a> {
         namesakes
     }
 
-    pub fn text_at(&self, place: &Occurrence) -> Option<String> {
+    pub fn text_at(&self, place: &Occurrence) -> Option<CallNote> {
         let by_mark = self.by_mark.get(&(place.mark.as_str(), place.after_mark));
         by_mark.or(self.by_order.get(&place.after_id))?.text.clone()
     }
@@ -149,7 +169,7 @@ impl Notes {
         notes.retain(|old| !(old.place.is_same(place) || old.goes_by_id && old.place.after_id == place.after_id));
         notes.drain(..notes.len().saturating_sub(MOST_NAMESAKES));
         notes.push(note);
-        let size = notes.iter().map(|note| note.text.as_ref().map_or(0, String::len) + OVERHEAD).sum();
+        let size = notes.iter().map(|note| note.text.as_ref().map_or(0, CallNote::size) + OVERHEAD).sum();
         self.by_call.insert([thread, id].concat(), size, notes.into());
     }
 }

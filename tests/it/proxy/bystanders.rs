@@ -77,7 +77,9 @@ fn a_log_that_cannot_be_written_for_now_holds_up_only_those_who_write_to_it() {
 #[test]
 fn a_stderr_that_nobody_reads_holds_up_nothing() {
     let calls = 400;
-    let model = Model::deciding(move |_| Vec::from_iter((0..calls).flat_map(|to| call("send", json!({"to": to})))));
+    let model = Model::deciding(move |_| {
+        Vec::from_iter((0..calls).flat_map(|to| call(&format!("send_{to}"), json!({"to": to}))))
+    });
     let sandbox = Sandbox::new();
     let mut command = sandbox.command(BINARY);
     command.args(["proxy", "--listen", "0", "--upstream", &model.url]).stderr(Stdio::piped());
@@ -85,8 +87,13 @@ fn a_stderr_that_nobody_reads_holds_up_nothing() {
     let mut lines = BufReader::new(process.stderr.take().unwrap()).lines().map(Result::unwrap);
     let address = lines.next().unwrap().split("http://").nth(1).unwrap().split(',').next().unwrap().to_owned();
     let proxy = Proxy { sandbox, model, address, process };
-    for _ in 0..8 {
-        assert_eq!(proxy.ask(Api::Chat, &Api::Chat.request(false)).calls().len(), calls);
+    // A repair is announced once for each tool and conversation.
+    let (mut request, schema) = (Api::Chat.request(false), json!({"properties": {"to": {"type": "string"}}}));
+    let tool = |to| json!({"type": "function", "function": {"name": format!("send_{to}"), "parameters": schema}});
+    request["tools"] = (0..calls).map(tool).collect();
+    for user in 0..8 {
+        request["user"] = json!(user.to_string());
+        assert_eq!(proxy.ask(Api::Chat, &request).calls().len(), calls);
     }
     assert!(lines.any(|line| line.contains("while stderr was not being read")));
 }

@@ -9,6 +9,7 @@ mod faults;
 mod history;
 mod leaks;
 mod providers;
+mod quiet;
 mod repairs;
 mod run;
 mod siblings;

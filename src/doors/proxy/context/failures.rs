@@ -5,12 +5,9 @@ use std::path::Path;
 
 use super::RequestContext;
 use crate::doors::proxy::history::Ended;
-use crate::doors::proxy::notes::Past;
+use crate::doors::proxy::notes::{CallNote, Past};
 use crate::gate::SentCall;
 use toolsplint_core::engine::{Files, Job, Tool};
-
-/// How a note says that the same faulty call keeps coming.
-const INSISTS: &str = "that you have sent this same call";
 
 /// The calls of a conversation, and how each has ended.
 struct Review<'a> {
@@ -29,7 +26,7 @@ struct Streak {
 
 impl RequestContext {
     /// The new notes of the `fresh` results, which are among `all`, by the position of the call.
-    pub(super) fn failure_notes(&self, all: &[Ended<'_>], fresh: &[&Ended<'_>]) -> HashMap<usize, String> {
+    pub(super) fn failure_notes(&self, all: &[Ended<'_>], fresh: &[&Ended<'_>]) -> HashMap<usize, CallNote> {
         let mut notes = HashMap::new();
         let failed: Vec<_> = fresh.iter().filter(|ended| ended.has_failed() || ended.has_failing_status()).collect();
         if failed.is_empty() {
@@ -39,13 +36,15 @@ impl RequestContext {
         let times = review.times_failed();
         for ended in failed {
             let call = &self.earlier[ended.position];
-            let mut note = review.missed_edit_note(ended).or(call.note.clone());
-            if let Some(repeated) = self.gate().repeated_failure_note(&call.name, times[ended.position]) {
-                note = match note {
-                    Some(note) if note.contains(INSISTS) || note.contains(&repeated) => Some(note),
-                    Some(note) => Some(format!("{note}\n{repeated}")),
-                    None => Some(repeated),
+            let mut note = review.missed_edit_note(ended).map(CallNote::new).or(call.note.clone());
+            if !note.as_ref().is_some_and(|note| note.counts_repeats)
+                && let Some(repeated) = self.gate().repeated_failure_note(&call.name, times[ended.position])
+            {
+                let text = match note {
+                    Some(note) => format!("{}\n{repeated}", note.text),
+                    None => repeated,
                 };
+                note = Some(CallNote { counts_repeats: true, ..CallNote::new(text) });
             }
             if let Some(note) = note {
                 notes.insert(ended.position, note);

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::RequestContext;
 use crate::doors::proxy::history::Ended;
 use crate::doors::proxy::json::object;
-use crate::doors::proxy::notes::{Link, Namesakes, Note, Occurrence, Occurrences, Past};
+use crate::doors::proxy::notes::{CallNote, Link, Namesakes, Note, Occurrence, Occurrences, Past};
 use crate::doors::proxy::reply::Reply;
 use crate::doors::proxy::{aside, locked};
 use crate::doors::way_out;
@@ -76,7 +76,7 @@ impl RequestContext {
     }
 
     /// Gives the earlier calls at these positions other notes, from now on.
-    pub(super) fn replace_notes(&mut self, mut notes: HashMap<usize, String>) {
+    pub(super) fn replace_notes(&mut self, mut notes: HashMap<usize, CallNote>) {
         let ids: HashSet<String> = notes.keys().map(|position| self.earlier[*position].id.clone()).collect();
         let mut occurrences = Occurrences::default();
         for position in 0..self.earlier.len() {
@@ -112,10 +112,14 @@ impl RequestContext {
         fingerprint(&[&self.thread, &call.id, &position.to_string()])
     }
 
+    /// True only the first time that it is asked of a topic in this conversation.
+    pub fn is_news(&self, topic: &str) -> bool {
+        self.proxy.notes().told.insert(fingerprint(&[&self.session, topic]), 0, ())
+    }
+
     /// Tells the user the way out, once in each conversation.
     pub fn tell_once(&self, way_out: WayOut) {
-        let is_first = |topic: &str| self.proxy.notes().told.insert(fingerprint(&[&self.session, topic]), 0, ());
-        if way_out::is_news(way_out, is_first) {
+        if way_out::is_news(way_out, |topic| self.is_news(topic)) {
             let message = way_out::message(way_out, self.harness, &self.registry);
             self.proxy.tell(&message);
             locked(&self.proxy.warnings).insert(message);
@@ -151,8 +155,10 @@ impl RequestContext {
         if let Some(upstream_id) = reply.head.word("id")
             && self.is_stored
         {
-            let size =
-                calls.iter().map(|call| call.arguments.len() + call.note.as_ref().map_or(0, String::len) + 200).sum();
+            let size = calls
+                .iter()
+                .map(|call| call.arguments.len() + call.note.as_ref().map_or(0, CallNote::size) + 200)
+                .sum();
             let link = Link {
                 conversation: self.session.clone(),
                 upstream_id: upstream_id.to_owned(),

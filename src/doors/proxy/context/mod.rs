@@ -166,8 +166,10 @@ impl RequestContext {
         let notes = context.failure_notes(&ended, &context.take_in(&ended));
         context.replace_notes(notes);
         for result in &ended {
-            if let Some(note) = &context.earlier[result.position].note {
-                splices.extend(result.noted(api, text, note));
+            if let Some(note) = &context.earlier[result.position].note
+                && (!note.is_advice || result.may_have_failed())
+            {
+                splices.extend(result.noted(api, text, &note.text));
             }
         }
         if !splices.is_empty() {

@@ -3,9 +3,9 @@
 use super::{Judged, ResponseDecision};
 use crate::contract;
 use crate::doors::proxy::context::Choice;
-use crate::doors::proxy::notes::Past;
+use crate::doors::proxy::notes::{CallNote, Past};
 use crate::doors::proxy::reply::{ReplyEdit, Stop};
-use crate::gate::{Action, TextDecision};
+use crate::gate::{Action, INSISTENT, TextDecision};
 use crate::history::events::{ActionTaken, CallStage, Event, EventOutcome};
 use toolsplint_core::engine::leak::Leak;
 use toolsplint_core::engine::rule::WIRE_FORMAT;
@@ -28,6 +28,9 @@ impl ResponseDecision<'_> {
                     event.action = ActionTaken::Rewritten;
                 }
             }
+            if judged.decision.is_advice(&judged.sent()) {
+                event.action = ActionTaken::Passed;
+            }
             if is_withheld || judged.call.is_echo {
                 event.action = ActionTaken::Denied;
             }
@@ -36,7 +39,7 @@ impl ResponseDecision<'_> {
             }
             record(event);
             if (!is_withheld || judged.denial().is_some())
-                && let Some(line) = gate.user_line(&judged.decision)
+                && let Some(line) = gate.user_line(&judged.decision, |repair| context.is_news(repair))
             {
                 context.proxy.tell(&line);
             }
@@ -95,16 +98,15 @@ impl ResponseDecision<'_> {
         let is_mended = self.mends_wire() && reply.calls.iter().any(|call| call.is_irregular || call.is_echo);
         let mut is_changed = is_denied || is_split || is_mended;
         let mut made = Vec::new();
-        for Judged { slot, call, name, decision } in
-            self.calls.iter().filter(|judged| !is_denied && !judged.call.is_echo)
-        {
+        for judged in self.calls.iter().filter(|judged| !is_denied && !judged.call.is_echo) {
+            let Judged { slot, call, name, decision } = judged;
             let (call, name, note) = match &decision.action {
                 Action::Rewrite { input, note } => {
                     is_changed = true;
                     let name = &decision.entry.tool.name;
-                    (context.tools.readdressed(call, name, input), name, note.clone())
+                    (context.tools.readdressed(call, name, input), name, note.clone().map(CallNote::new))
                 }
-                Action::Note(note) => (call.clone(), name, Some(note.clone())),
+                Action::Note(note) => (call.clone(), name, Some(self.note_on_unchanged(judged, note))),
                 _ => (call.clone(), name, None),
             };
             made.push(Past { id: call.id.clone(), name: name.clone(), arguments: call.arguments.clone(), note });
@@ -122,6 +124,17 @@ impl ResponseDecision<'_> {
         is_changed |= edit.text.is_some() || (edit.stop.is_some() && context.registry.settings.mode.acts());
         context.remember(made, id, reply);
         if is_changed { Some(edit) } else { None }
+    }
+
+    /// The note of a call that goes on as it was sent.
+    fn note_on_unchanged(&self, judged: &Judged, text: &str) -> CallNote {
+        let (sent, conversation) = (judged.sent(), self.context.gate().conversation);
+        let times = conversation.update(|memory| memory.times_bad(&sent.fingerprint())).unwrap_or(0);
+        CallNote {
+            text: text.to_owned(),
+            is_advice: judged.decision.is_advice(&sent),
+            counts_repeats: times >= INSISTENT,
+        }
     }
 
     /// The reason for stopping that fits what the client is sent.
