@@ -66,6 +66,10 @@ impl Harness for Copilot {
         false
     }
 
+    fn reports_failures(&self) -> bool {
+        true
+    }
+
     fn reply(&self, payload: &Payload<'_>, reply: &HookReply) -> Json {
         let fields = match &reply.action {
             Action::Deny(note) if payload.is_subagent_stop() => wire::another_turn(note),

@@ -81,6 +81,10 @@ impl Harness for OpenCode {
         false
     }
 
+    fn reports_failures(&self) -> bool {
+        true
+    }
+
     /// A call that OpenCode cannot parse or place becomes one to the tool `invalid`, with the original in its error.
     fn event<'p>(&self, payload: &'p Payload<'p>) -> Option<HookEvent<'p>> {
         let Some(call) = payload.call().filter(|call| call.name == "invalid") else { return payload.event(&|_| None) };

@@ -59,6 +59,10 @@ impl Harness for Pi {
         false
     }
 
+    fn reports_failures(&self) -> bool {
+        true
+    }
+
     fn asks(&self) -> Asks {
         Asks::AsTheyCome
     }
@@ -152,8 +156,12 @@ impl Harness for Pi {
 }
 
 fn for_extension(id: &str, call: &Repaired) -> Json {
-    let fields =
-        [("id", id.to_owned()), ("name", call.name.clone()), ("input", call.input.to_string()), ("note", call.note())];
+    let fields = [
+        ("id", id.to_owned()),
+        ("name", call.name.clone()),
+        ("input", call.input.to_string()),
+        ("note", call.note_if_any().unwrap_or_default()),
+    ];
     Json::object(fields.map(|(key, text)| (key, text.into())))
 }
 

@@ -65,3 +65,49 @@ fn a_harness_that_reports_no_failure_gets_its_note_at_once() {
     let reply = Sandbox::with_config(SCHEMA).feed(&["hook", "codex"], call).json();
     assert_has(context(&reply), "`tags` must be a list (at least 1 item)");
 }
+
+#[test]
+fn a_call_that_only_advice_rejects_is_explained_when_it_fails_and_never_when_it_works() {
+    let (sandbox, call) = (Sandbox::with_config(SCHEMA), before(LIST, json!({"limit": 10})));
+    let ended = |more: Value| {
+        assert_eq!(sandbox.hook(&call), Value::Null);
+        sandbox.hook(&merged(call.clone(), more))
+    };
+    for _ in 0..3 {
+        assert_eq!(ended(json!({"hook_event_name": "PostToolUse", "tool_response": "ok"})), Value::Null);
+    }
+    let failed = ended(json!({"hook_event_name": "PostToolUseFailure", "error": "Too many"}));
+    assert_has(context(&failed), "`limit` must be an integer (at most 9)");
+    assert!(!context(&failed).contains("this same call"), "{failed}");
+    assert_eq!(sandbox.events().len(), 4);
+}
+
+#[test]
+fn the_plugin_gets_no_note_for_a_silent_repair_and_a_line_without_our_name() {
+    let sandbox = Sandbox::with_config(SCHEMA);
+    let step = |input: Value| sandbox.hook(&merged(before(LIST, input), json!({"hook_event_name": "PluginStep"})));
+    let call = json!({"id": "1", "name": LIST, "input": r#"{"limit":4}"#, "note": ""});
+    assert_eq!(step(json!({"limit": 4.0})), json!({"calls": [call]}));
+    assert_eq!(
+        step(json!({"limit": "4"}))["message"],
+        "repaired `mcp__s__list`: `limit` was text and was read as a number"
+    );
+    assert_eq!(step(json!({"limit": "4"}))["message"], Value::Null);
+}
+
+#[test]
+fn the_library_lists_a_silent_repair_without_a_note() {
+    let tools = toolsplint::ToolSet::new(r#"{"name": "list", "inputSchema": {"type": "object"}}"#).unwrap();
+    let call = tools.repair("list", "");
+    assert_eq!((call.changes[0].rule, call.note), ("blank_arguments", None));
+}
+
+#[test]
+fn a_leak_is_retried_with_no_error_where_claude_code_is_new_enough() {
+    let leak = r#"<tool_call>{"name": "Read", "arguments": {"file_path": "/a"}}</tool_call>"#;
+    let stop = json!({"hook_event_name": "Stop", "session_id": "s", "last_assistant_message": leak});
+    assert_eq!(Sandbox::new().hook(&stop)["decision"], "block");
+    let reply = Sandbox::new().hook(&merged(stop, json!({"prompt_id": "p"})));
+    assert_eq!(reply["decision"], Value::Null);
+    assert_has(context(&reply), "Send it again as a real tool call");
+}

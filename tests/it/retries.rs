@@ -71,11 +71,12 @@ fn a_fault_that_was_explained_before_the_call_is_not_explained_again_after_it() 
 
 #[test]
 fn a_leaked_call_is_asked_for_again_twice_in_a_row_and_no_more() {
-    for stop in [capture("claude-code/Stop.leak"), in_codex(capture("claude-code/Stop.leak"))] {
+    let stop = capture("claude-code/Stop.leak");
+    for (stop, place) in [(stop.clone(), "/hookSpecificOutput/additionalContext"), (in_codex(stop), "/reason")] {
         let sandbox = Sandbox::new();
         let replies = [(); 3].map(|()| sandbox.hook(&stop));
-        assert_eq!(replies.each_ref().map(|reply| reply["decision"] == "block"), [true, true, false]);
-        assert_has(&replies[0]["reason"], "arrived as plain text and was not run");
+        assert_eq!(replies.each_ref().map(|reply| reply.pointer(place).is_some()), [true, true, false]);
+        assert_has(replies[0].pointer(place).unwrap(), "arrived as plain text and was not run");
         assert_has(replies[0]["systemMessage"].as_str().unwrap(), "asked again");
     }
     assert_eq!(Sandbox::with_config("leaked_calls = 'off'").hook(&capture("claude-code/Stop.leak")), Value::Null);

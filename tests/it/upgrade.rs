@@ -63,7 +63,10 @@ fn its_configuration_trust_schemas_journal_and_conversation_still_decide_calls()
     let by_journal = reply("mcp__chat__send_text", json!({"to": "ada", "text": "hi"}));
     assert_has(denial(&by_journal).unwrap(), "may already have taken effect");
 
-    let by_conversation = reply("mcp__fs__read_many", json!({}));
+    let mut failing = before("mcp__fs__read_many", json!({}));
+    sandbox.hook(&failing);
+    failing["hook_event_name"] = json!("PostToolUseFailure");
+    let by_conversation = sandbox.hook(&failing);
     assert_has(context(&by_conversation), "third time");
 }
 
@@ -102,7 +105,7 @@ fn an_upgrade_changes_each_command_in_place_and_adds_the_end_of_a_sub_agent() {
         let mut rest = text.chars();
         assert!(renamed.chars().all(|c| rest.any(|other| other == c)), "{name}: {text}");
         assert_eq!(text.to_lowercase().matches("\"subagentstop\"").count(), 1, "{name}");
-        let added = if name.contains(".copilot") { 2 } else { 1 };
+        let added = if name.contains(".copilot") || name.contains("buddy") { 2 } else { 1 };
         assert_eq!(
             text.matches("toolsplint-hook").count(),
             renamed.matches("toolsplint-hook").count() + added,

@@ -164,7 +164,7 @@ impl From<Repaired> for Judgement {
             outcome: Verdict::Repaired,
             arguments: Some(repaired.input.to_string()),
             changes: repaired.changes.iter().map(correction).collect(),
-            note: Some(repaired.note()),
+            note: repaired.note_if_any(),
             name: repaired.name,
         }
     }

@@ -14,6 +14,7 @@ use super::launch::{self, Launch, text_at, variable};
 use super::settings::{self, Places, Server, managed, server};
 use super::transcript::{Fact, TranscriptRow};
 use super::{About, Harness, HookReply, Payload, Rewrites, wire};
+use crate::gate::Action;
 use crate::registry::LiveTools;
 use crate::setup::{self, InstallFile, Installation};
 use crate::store::{Home, files};
@@ -111,10 +112,22 @@ impl Harness for ClaudeCode {
         !tool.starts_with("mcp__")
     }
 
+    fn reports_failures(&self) -> bool {
+        true
+    }
+
     fn reply(&self, payload: &Payload<'_>, reply: &HookReply) -> Json {
+        // Never `allow`: here it would skip the user's permission prompt.
+        let rewrite = |input: &Json| vec![("updatedInput", input.clone())];
+        // A blocked stop is shown as an error. The versions that give a turn an id go on after a mere note too.
+        if let (Some("Stop"), Action::Deny(note)) = (payload.hook_event_name.as_deref(), &reply.action)
+            && !payload.turn().is_empty()
+        {
+            let (action, messages) = (Action::Note(note.clone()), reply.messages.clone());
+            return wire::reply(payload, &HookReply { action, messages, ..HookReply::default() }, rewrite);
+        }
         if payload.hook_event_name.as_deref() != Some("PluginStep") {
-            // Never `allow`: here it would skip the user's permission prompt.
-            return wire::reply(payload, reply, |input| vec![("updatedInput", input.clone())]);
+            return wire::reply(payload, reply, rewrite);
         }
         // The input goes as text, since JavaScript would round its numbers.
         let calls = reply.calls.iter().map(|(id, call)| {
@@ -122,7 +135,7 @@ impl Harness for ClaudeCode {
                 ("id", id.clone()),
                 ("name", call.name.clone()),
                 ("input", call.input.to_string()),
-                ("note", call.note()),
+                ("note", call.note_if_any().unwrap_or_default()),
             ];
             Json::object(fields.map(|(key, text)| (key, text.into())))
         });
@@ -130,8 +143,9 @@ impl Harness for ClaudeCode {
         if !reply.calls.is_empty() {
             members.push(("calls", Json::Array(calls.collect())));
         }
-        if let Some(message) = reply.message() {
-            members.push(("message", message));
+        // Claude Code puts the plugin's name before it.
+        if !reply.messages.is_empty() {
+            members.push(("message", reply.messages.join("\n").into()));
         }
         Json::object(members)
     }
