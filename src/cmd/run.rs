@@ -1,6 +1,6 @@
 //! `toolsplint run`.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::net::{Ipv4Addr, TcpListener};
 use std::path::Path;
 use std::process::{Command, ExitCode};
@@ -46,6 +46,7 @@ impl Run {
         let stem = Path::new(&program).file_stem().unwrap_or_default();
         let harness = harness::ALL.iter().copied().find(|harness| stem == harness.about().program);
         let (home, folder) = (Home::locate()?, super::working_folder()?);
+        let resume = harness.map(|harness| self.resume_command(&program, harness));
         let mut launch = Launch::new(Places::new(&folder)?, self.command);
         let address = match (self.upstream, &self.env, harness) {
             (Some(address), ..) => Some(address),
@@ -101,7 +102,7 @@ impl Run {
                 for warning in &proxy.warnings() {
                     terminal::warn(warning);
                 }
-                terminal::say(&format!("toolsplint: {}", summary(&proxy)));
+                terminal::say(&format!("toolsplint: {}", summary(&proxy, resume)));
                 Ok(child::exit_like(status))
             }
             Err(error) => {
@@ -111,6 +112,25 @@ impl Run {
                 Ok(ExitCode::from(code))
             }
         }
+    }
+
+    /// The harness names a command to resume with too, but that one would pass no proxy.
+    fn resume_command(&self, program: &OsStr, harness: &dyn Harness) -> String {
+        let program = program.to_string_lossy();
+        let mut words = vec!["toolsplint", "run"];
+        if let Some(address) = &self.upstream {
+            let may_hold_key = address.contains(['@', '?']);
+            words.extend(["--upstream", if may_hold_key { "URL" } else { address }]);
+        }
+        if let Some(name) = &self.env {
+            words.extend(["--env", name]);
+        }
+        if self.recover {
+            words.push("--recover");
+        }
+        words.push(&program);
+        let command = shlex::try_join(words).unwrap_or_default();
+        format!("{} {}", wording::printable(&command), harness.resume_arguments())
     }
 }
 
@@ -151,10 +171,11 @@ fn warn_of_unmatched_contracts(home: &Home, harness: Option<&dyn Harness>) -> Re
     Ok(())
 }
 
-fn summary(proxy: &Proxy) -> String {
+fn summary(proxy: &Proxy, resume: Option<String>) -> String {
     let total = proxy.tally().total();
     if !proxy.has_served() {
         return "no request came through the proxy, so 0 calls were repaired".to_owned();
     }
-    format!("{} of {} repaired, {} invalid", total.repaired, count(total.calls, "call"), total.invalid)
+    let resume = resume.map(|command| format!(". To resume behind the proxy: {command}")).unwrap_or_default();
+    format!("{} of {} repaired, {} invalid{resume}", total.repaired, count(total.calls, "call"), total.invalid)
 }

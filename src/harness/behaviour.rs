@@ -197,6 +197,11 @@ pub trait Harness: Sync {
     /// What `install` puts in place, for the user or else for the project.
     fn install_files(&self, places: &Places, for_project: bool) -> Installation;
 
+    /// Whether a project's settings can register a hook.
+    fn has_project_hooks(&self) -> bool {
+        true
+    }
+
     /// Where hooks may be declared that run beside ours, and so never see our repair.
     fn hook_sources(&self, _places: &Places) -> Result<HookSources> {
         Ok(HookSources::default())
@@ -232,6 +237,12 @@ pub trait Harness: Sync {
     /// Whether `toolsplint run` can put it behind the proxy.
     fn can_be_run(&self) -> bool {
         true
+    }
+
+    /// What follows its command to go on with the latest conversation.
+    #[cfg_attr(not(feature = "proxy"), expect(dead_code, reason = "only `run` asks"))]
+    fn resume_arguments(&self) -> &'static str {
+        "--continue"
     }
 
     /// The base URL of the model that it is configured with, if that can be told.

@@ -170,6 +170,10 @@ impl Harness for Codex {
         settings::sanitised(&format!("mcp__{server}__{tool}"), "")
     }
 
+    fn resume_arguments(&self) -> &'static str {
+        "resume --last"
+    }
+
     fn base_url(&self, launch: &Launch) -> Result<Option<String>> {
         let (id, layers) = self.provider(launch)?;
         let find = |keys: &[&str]| layers.iter().find_map(|layer| text_at(layer, keys));

@@ -11,6 +11,8 @@ use super::Api;
 use crate::support::model::{Model, call};
 use crate::support::{self, BINARY, Sandbox, assert_has};
 
+const RESUME: &str = ". To resume behind the proxy: toolsplint run";
+
 /// Stands in for any harness: it finds the base URL wherever `run` has put it, and asks for a completion.
 const STAND_IN: &str = r#"#!/bin/sh
 for word in "$@" "$QWEN_CODE_SYSTEM_SETTINGS_PATH"; do [ -f "$word" ] && given="$given $(cat "$word")"; done
@@ -70,7 +72,13 @@ fn each_harness_is_pointed_at_the_proxy_from_the_address_in_its_own_settings() {
         command.arg("run").args(line.split(' ')).env("REQUEST", Api::Chat.request(false).to_string());
         let ran =
             support::run(command.env("PATH", format!("{}:/usr/bin:/bin", sandbox.path("bin").display())), "").ok();
-        assert_eq!(ran.err, "toolsplint: 1 of 1 call repaired, 0 invalid\n", "{line}");
+        let resume = match line.split(' ').next().unwrap() {
+            _ if line.ends_with("other") => String::new(),
+            "--upstream" => format!("{RESUME} --upstream {} copilot --continue", model.url),
+            "codex" => format!("{RESUME} codex resume --last"),
+            program => format!("{RESUME} {program} --continue"),
+        };
+        assert_eq!(ran.err, format!("toolsplint: 1 of 1 call repaired, 0 invalid{resume}\n"), "{line}");
         assert_has(sandbox.read("project/told"), told);
         assert_eq!(sandbox.read(file), settings);
     }
