@@ -144,6 +144,13 @@ impl InstallArgs {
     }
 
     fn install_in(&self, harness: &dyn Harness, places: &Places, hook: &HookCommand) -> Result<()> {
+        if self.project && !harness.has_project_hooks() {
+            let (title, name) = (harness.about().title, harness.name());
+            terminal::say(&format!(
+                "{title}: it takes no hooks from a project, so each person runs `toolsplint install {name}`"
+            ));
+            return Ok(());
+        }
         let installation = harness.install_files(places, self.project);
         let edits: Vec<FileEdit> = installation.files().map(|file| file.install(hook)).collect::<Result<_>>()?;
         let old_command = installation.hook.command(hook)?;

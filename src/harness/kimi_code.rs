@@ -2,8 +2,6 @@
 
 mod model;
 
-use std::path::Path;
-
 use anyhow::Result;
 
 use super::ending::{self, ErrorWording, Meaning, Phrases};
@@ -11,7 +9,6 @@ use super::launch::Launch;
 use super::settings::{self, Places, Server};
 use super::{About, Asks, Harness, Payload, Rewrites};
 use crate::setup::{InstallFile, Installation};
-use crate::store::shown;
 
 const LONGEST_TOOL_NAME: usize = 64;
 /// The line before every error in a result.
@@ -85,14 +82,8 @@ impl Harness for KimiCode {
         ))
     }
 
-    fn obstacles(&self, places: &Places, hooks: &Path, _: Option<&str>) -> Vec<(String, String)> {
-        if hooks.starts_with(self.folder(places)) {
-            return Vec::new();
-        }
-        vec![(
-            format!("Kimi Code takes no hooks from a project, so it never reads {}", shown(hooks)),
-            "run `toolsplint uninstall kimi-code --project`, then `toolsplint install kimi-code`".to_owned(),
-        )]
+    fn has_project_hooks(&self) -> bool {
+        false
     }
 
     fn servers(&self, places: &Places) -> Vec<Result<Server>> {

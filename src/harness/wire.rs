@@ -44,6 +44,8 @@ pub struct Payload<'p> {
     #[serde(borrow, alias = "toolArgs", deserialize_with = "present")]
     tool_input: Option<&'p RawValue>,
     tool_use_id: Option<String>,
+    /// Kimi Code has only this, and Qwen Code both.
+    tool_call_id: Option<String>,
     #[serde(borrow, alias = "toolResult")]
     pub tool_response: Option<&'p RawValue>,
     #[serde(borrow)]
@@ -175,7 +177,7 @@ impl<'p> Payload<'p> {
     pub fn call(&'p self) -> Option<HookCall<'p>> {
         let arguments = unparsed_arguments(self.tool_input?)?;
         Some(HookCall {
-            id: self.tool_use_id.as_deref().unwrap_or_default(),
+            id: self.tool_use_id.as_deref().or(self.tool_call_id.as_deref()).unwrap_or_default(),
             name: self.tool_name.as_deref()?.into(),
             arguments,
         })

@@ -27,6 +27,8 @@ pub struct Memory {
     announced: Vec<String>,
     /// The latest call, if it was repaired without a schema.
     pub tentative: Option<String>,
+    /// Events that one of two registrations has answered, each with that registration.
+    pub claims: Vec<(String, String)>,
     /// The plugin module is running.
     pub has_plugin: bool,
     /// Calls that the plugin has repaired, counted and explained, and the hook is about to see.

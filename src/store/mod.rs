@@ -15,11 +15,12 @@ use directories::{BaseDirs, ProjectDirs};
 use sha2::{Digest, Sha256};
 
 /// The files and folders that we keep. A file may have a lock beside it, and a log its older half.
-const DATA: [&str; 8] = [
+const DATA: [&str; 9] = [
     "conversations",
     "events.jsonl",
     "journal.jsonl",
     "learned",
+    "pi",
     "probes",
     "results.jsonl",
     "toolsplint.log",

@@ -5,7 +5,6 @@ mod codebuddy;
 mod contracts;
 mod docs;
 mod e2e;
-mod e2e_codebuddy;
 mod edits;
 mod examples;
 mod guards;

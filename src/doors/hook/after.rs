@@ -188,8 +188,9 @@ fn rejected_by_harness(
         let others = context.offered(&live).names().into_iter().filter(|name| *name != call.name);
         live = others.map(|name| (name.clone(), live.get(&name).cloned().flatten())).collect::<LiveTools>();
     }
-    let others = if complete { OtherTools::None } else { OtherTools::Any };
-    let outcome = gate.judge(OfferedTools { others, ..context.offered(&live) }).call(&call.sent(), Occasion::First);
+    let offered = context.offered(&live);
+    let others = if complete { OtherTools::None } else { offered.others };
+    let outcome = gate.judge(OfferedTools { others, ..offered }).call(&call.sent(), Occasion::First);
     // With any other error, such as a file that is not there, a valid call may have been counted before it ran.
     if matches!(outcome, Outcome::Valid(_)) && !error_says(Meaning::BadArguments, error) {
         return None;

@@ -3,6 +3,7 @@
 mod after;
 mod before;
 mod plugin;
+mod registrations;
 mod stop;
 mod twice;
 mod unfinished;
@@ -16,7 +17,7 @@ use crate::gate::{Action, Gate};
 use crate::harness::{Harness, HookCall, HookEvent, HookReply, Payload, transcript};
 use crate::history::events::{ActionTaken, Door, Event, EventOutcome, Log};
 use crate::registry::config::LeakedCalls;
-use crate::registry::{LiveTools, OfferedTools, Registry};
+use crate::registry::{LiveTools, OfferedTools, OtherTools, Registry};
 use crate::store::conversation::Conversation;
 use crate::store::{Home, fingerprint};
 use stop::Agent;
@@ -68,19 +69,25 @@ pub fn answer(home: &Home, harness: &dyn Harness, payload: &Payload<'_>, event: 
         files: &folder,
     };
     let context = HookContext { gate, harness, payload };
+    registrations::once(&context, event, || answer_event(&context, event))
+}
+
+fn answer_event(context: &HookContext<'_>, event: &HookEvent<'_>) -> HookReply {
     let mut reply = match event {
-        HookEvent::Before(call) => before::answer(&context, &context.by_known_name(call)),
-        HookEvent::Ahead(call) => return twice::answer_ahead(&context, &context.by_known_name(call)),
-        HookEvent::After(calls) => after::answer(&context, calls),
-        HookEvent::Stop(text) => stop::answer(&context, text, Agent::Main),
-        HookEvent::SubagentStop(text) => return stop::answer(&context, text, Agent::Sub),
-        HookEvent::PluginCall(call) => return plugin::answer_call(&context, call),
-        HookEvent::PluginText(text) => return plugin::answer_text(&context, text),
+        HookEvent::Before(call) => before::answer(context, &context.by_known_name(call)),
+        HookEvent::Ahead(call) => return twice::answer_ahead(context, &context.by_known_name(call)),
+        HookEvent::After(calls) => after::answer(context, calls),
+        HookEvent::Stop(text) => stop::answer(context, text, Agent::Main),
+        HookEvent::SubagentStop(text) => return stop::answer(context, text, Agent::Sub),
+        HookEvent::PluginCall(call) => return plugin::answer_call(context, call),
+        HookEvent::PluginText(text) => return plugin::answer_text(context, text),
     };
     if !matches!(event, HookEvent::Before(_)) {
-        reply.messages.extend(conversation.update(|memory| std::mem::take(&mut memory.untold)).unwrap_or_default());
+        reply
+            .messages
+            .extend(context.gate.conversation.update(|memory| std::mem::take(&mut memory.untold)).unwrap_or_default());
     }
-    reply.messages.extend(conversation.news(registry.notices.clone()));
+    reply.messages.extend(context.gate.conversation.news(context.gate.registry.notices.clone()));
     reply
 }
 
@@ -155,7 +162,9 @@ impl HookContext<'_> {
     }
 
     fn offered<'o>(&'o self, live: &'o LiveTools) -> OfferedTools<'o> {
-        OfferedTools { live: Some(live), ..OfferedTools::of(self.gate.registry) }
+        // A plugin that sends schemas has them from the very list in which its harness looks a call up.
+        let others = if self.payload.schemas.is_empty() { OtherTools::Any } else { OtherTools::None };
+        OfferedTools { live: Some(live), others, ..OfferedTools::of(self.gate.registry) }
     }
 
     fn record(&self, event: Event) {

@@ -8,7 +8,6 @@ use crate::gate::{SentCall, TextDecision, add_warning};
 use crate::harness::{HookCall, HookReply};
 use crate::history::events::{ActionTaken, CallStage, Event};
 use crate::registry::config::Mode;
-use crate::registry::{LiveTools, OfferedTools, OtherTools};
 use crate::store::conversation::remember;
 use crate::store::random_id;
 use toolsplint_core::engine::{Outcome, Repaired, Warning, syntax};
@@ -18,7 +17,7 @@ pub(super) fn answer_call(context: &HookContext<'_>, call: &HookCall<'_>) -> Hoo
         return rewrite(context, "", Vec::new());
     }
     let live = context.live_tools();
-    let tools = offered(context, &live);
+    let tools = context.offered(&live);
     let files = ExpectedFiles::new(context, tools);
     let input = match files.gate().outcome(tools, &call.sent()) {
         Outcome::Repaired(repaired) => {
@@ -35,18 +34,12 @@ pub(super) fn answer_call(context: &HookContext<'_>, call: &HookCall<'_>) -> Hoo
 pub(super) fn answer_text(context: &HookContext<'_>, text: &str) -> HookReply {
     let gate = &context.gate;
     if gate.recovers_leaks()
-        && let Some(TextDecision::Recover(calls)) = gate.decide_text(offered(context, &context.live_tools()), text)
+        && let Some(TextDecision::Recover(calls)) = gate.decide_text(context.offered(&context.live_tools()), text)
     {
         return rewrite(context, text, calls.into_iter().map(|call| (random_id(9), call)).collect());
     }
     // The Stop hook that follows gives other advice where the plugin runs.
     rewrite(context, "", Vec::new())
-}
-
-/// A plugin that sends schemas has them from the very list in which its harness looks a call up.
-fn offered<'o>(context: &'o HookContext<'_>, live: &'o LiveTools) -> OfferedTools<'o> {
-    let others = if context.payload.schemas.is_empty() { OtherTools::Any } else { OtherTools::None };
-    OfferedTools { others, ..context.offered(live) }
 }
 
 fn rewrite(context: &HookContext<'_>, raw: &str, calls: Vec<(String, Repaired)>) -> HookReply {

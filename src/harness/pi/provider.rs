@@ -34,7 +34,7 @@ pub fn point_at(launch: &mut Launch, url: &str) -> Result<()> {
     }
     let id = provider_id(launch, user_file(launch, "models.json")?.at("providers"))?;
     // The file outlasts the run, since pi names it in the command that resumes a session.
-    let extension = Home::locate()?.data("pi/toolsplint.js");
+    let extension = Home::locate()?.data("pi").join("toolsplint.js");
     files::write_scratch(&extension, EXTENSION)?;
     launch.arguments.splice(0..0, ["--extension".into(), extension.into()]);
     launch.set_variable("TOOLSPLINT_PI_PROVIDER", id);

@@ -1,10 +1,8 @@
 //! The hook inside the real CodeBuddy.
 
-use std::path::PathBuf;
-use std::{env, fs};
-
 use serde_json::{Value, json};
 
+use super::rig::packages;
 use crate::support::model::{Model, Turn, call};
 use crate::support::{self, BINARY, NOTE, Sandbox, assert_has, fixture, lines};
 
@@ -12,12 +10,6 @@ const SEND: &str = "mcp__my-chat__send_text";
 const CONFIG: &str = "[tools.mcp__my-chat__send_text]
 idempotency_key = 'request_id'
 schema.properties = { to.type = 'string', text.type = 'string', request_id.type = 'string' }";
-
-fn packages() -> PathBuf {
-    let routes = fs::read_to_string("/proc/self/net/route").unwrap();
-    assert!(routes.lines().count() <= 1, "a harness may only run with no network but loopback: use tests/e2e.sh");
-    env::var_os("TOOLSPLINT_HARNESSES").expect("use tests/e2e.sh").into()
-}
 
 /// Installs the hook and plays the turns. Returns what the model was sent.
 fn play(sandbox: &Sandbox, turns: Vec<Turn>, is_deferred: bool) -> String {

@@ -1,5 +1,6 @@
 //! The real harnesses and the real MCP filesystem server, against a scripted model. `tests/e2e.sh` runs these.
 
+mod codebuddy;
 mod contracts;
 mod edits;
 #[cfg(feature = "proxy")]

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::support::{self, BINARY, HARNESSES, HOOK, Ran, Sandbox, assert_has, before, fixture, rewritten};
+use crate::support::{self, BINARY, HARNESSES, HOOK, Ran, Sandbox, assert_has, before, fixture, merged, rewritten};
 
 const SETTINGS: &str = "project/.claude/settings.json";
 
@@ -78,4 +78,43 @@ fn an_earlier_install_that_names_a_path_is_pointed_out_and_replaced() {
     assert_has(sandbox.run(&["doctor", "claude-code"]).out, "note     it names a path of this machine");
     sandbox.run(&["install", "claude-code", "--project"]).ok();
     assert_eq!(sandbox.read(SETTINGS), installed().read(SETTINGS));
+}
+
+#[test]
+fn with_both_installs_a_call_is_judged_once_whichever_hook_comes_first() {
+    const OWN: &str = "home/.claude/settings.json";
+    let sandbox = installed();
+    sandbox.run(&["install", "claude-code"]).ok();
+    let run =
+        |settings, payload: &Value| run_hook(&sandbox, settings, "home", &path_with_us(), &payload.to_string()).json();
+    // The ids repeat, as some servers' do.
+    let faulty = before("Write", json!({"file_path": "[a.md](http://a.md)", "content": ""}));
+    for [first, second] in [[OWN, SETTINGS], [SETTINGS, OWN]] {
+        assert_eq!(rewritten(&run(first, &faulty))["file_path"], "a.md");
+        assert_eq!(run(second, &faulty), Value::Null);
+    }
+    assert_eq!(sandbox.events().len(), 2);
+
+    // A harness that runs its hooks in turn, and gives no ids, shows the second one the repaired call.
+    let without_id = merged(faulty.clone(), json!({"tool_use_id": null}));
+    let repaired = rewritten(&run(OWN, &without_id)).clone();
+    run(SETTINGS, &merged(without_id, json!({"tool_input": repaired})));
+    assert_eq!(sandbox.events().len(), 3);
+
+    // Where the harness skips the user's settings, the project's hook answers every time.
+    for _ in 0..2 {
+        assert_eq!(rewritten(&run(SETTINGS, &faulty))["file_path"], "a.md");
+    }
+}
+
+#[test]
+fn kimi_code_takes_only_the_users_own_hook() {
+    let sandbox = Sandbox::new();
+    assert_has(sandbox.run(&["install", "kimi-code", "--project"]).ok().err, "takes no hooks from a project");
+    assert!(sandbox.files("project").is_empty());
+    sandbox.write("home/.kimi-code/config.toml", "a = 1\n");
+    sandbox.run(&["install", "kimi-code"]).ok();
+    assert_has(sandbox.run(&["doctor", "kimi-code"]).ok().out, "repairs a test call");
+    sandbox.run(&["uninstall"]).ok();
+    assert_eq!(sandbox.read("home/.kimi-code/config.toml"), "a = 1\n");
 }

@@ -86,12 +86,17 @@ fn the_proxy_tells_each_conversation_the_way_out_once() {
     stderr.read_line(&mut said).unwrap();
     let address = said.split_once("http://").unwrap().1.split_once(',').unwrap().0.to_owned();
     let mut proxy = Proxy { sandbox, model, address, process };
+    let (sender, lines) = std::sync::mpsc::channel();
+    std::thread::spawn(move || stderr.lines().try_for_each(|line| sender.send(line.unwrap())));
     for session in ["a", "a", "b"] {
         let header = format!("x-session-id: {session}\r\n");
         proxy.send("POST /chat/completions", &header, Api::Chat.request(true).to_string());
     }
+    // The lines are written apart from the answers, so they may come later.
+    while said.matches("so the model was asked again").count() < 3 || !said.ends_with("\"recover\"`.") {
+        said += &lines.recv_timeout(std::time::Duration::from_secs(30)).expect(&said);
+    }
     proxy.process.kill().unwrap();
-    stderr.read_to_string(&mut said).unwrap();
     assert_eq!(said.matches("`--recover`").count(), 2, "{said}");
     assert_has(proxy.sandbox.run(&["stats"]).ok().out, "3 calls still came as text");
     assert_has(proxy.sandbox.run(&["doctor"]).out, "`--recover`");
