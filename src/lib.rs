@@ -19,6 +19,8 @@
 //! # Ok::<(), toolsplint::RetryNote>(())
 //! ```
 
+#[doc(hidden)]
+pub mod binding;
 mod cmd;
 mod contract;
 mod doors;

@@ -93,7 +93,7 @@ fn show(out: &mut impl Write, entry: &Entry) -> Result<()> {
     let together = Json::Array(hints.together.iter().cloned().map(Json::from).collect());
     let parts = [
         ("schema", entry.tool.schema.as_ref().map(|schema| schema.document().to_string()).unwrap_or_default()),
-        ("names", serde_json::to_string(&entry.names)?),
+        ("names", serde_json::to_string(&entry.tool.hints.names)?),
         ("paths", serde_json::to_string(&hints.paths)?),
         ("aliases", serde_json::to_string(&hints.aliases)?),
         ("integers", serde_json::to_string(&hints.integers)?),

@@ -104,14 +104,17 @@ pub struct ToolConfig {
     pub idempotency_key: Option<String>,
 }
 
+impl ToolConfig {
+    pub(super) fn has_contract(&self) -> bool {
+        self.side_effect || self.idempotency_key.is_some() || !self.deny.is_empty() || !self.check.is_empty()
+    }
+}
+
 impl Config {
     /// Whether it puts any tool under a contract.
     pub(super) fn has_contracts(&self) -> bool {
         let restricts = |globs: &Vec<String>| !globs.iter().any(|glob| glob == "*");
-        let binds = |tool: &ToolConfig| {
-            tool.side_effect || tool.idempotency_key.is_some() || !tool.deny.is_empty() || !tool.check.is_empty()
-        };
-        self.allow_tools.as_ref().is_some_and(restricts) || self.tools.values().any(binds)
+        self.allow_tools.as_ref().is_some_and(restricts) || self.tools.values().any(ToolConfig::has_contract)
     }
 
     /// Whether it may deny a call for not fitting a schema.

@@ -70,8 +70,6 @@ impl Contract {
 #[derive(Clone, Debug, Default)]
 pub struct Entry {
     pub tool: Tool,
-    /// Further names that the user has given it.
-    pub names: Vec<String>,
     pub contract: Contract,
     on_invalid: Option<OnInvalid>,
     /// Each configuration key that a layer set, in the order of the layers.
@@ -144,7 +142,7 @@ impl Entry {
 
     /// Adds all but the schema and the contract. Lists grow, and a single value is replaced.
     pub(super) fn add(&mut self, config: &ToolConfig, source: &Source) {
-        let Self { tool: Tool { hints, .. }, names, sources, .. } = self;
+        let Self { tool: Tool { hints, .. }, sources, .. } = self;
         let mut note = |key, is_set: bool| {
             if is_set {
                 sources.push((key, source.clone()));
@@ -154,7 +152,7 @@ impl Entry {
             ("paths", &mut hints.paths, &config.paths),
             ("integers", &mut hints.integers, &config.integers),
             ("ignore", &mut hints.ignore, &config.ignore),
-            ("names", names, &config.names),
+            ("names", &mut hints.names, &config.names),
         ];
         for (key, merged, added) in lists {
             note(key, !added.is_empty());

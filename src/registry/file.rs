@@ -193,7 +193,7 @@ pub fn parse_json(text: &str) -> serde_json::Result<Json> {
 }
 
 /// Serde says "unknown field `x`, expected one of `a`, `b`".
-fn with_suggestion(message: &str) -> String {
+pub(super) fn with_suggestion(message: &str) -> String {
     let message = message.replacen("unknown field", "unknown key", 1).replacen("unknown variant", "unknown value", 1);
     if !message.starts_with("unknown") {
         return message;

@@ -6,6 +6,7 @@ pub mod config;
 mod entry;
 mod file;
 pub mod glob;
+pub mod hints;
 pub mod learned;
 mod offered;
 mod policy;
@@ -315,7 +316,7 @@ impl Registry {
 fn matching<'c>(config: &'c Config, name: &str) -> Vec<(&'c String, &'c ToolConfig)> {
     let fits = |key: &str| key == name || (glob::is_glob(key) && glob::matches(key, name));
     let mut tables: Vec<_> = config.tools.iter().filter(|(key, _)| fits(key)).collect();
-    tables.sort_by_key(|(key, _)| (!glob::is_glob(key), key.len()));
+    tables.sort_by_key(|(key, _)| glob::rank(key));
     tables
 }
 

@@ -11,6 +11,7 @@ use crate::field_path::FieldPath;
 use crate::files::Files;
 use crate::json::{Json, Object};
 use crate::names;
+use crate::only::only;
 use crate::role::{Fields, Job, Role, Slot, known};
 use crate::rule::{Effect, Rule, Stage};
 use crate::schema::{Schema, ToolSchema};
@@ -55,6 +56,11 @@ impl Toolbox for IndexMap<String, Tool> {
     fn names(&self) -> Vec<String> {
         self.keys().cloned().collect()
     }
+
+    fn also_named(&self, name: &str) -> Option<String> {
+        let named = self.values().filter(|tool| tool.hints.names.iter().any(|further| further == name));
+        Some(only(named)?.name.clone())
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -83,6 +89,8 @@ pub enum Validation {
 /// What a schema cannot say. Fields are named as for [`FieldPath::is_named`].
 #[derive(Clone, Debug, Default)]
 pub struct Hints {
+    /// Further names for the tool itself.
+    pub names: Vec<String>,
     pub paths: Vec<String>,
     pub aliases: BTreeMap<String, Vec<String>>,
     pub integers: Vec<String>,

@@ -145,6 +145,11 @@ impl ToolSet {
     }
 }
 
+/// For the `toolsplint` crate, which knows how hints are written.
+pub fn tools_mut(set: &mut ToolSet) -> impl Iterator<Item = &mut Tool> {
+    set.tools.values_mut()
+}
+
 impl Debug for ToolSet {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
         out.debug_struct("ToolSet").field("tools", &self.tools.keys()).finish()

@@ -1,0 +1,42 @@
+//! The native module of the Python package. `toolsplint::binding` does all the work.
+
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use toolsplint::binding;
+
+/// The outcome, the name, the arguments as JSON, the repairs and the note.
+type Answer = (&'static str, String, Option<String>, Vec<&'static str>, Option<String>);
+
+fn answer(binding::Answer { outcome, name, arguments, repairs, note }: binding::Answer) -> Answer {
+    (outcome, name, arguments, repairs, note)
+}
+
+#[pyclass(frozen, module = "toolsplint._native")]
+struct Tools(binding::Tools);
+
+#[pymethods]
+impl Tools {
+    #[new]
+    fn new(definitions: &str, hints: Option<&str>, folder: Option<&str>) -> PyResult<Self> {
+        binding::Tools::new(definitions, hints, folder).map(Self).map_err(PyValueError::new_err)
+    }
+
+    fn repair(&self, python: Python<'_>, name: &str, arguments: &str) -> Answer {
+        answer(python.detach(|| self.0.repair(name, arguments)))
+    }
+
+    fn find_calls(&self, python: Python<'_>, text: &str) -> Vec<Answer> {
+        python.detach(|| self.0.find_calls(text)).into_iter().map(answer).collect()
+    }
+}
+
+#[pyfunction]
+fn retry_note(cause: &str) -> String {
+    binding::retry_note(cause)
+}
+
+#[pymodule]
+mod _native {
+    #[pymodule_export]
+    use super::{Tools, retry_note};
+}

@@ -1,0 +1,63 @@
+//! What the Python and npm packages of the same version wrap. It is no part of the API.
+//!
+//! Values cross as JSON text, so that numbers keep their digits.
+
+use indexmap::IndexSet;
+
+use crate::registry::hints;
+use crate::{Folder, Judgement, ToolSet, Verdict};
+use toolsplint_core::engine::{note, wording};
+
+pub struct Tools(ToolSet);
+
+/// A judgement in plain types.
+pub struct Answer {
+    pub outcome: &'static str,
+    pub name: String,
+    pub arguments: Option<String>,
+    /// The name of each rule that was applied, once.
+    pub repairs: Vec<&'static str>,
+    pub note: Option<String>,
+}
+
+impl Tools {
+    /// Without a `folder`, no file is read. The error is a message for the programmer.
+    pub fn new(definitions: &str, hints: Option<&str>, folder: Option<&str>) -> Result<Self, String> {
+        let mut tools = ToolSet::new(definitions).map_err(|error| error.to_string())?;
+        if let Some(hints) = hints {
+            hints::add(&mut tools, hints).map_err(|error| format!("cannot use the hints: {error}"))?;
+        }
+        if let Some(folder) = folder
+            && !std::path::Path::new(folder).is_dir()
+        {
+            return Err(format!("{} is not a folder", wording::name(folder)));
+        }
+        Ok(Self(tools.with_files(folder.map(Folder::new).unwrap_or_default())))
+    }
+
+    pub fn repair(&self, name: &str, arguments: &str) -> Answer {
+        self.0.repair(name, arguments).into()
+    }
+
+    pub fn find_calls(&self, text: &str) -> Vec<Answer> {
+        self.0.find_calls(text).into_iter().map(Answer::from).collect()
+    }
+}
+
+/// The note for a call that fits its schema, and not the stricter type behind it.
+pub fn retry_note(cause: &str) -> String {
+    note(&format!("your call is not valid: {}.", wording::shorten(cause.trim_end_matches('.'), 400)))
+}
+
+impl From<Judgement> for Answer {
+    fn from(judgement: Judgement) -> Self {
+        let outcome = match judgement.outcome {
+            Verdict::Valid => "valid",
+            Verdict::Repaired => "repaired",
+            Verdict::Invalid => "invalid",
+        };
+        let rules: IndexSet<_> = judgement.changes.iter().map(|change| change.rule).collect();
+        let Judgement { name, arguments, note, .. } = judgement;
+        Self { outcome, name, arguments, repairs: rules.into_iter().collect(), note }
+    }
+}
