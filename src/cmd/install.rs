@@ -74,6 +74,12 @@ impl InstallArgs {
             bail!("found no agent harness on this machine\nhint: name one, as in `toolsplint install claude-code`");
         }
         let hook = self.hook_command(&places)?;
+        if let Some(copy) = hook.lasting_copy()
+            && !self.dry_run
+        {
+            copy.make()?;
+            terminal::say(&format!("The hook is {}. Run `install` again after each upgrade.", shown(&copy.path)));
+        }
         let (mut is_clean, mut servers) = (true, 0);
         for harness in harnesses {
             match self.install_in(harness, &places, &hook) {

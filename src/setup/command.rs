@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
+use super::packaged::LastingCopy;
 use crate::store::shown;
 
 /// How the templates under `hooks/` spell the command.
@@ -28,6 +29,8 @@ pub struct HookCommand {
 enum Form {
     /// `/home/me/bin/toolsplint-hook codex`
     HookProgram(PathBuf),
+    /// The same, by a copy that outlives the package.
+    Copied(LastingCopy),
     /// `/home/me/bin/toolsplint hook codex`
     MainProgram,
     /// Whichever of the two is on the `PATH` of whoever runs it.
@@ -38,8 +41,16 @@ impl HookCommand {
     /// `toolsplint-hook` if it lies beside this program and can be run, and otherwise `toolsplint hook`.
     pub fn find() -> Result<Self> {
         let binary = env::current_exe().context("cannot find the path of this binary")?;
-        let form = which::which(binary.with_file_name(HOOK_PROGRAM)).map_or(Form::MainProgram, Form::HookProgram);
+        let Ok(hook_program) = which::which(binary.with_file_name(HOOK_PROGRAM)) else {
+            return Ok(Self { binary, form: Form::MainProgram });
+        };
+        let form = LastingCopy::of(&hook_program)?.map_or(Form::HookProgram(hook_program), Form::Copied);
         Ok(Self { binary, form })
+    }
+
+    /// The copy of the hook that the command runs, if it runs one.
+    pub fn lasting_copy(&self) -> Option<&LastingCopy> {
+        if let Form::Copied(copy) = &self.form { Some(copy) } else { None }
     }
 
     /// `toolsplint hook`, whatever lies beside it.
@@ -68,7 +79,9 @@ impl HookCommand {
     pub(super) fn words(&self) -> Result<Vec<&str>> {
         const NOT_TEXT: &str = "the path of the toolsplint binary is not UTF-8";
         Ok(match &self.form {
-            Form::HookProgram(program) => vec![program.to_str().context(NOT_TEXT)?],
+            Form::HookProgram(program) | Form::Copied(LastingCopy { path: program, .. }) => {
+                vec![program.to_str().context(NOT_TEXT)?]
+            }
             Form::MainProgram => vec![self.binary.to_str().context(NOT_TEXT)?, "hook"],
             Form::OnPath => vec![MAIN_PROGRAM, "hook"],
         })

@@ -2,6 +2,7 @@
 
 mod command;
 mod hooks;
+mod packaged;
 mod toml_hooks;
 
 use std::fs;

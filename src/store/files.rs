@@ -72,12 +72,12 @@ pub fn write(path: &Path, text: &str) -> Result<()> {
 }
 
 /// Puts a file at `path`, even in place of a link, with the mode and the owner of `model`.
-pub fn write_like(path: &Path, text: &str, model: &Path) -> Result<()> {
+pub fn write_like(path: &Path, content: impl AsRef<[u8]>, model: &Path) -> Result<()> {
     let folder = folder_of(path);
     let attempt = || -> io::Result<()> {
         create_folder(folder, &DirBuilder::new())?;
         let mut file = tempfile::NamedTempFile::new_in(folder)?;
-        file.write_all(text.as_bytes())?;
+        file.write_all(content.as_ref())?;
         if let Ok(about) = fs::metadata(model) {
             owner::copy(model, file.as_file());
             file.as_file().set_permissions(about.permissions())?;
@@ -131,6 +131,7 @@ pub fn open_private(path: &Path, options: &mut OpenOptions) -> io::Result<File> 
         Err(error) if error.kind() == ErrorKind::NotFound => {}
         opened => return opened,
     }
+    #[cfg_attr(not(unix), expect(unused_mut, reason = "only Unix has modes"))]
     let mut folders = DirBuilder::new();
     #[cfg(unix)]
     {

@@ -15,7 +15,8 @@ use directories::{BaseDirs, ProjectDirs};
 use sha2::{Digest, Sha256};
 
 /// The files and folders that we keep. A file may have a lock beside it, and a log its older half.
-const DATA: [&str; 9] = [
+const DATA: [&str; 10] = [
+    "bin",
     "conversations",
     "events.jsonl",
     "journal.jsonl",

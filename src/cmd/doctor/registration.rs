@@ -80,6 +80,14 @@ fn outdated(installation: &Installation, hook: &HookCommand, for_project: bool, 
             findings.push(Problem(staleness(file, hook), fix.to_owned()));
         }
     }
+    if !for_project
+        && findings.is_empty()
+        && !has_older_form
+        && let Some(copy) = hook.lasting_copy()
+        && !copy.is_current()
+    {
+        findings.push(Problem(format!("{} is not the hook of this package", shown(&copy.path)), fix.to_owned()));
+    }
     if has_older_form && for_project {
         findings.push(Remark(format!("it names a path of this machine; for a form that a team can share, {fix}")));
     } else if has_older_form {
