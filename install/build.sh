@@ -2,6 +2,8 @@
 # Builds the programs as they are released, and copies them into FOLDER.
 #
 #   install/build.sh FOLDER [PROGRAM...]      (default: toolsplint toolsplint-hook)
+#
+# TOOLSPLINT_TARGET is a Rust target to build for. With TOOLSPLINT_GLIBC too, cargo-zigbuild links for that version of it.
 set -eu
 
 root=$(cd "$(dirname "$0")/.." && pwd)
@@ -9,6 +11,7 @@ out=${1:?usage: install/build.sh FOLDER [PROGRAM...]}
 shift
 [ $# -gt 0 ] || set -- toolsplint toolsplint-hook
 
+target=${TOOLSPLINT_TARGET:-}
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
@@ -19,13 +22,12 @@ static='-Ctarget-feature=+crt-static -Crelocation-model=static'
 # Some distributions keep the static C library in a package of its own.
 can_link_static() {
     # shellcheck disable=SC2086
-    echo 'fn main() {}' | rustc $static -o "$work/empty" - 2>/dev/null && "$work/empty"
+    echo 'fn main() {}' | rustc $static ${target:+--target "$target"} -o "$work/empty" - 2>/dev/null && "$work/empty"
 }
 
 mkdir -p "$out"
 for program; do
-    features=
-    flags=
+    builder=cargo build_for=$target features='' flags=''
     [ "$program" != toolsplint-hook ] || features=toolsplint-core/small
     if [ "$program" = toolsplint-hook ] && [ "$(uname -s)" = Linux ]; then
         if can_link_static; then
@@ -34,9 +36,18 @@ for program; do
             echo "warning: toolsplint-hook will start more slowly, since no static C library (glibc-static) was found" >&2
         fi
     fi
+    # A static program needs no C library on the machine that runs it.
+    if [ -n "${TOOLSPLINT_GLIBC:-}" ] && [ -z "$flags" ]; then
+        builder=cargo-zigbuild build_for=$target.$TOOLSPLINT_GLIBC
+    elif [ "$target" = "$(rustc --print host-tuple)" ]; then
+        build_for=''
+    elif [ "${target%-musl}" != "$target" ]; then
+        builder=cargo-zigbuild
+    fi
     # The flags are for the last step alone, so both programs share one build of other people's crates.
     # shellcheck disable=SC2086
-    cargo rustc --locked --release --manifest-path "$root/Cargo.toml" --package toolsplint --bin "$program" \
-        --features "$features" --message-format json-render-diagnostics -- $flags >"$work/messages"
-    cp "$(sed -n 's/.*"executable":"\(.*\)","fresh".*/\1/p' "$work/messages" | sed 's/\\\(.\)/\1/g')" "$out/$program"
+    $builder rustc --locked --release --manifest-path "$root/Cargo.toml" --package toolsplint --bin "$program" \
+        ${build_for:+--target "$build_for"} --features "$features" --message-format json-render-diagnostics \
+        -- $flags >"$work/messages"
+    cp "$(sed -n 's/.*"executable":"\(.*\)","fresh".*/\1/p' "$work/messages" | sed 's/\\\(.\)/\1/g')" "$out"
 done

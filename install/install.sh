@@ -36,7 +36,11 @@ download() {
 
 # Each of these three leaves the programs in $work/toolsplint.
 from_release() {
-    archive=toolsplint-$(uname -s | sed 's/Darwin/macos/; s/Linux/linux/')-$(uname -m | sed 's/arm64/aarch64/').tar.gz
+    system=$(uname -s | sed 's/Darwin/macos/; s/Linux/linux/')
+    case $(ldd --version 2>&1) in
+        *musl*) system=linux-musl ;;
+    esac
+    archive=toolsplint-$system-$(uname -m | sed 's/arm64/aarch64/').tar.gz
     download "${1%/}/$archive" "$work/$archive"
     download "${1%/}/$archive.sha256" "$work/expected"
     actual=$(if command -v sha256sum >/dev/null; then sha256sum; else shasum -a 256; fi <"$work/$archive" | cut -c 1-64)
