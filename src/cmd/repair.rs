@@ -1,7 +1,7 @@
 //! `toolsplint repair`.
 
 use std::io::{self, BufRead, Read, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow, bail};
@@ -15,7 +15,7 @@ use crate::harness::{self, Harness};
 use crate::registry::{self, LiveTools, OfferedTools, OtherTools};
 use crate::store::{Home, files, shown};
 use toolsplint_core::engine::leak::Leak;
-use toolsplint_core::engine::{self, Json, MAX_BYTES, Outcome, ToolSchema, Validation, Warning};
+use toolsplint_core::engine::{self, Definition, Json, MAX_BYTES, Outcome, ToolSchema, Validation, Warning, wording};
 
 #[derive(clap::Args)]
 #[command(after_help = "Exits 0 for a valid or repaired call, 1 for an invalid one, and 2 on misuse.")]
@@ -26,7 +26,7 @@ pub struct Repair {
     /// The arguments as the model sent them [default: stdin]
     #[arg(long, value_name = "JSON", allow_hyphen_values = true)]
     input: Option<String>,
-    /// The tool's JSON Schema [default: the registry's]
+    /// The tool's JSON Schema, or its whole MCP, OpenAI or Anthropic definition [default: the registry's]
     #[arg(long, value_name = "FILE")]
     schema_path: Option<PathBuf>,
     /// The harness, for its built-in tools and your [[rules]]
@@ -170,8 +170,7 @@ impl Repair {
             terminal::warn(&mistake.to_string());
         }
         if let Some(path) = &self.schema_path {
-            let schema = registry::parse_json(&files::read_named(path)?)
-                .with_context(|| format!("{} is not JSON", shown(path)))?;
+            let Definition { schema, read_only, .. } = read_definition(path, name)?;
             let schema = ToolSchema::new(schema);
             if let Some(why) = schema.error() {
                 bail!("{} is not a usable JSON Schema: {why}", shown(path));
@@ -181,10 +180,26 @@ impl Repair {
             }
             entry.tool.schema = Some(schema);
             entry.tool.validation = Validation::Full;
+            entry.tool.read_only = read_only.or(entry.tool.read_only);
         }
         let input = self.input.clone().map_or_else(read_stdin, Ok)?;
         let tool = if self.schema_path.is_some() { Some(&entry.tool) } else { None };
         Ok(judge.call(&SentCall { tool, ..SentCall::new(name, &input) }, Occasion::First))
+    }
+}
+
+/// The file holds a bare schema, one tool's definition, or a list of definitions that has one for `name`.
+fn read_definition(path: &Path, name: &str) -> Result<Definition> {
+    let document =
+        registry::parse_json(&files::read_named(path)?).with_context(|| format!("{} is not JSON", shown(path)))?;
+    let mut definitions = if document.get("properties").is_none() { Definition::all_in(&document) } else { Vec::new() };
+    match definitions.len() {
+        0 => Ok(Definition { name: name.to_owned(), schema: document, read_only: None }),
+        1 => Ok(definitions.remove(0)),
+        _ => definitions
+            .into_iter()
+            .find(|definition| definition.name == name)
+            .with_context(|| format!("{} defines several tools, and none is {}", shown(path), wording::name(name))),
     }
 }
 

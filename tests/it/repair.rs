@@ -31,6 +31,25 @@ fn the_answer_and_the_status_tell_valid_repaired_invalid_and_misuse_apart() {
 }
 
 #[test]
+fn the_schema_may_come_in_a_whole_definition_or_a_list_of_them() {
+    let (sandbox, schema) = (Sandbox::new(), serde_json::from_str::<serde_json::Value>(SCHEMA).unwrap());
+    let repair = |definition: serde_json::Value| {
+        sandbox.write("project/s.json", definition.to_string());
+        sandbox.run(&["repair", "--tool-name", "t", "--schema-path", "s.json", "--input", r#"{"paths": "a"}"#])
+    };
+    let other = json!({"name": "other", "inputSchema": {"type": "object"}});
+    for definition in [
+        json!({"name": "t", "inputSchema": schema}),
+        json!({"name": "without_its_prefix", "input_schema": schema}),
+        json!({"type": "function", "function": {"name": "t", "parameters": schema}}),
+        json!({"tools": [other, {"type": "function", "name": "t", "parameters": schema}]}),
+    ] {
+        assert_eq!(repair(definition).ok().json()["output"], json!({"paths": ["a"]}));
+    }
+    assert_has(repair(json!([other, other])).err, "defines several tools, and none is `t`");
+}
+
+#[test]
 fn key_order_and_number_spelling_survive_a_repair() {
     let ran = Sandbox::new().feed(
         &["repair", "--tool-name", "t"],
