@@ -1,0 +1,39 @@
+#!/bin/sh
+# Builds the wheel, with the toolsplint and toolsplint-hook that lie in PROGRAMS_FOLDER.
+#
+#   crates/python/package.sh PROGRAMS_FOLDER OUT_FOLDER
+#
+# TOOLSPLINT_TARGET is the Rust target (default: this machine), and TOOLSPLINT_PROFILE the profile (default: release).
+# TOOLSPLINT_GLIBC, such as 2.28, is the oldest glibc to run on. It needs zig.
+set -eu
+
+if [ $# -ne 2 ]; then
+    echo "usage: $0 PROGRAMS_FOLDER OUT_FOLDER" >&2
+    exit 2
+fi
+here=$(cd "$(dirname "$0")" && pwd)
+work=$here/../../target/python
+programs=$1
+mkdir -p "$2"
+out=$(cd "$2" && pwd)
+
+suffix=
+[ ! -f "$programs/toolsplint.exe" ] || suffix=.exe
+rm -rf "$work/data"
+mkdir -p "$work/data/scripts"
+cp "$programs/toolsplint$suffix" "$programs/toolsplint-hook$suffix" "$work/data/scripts"
+chmod 755 "$work/data/scripts/"*
+
+if ! command -v maturin >/dev/null; then
+    PATH=$work/maturin/bin:$work/maturin/Scripts:$PATH
+fi
+if ! command -v maturin >/dev/null; then
+    "$(command -v python3 || command -v python)" -m venv "$work/maturin"
+    python -m pip install --quiet --disable-pip-version-check maturin==1.17.0
+fi
+
+set -- --locked --profile "${TOOLSPLINT_PROFILE:-release}" --out "$out"
+[ -z "${TOOLSPLINT_TARGET:-}" ] || set -- "$@" --target "$TOOLSPLINT_TARGET"
+[ -z "${TOOLSPLINT_GLIBC:-}" ] || set -- "$@" --zig --compatibility "manylinux_$(echo "$TOOLSPLINT_GLIBC" | tr . _)"
+cd "$here"
+maturin build "$@"

@@ -1,0 +1,61 @@
+#!/bin/sh
+# Lints the package, installs its wheel from DIST_FOLDER in an empty folder, and tests what was installed.
+#
+#   crates/python/test.sh [--bench] DIST_FOLDER
+#
+# With --bench it runs the benchmark in place of the tests. The frameworks need Python 3.11 or later.
+set -eu
+
+task=tests
+if [ "${1:-}" = --bench ]; then
+    task=bench
+    shift
+fi
+if [ $# -ne 1 ]; then
+    echo "usage: $0 [--bench] DIST_FOLDER" >&2
+    exit 2
+fi
+here=$(cd "$(dirname "$0")" && pwd)
+work=$here/../../target/python
+dist=$(cd "$1" && pwd)
+system_python=$(command -v python3 || command -v python)
+export PIP_DISABLE_PIP_VERSION_CHECK=1
+
+python_of() {
+    if [ -d "$1/Scripts" ]; then echo "$1/Scripts/python"; else echo "$1/bin/python"; fi
+}
+site_packages() {
+    "$1" -c 'import sysconfig; print(sysconfig.get_path("purelib"))'
+}
+
+if ! cmp -s "$here/tests/requirements.txt" "$work/tools/requirements.txt"; then
+    "$system_python" -m venv "$work/tools"
+    "$(python_of "$work/tools")" -m pip install --quiet --requirement "$here/tests/requirements.txt"
+    cp "$here/tests/requirements.txt" "$work/tools"
+fi
+tools=$(python_of "$work/tools")
+export PYTHONPYCACHEPREFIX="$work/pycache"
+
+if [ "$task" = tests ]; then
+    cd "$here"
+    "$tools" -m ruff check --no-cache
+    "$tools" -m ruff format --no-cache --check
+    "$tools" -m mypy --cache-dir "$work/mypy"
+fi
+
+empty=$(mktemp -d)
+trap 'cd / && rm -rf "$empty"' EXIT
+cd "$empty"
+"$system_python" -m venv --without-pip venv
+python=$(python_of "$empty/venv")
+"$tools" -m pip --python "$python" install --quiet --no-index --find-links "$dist" toolsplint
+# It must work alone, before the frameworks come into reach.
+"$python" -c 'import toolsplint; toolsplint.Tools([])'
+site_packages "$tools" >"$(site_packages "$python")/tools.pth"
+
+if [ "$task" = bench ]; then
+    # -P keeps the source, which lies beside the script, off the path.
+    "$python" -P "$here/bench.py"
+else
+    "$python" -m pytest --quiet -p no:cacheprovider "$here/tests"
+fi

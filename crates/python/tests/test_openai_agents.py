@@ -1,0 +1,119 @@
+import asyncio
+from typing import Any
+
+import pytest
+from agents import Agent, RunConfig, Runner, RunState, function_tool, set_tracing_disabled
+from agents.testing import ModelStep, ScriptedModel, assistant_message, function_call
+from faults import LINKED_PATH, MEANT, NULL, VALID, Record, each_fault, each_unrepairable
+
+from toolsplint import Result
+from toolsplint.openai_agents import Toolsplint
+
+set_tracing_disabled(True)
+
+each_mode = pytest.mark.parametrize("streamed", [False, True])
+
+
+def scripted(script: list[str], name: str = "tag") -> ScriptedModel:
+    calls = [function_call(name, arguments, call_id=f"call_{turn}") for turn, arguments in enumerate(script)]
+    steps = enumerate([*calls, assistant_message("Done.")])
+    return ScriptedModel(ModelStep(output=[item], response_id=f"response_{turn}") for turn, item in steps)
+
+
+def told(model: ScriptedModel) -> list[str]:
+    return [item["output"] for item in model.calls[-1].input if item.get("type") == "function_call_output"]
+
+
+def run(script: list[str], *, bare: bool = False, streamed: bool = False, **options: Any) -> Record:
+    record = Record()
+    model = scripted(script)
+    results: list[Result] = []
+    wrapped = model if bare else Toolsplint(model, on_result=results.append)
+    agent = Agent("agent", model=wrapped, tools=[function_tool(record.tag)])
+
+    async def read_stream() -> None:
+        async for _ in Runner.run_streamed(agent, "Go.", **options).stream_events():
+            pass
+
+    if streamed:
+        asyncio.run(read_stream())
+    else:
+        asyncio.run(Runner.run(agent, "Go.", **options))
+    assert len(results) == (0 if bare else len(script))
+    assert not any("provider_data" in item for item in model.calls[-1].input)
+    record.told = told(model)
+    return record
+
+
+@each_fault
+@each_mode
+def test_a_fault_is_saved_only_with_the_adapter(fault: str, streamed: bool) -> None:
+    assert MEANT not in run([fault], bare=True, streamed=streamed).ran
+    record = run([fault], streamed=streamed)
+    assert (record.ran, record.has_note()) == ([MEANT], [True])
+    assert record.told[0].startswith("tagged\n\n")
+
+
+@each_unrepairable
+@each_mode
+def test_an_unrepairable_call_gets_a_note_and_another_turn(fault: str, streamed: bool) -> None:
+    record = run([fault, VALID], streamed=streamed)
+    assert (record.ran, record.has_note()) == ([MEANT], [True, False])
+
+
+@each_mode
+@pytest.mark.parametrize("options", [{"auto_previous_response_id": True}, {"conversation_id": "conversation"}])
+def test_the_note_reaches_a_conversation_that_the_server_keeps(options: dict[str, Any], streamed: bool) -> None:
+    assert run([NULL], streamed=streamed, **options).has_note() == [True]
+    assert run([NULL, VALID], streamed=streamed, **options).has_note() == [False]
+
+
+def test_a_note_stays_with_its_call_when_ids_repeat_in_concurrent_runs() -> None:
+    async def answer(call: Any) -> list[Any]:
+        await asyncio.sleep(0.01)
+        if len(call.input) == 1:
+            return [function_call("tag", call.input[0]["content"], call_id="call_0")]
+        return [assistant_message(call.input[-1]["output"])]
+
+    model = Toolsplint(ScriptedModel([ModelStep.respond(answer)] * 4))
+    agent = Agent("agent", model=model, tools=[function_tool(Record().tag)])
+
+    async def both() -> list[str]:
+        return [run.final_output for run in await asyncio.gather(Runner.run(agent, NULL), Runner.run(agent, VALID))]
+
+    assert Record(told=asyncio.run(both())).has_note() == [True, False]
+
+
+def test_an_approval_judges_the_repaired_call_and_the_note_outlives_it() -> None:
+    record = Record()
+    model = scripted([LINKED_PATH], "functions.tag")
+
+    def agent() -> Agent:
+        return Agent("agent", model=Toolsplint(model), tools=[function_tool(record.tag, needs_approval=True)])
+
+    async def approve() -> None:
+        paused = await Runner.run(agent(), "Go.")
+        [request] = paused.interruptions
+        assert (request.name, request.arguments, record.ran) == ("tag", '{"path":"notes.md","tags":["a","b"]}', [])
+        resumed = agent()
+        state = await RunState.from_string(resumed, paused.to_state().to_string())
+        state.approve(state.get_interruptions()[0])
+        await Runner.run(resumed, state)
+
+    asyncio.run(approve())
+    assert (record.ran, Record(told=told(model)).has_note()) == ([MEANT], [True])
+
+
+def test_a_handoff_is_not_taken_for_a_tool_of_a_like_name() -> None:
+    record = Record()
+    model = Toolsplint(scripted(["{}"], "transfer_to_other"))
+    alike = function_tool(record.tag, name_override="TransferToOther")
+    agent = Agent("agent", model=model, tools=[alike], handoffs=[Agent("other", model=model)])
+    assert asyncio.run(Runner.run(agent, "Go.")).last_agent.name == "other"
+
+
+def test_an_unknown_tool_gets_a_note_where_the_sdk_goes_on() -> None:
+    model = scripted(["{}"], "unknown")
+    agent = Agent("agent", model=Toolsplint(model), tools=[function_tool(Record().tag)])
+    asyncio.run(Runner.run(agent, "Go.", run_config=RunConfig(tool_not_found_behavior="return_error_to_model")))
+    assert Record(told=told(model)).has_note() == [True]

@@ -1,0 +1,13 @@
+from typing import TypeAlias, final
+
+from ._tools import Outcome
+
+_Answer: TypeAlias = tuple[Outcome, str, str | None, list[str], str | None]
+
+@final
+class Tools:
+    def __new__(cls, definitions: str, hints: str | None, folder: str | None) -> Tools: ...
+    def repair(self, name: str, arguments: str) -> _Answer: ...
+    def find_calls(self, text: str) -> list[_Answer]: ...
+
+def retry_note(cause: str) -> str: ...

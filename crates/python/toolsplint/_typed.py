@@ -1,0 +1,168 @@
+"""Tools that are known by the types of their arguments. Pydantic is imported when the first type is used."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Awaitable, Callable, Hashable, Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import TYPE_CHECKING, Annotated, Any, Generic, Literal, TypeAlias, TypeVar, cast
+
+from . import _native
+from ._tools import Result, Tools
+
+if TYPE_CHECKING:
+    from pydantic import TypeAdapter
+
+T = TypeVar("T")
+
+
+class _PathFormat:
+    def __get_pydantic_json_schema__(self, schema: object, handler: Callable[[Any], Any]) -> dict[str, Any]:
+        return {**handler(schema), "format": "path"}
+
+
+FilePath: TypeAlias = Annotated[str, _PathFormat()]
+"""A string whose schema says `"format": "path"`, so that links and quotes are taken off it whatever its name."""
+
+
+@dataclass(frozen=True)
+class Noted(Generic[T]):
+    """A value, and what to tell the model beside the tool's result."""
+
+    value: T
+    note: str | None
+
+
+class RetryNote(Exception):
+    """A call cannot run. The message is for the model, in place of the tool's result."""
+
+
+def parse(model: type[T], arguments: object) -> Noted[T]:
+    """Reads a call's arguments, raw or parsed, as a Pydantic model, a dataclass or a `TypedDict`.
+
+    Raises:
+        RetryNote: If the arguments cannot be repaired, or the type's own validators refuse them.
+    """
+    adapter, tools = _compiled(cast(Hashable, model))
+    result = tools.repair("", arguments)
+    return Noted(_validate(adapter, _json_of(result)), result.note)
+
+
+@dataclass(frozen=True)
+class _Tool:
+    adapter: TypeAdapter[Any]
+    schema: dict[str, Any]
+    description: str
+    handler: Callable[[Any], Any]
+    together: dict[str, Any]
+
+
+class Executor:
+    """Dispatches raw calls to typed handlers, repairing name and arguments on the way."""
+
+    def __init__(self, *, on_result: Callable[[Result], object] | None = None) -> None:
+        self._on_result = on_result
+        self._tools: dict[str, _Tool] = {}
+        self._engine: Tools | None = None
+
+    def tool(
+        self,
+        name: str,
+        model: type[T],
+        handler: Callable[[T], object],
+        *,
+        description: str | None = None,
+        together: Mapping[str, Any] | None = None,
+    ) -> Executor:
+        """Adds a tool, in place of any other of that name, and returns the executor.
+
+        `together` holds fields that go together: when one is sent, each that is not gets its default.
+        The description is the model's docstring unless one is given.
+        """
+        adapter = _adapter(model)
+        schema = adapter.json_schema()
+        description = description or schema.get("description", "")
+        self._tools[name] = _Tool(adapter, schema, description, handler, dict(together or {}))
+        self._engine = None
+        return self
+
+    def definitions(self, api: Literal["chat", "responses", "anthropic", "mcp"] = "chat") -> list[dict[str, Any]]:
+        """The tools, to offer to the model. `chat` and `responses` are OpenAI's two APIs."""
+        schema_key = {
+            "chat": "parameters",
+            "responses": "parameters",
+            "anthropic": "input_schema",
+            "mcp": "inputSchema",
+        }
+        definitions = [
+            {"name": name, "description": tool.description, schema_key[api]: tool.schema}
+            for name, tool in self._tools.items()
+        ]
+        if api == "chat":
+            return [{"type": "function", "function": definition} for definition in definitions]
+        if api == "responses":
+            return [{"type": "function", "strict": False, **definition} for definition in definitions]
+        return definitions
+
+    def dispatch(self, name: str, arguments: object) -> Noted[Any]:
+        """Runs the handler of a call. What the handler raises is passed on.
+
+        Raises:
+            RetryNote: If no one tool fits the name or the arguments cannot be repaired. No handler has run.
+            TypeError: If the handler is asynchronous.
+        """
+        done = self._call(name, arguments)
+        if inspect.iscoroutine(done.value):
+            done.value.close()
+            raise TypeError(f"the handler of {name!r} is asynchronous: use `await executor.adispatch(...)`")
+        return done
+
+    async def adispatch(self, name: str, arguments: object) -> Noted[Any]:
+        """As `dispatch`, for handlers of which some are asynchronous."""
+        done = self._call(name, arguments)
+        if isinstance(done.value, Awaitable):
+            return Noted(await done.value, done.note)
+        return done
+
+    def _call(self, name: str, arguments: object) -> Noted[Any]:
+        if self._engine is None:
+            hints = {name: {"together": [tool.together]} for name, tool in self._tools.items() if tool.together}
+            self._engine = Tools(self.definitions(), hints=hints, on_result=self._on_result)
+        result = self._engine.repair(name, arguments)
+        text = _json_of(result)
+        tool = self._tools[result.name]
+        return Noted(tool.handler(_validate(tool.adapter, text)), result.note)
+
+
+def _adapter(model: type[T]) -> TypeAdapter[T]:
+    try:
+        from pydantic import TypeAdapter
+    except ImportError as error:
+        raise ImportError("typed tools need Pydantic: pip install 'toolsplint[pydantic]'") from error
+    return TypeAdapter(model)
+
+
+@lru_cache(maxsize=256)
+def _compiled(model: Any) -> tuple[TypeAdapter[Any], Tools]:
+    adapter = _adapter(model)
+    return adapter, Tools({"name": "", "parameters": adapter.json_schema()})
+
+
+def _json_of(result: Result) -> str:
+    if result.json is None:
+        raise RetryNote(result.note)
+    return result.json
+
+
+def _validate(adapter: TypeAdapter[T], text: str) -> T:
+    from pydantic import ValidationError
+
+    try:
+        return adapter.validate_json(text)
+    except ValidationError as error:
+        causes = []
+        for fault in error.errors():
+            field = ".".join(str(step) for step in fault["loc"])
+            causes.append(f"`{field}`: {fault['msg']}" if field else fault["msg"])
+        raise RetryNote(_native.retry_note("; ".join(causes))) from error
