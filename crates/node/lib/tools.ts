@@ -1,0 +1,131 @@
+// The engine, for tools whose schemas are known at run time.
+
+import { resolve } from "node:path";
+import { toJson } from "./json.js";
+import { type Answer, type NativeTools, native } from "./native.js";
+import { type Schema, toJsonSchema } from "./schema.js";
+
+/** What a schema cannot say of a tool: a `[tools]` table of the configuration. */
+export interface Hints {
+  /** What the tool does. */
+  role?: "read" | "write" | "edit" | "patch" | "shell" | "search" | "glob";
+  /** Which field holds what for its role, where their names are not the usual ones. */
+  fields?: Record<string, unknown>;
+  /** Further names under which a model may call it. */
+  names?: readonly string[];
+  /** Fields that hold file paths. */
+  paths?: readonly string[];
+  /** Other names for a field, applied when the field itself is absent. */
+  aliases?: Record<string, readonly string[]>;
+  /** Fields where the schema says number, but the tool means integer. */
+  integers?: readonly string[];
+  /** Undeclared keys that are safe to drop. */
+  ignore?: readonly string[];
+  /** Groups of fields that go together, with the default that each gets when another is sent without it. */
+  together?: readonly Record<string, unknown>[];
+  /** Names of repairs to leave out. */
+  disable?: readonly string[];
+}
+
+export interface Options {
+  /** Hints by the name of a tool, or by a glob of names. */
+  hints?: Record<string, Hints>;
+  /** The folder that paths refer to. Edits are then matched to their files, and a note may quote a file. */
+  folder?: string;
+  /** Gets each result, for your own metrics. */
+  onResult?: (result: Result) => void;
+}
+
+/** What has been made of one call. */
+export type Result = Runnable | Invalid;
+
+export interface Runnable {
+  outcome: "valid" | "repaired";
+  /** The tool that is meant. */
+  name: string;
+  /** The arguments to run it with, as `JSON.parse` reads them. An integer beyond 2^53 is exact only in `json`. */
+  arguments: Record<string, unknown>;
+  /** The same as JSON text, in which every number has its digits. */
+  json: string;
+  /** The name of each rule that was applied. */
+  repairs: string[];
+  /** What to tell the model beside the tool's result, if anything. */
+  note: string | null;
+}
+
+export interface Invalid {
+  outcome: "invalid";
+  name: string;
+  arguments: null;
+  json: null;
+  repairs: string[];
+  /** What to tell the model in place of a result. */
+  note: string;
+}
+
+/** On its way to the engine it would become U+FFFD, and the call would run with that. */
+const LONE_SURROGATE = "it holds half of a UTF-16 surrogate pair, which is not text";
+
+/** The tools that a model may call. Each schema is compiled once. */
+export class Tools {
+  readonly #native: NativeTools;
+  readonly #onResult: Options["onResult"];
+
+  /**
+   * @param definitions MCP, OpenAI or Anthropic definitions, parsed or as JSON: one, a list, or `{tools: [...]}`.
+   * @throws If the definitions, the hints or the folder cannot be used.
+   */
+  constructor(definitions: string | object, options: Options = {}) {
+    const { hints, folder, onResult, ...others } = options;
+    const [unknown] = Object.keys(others);
+    if (unknown) throw new TypeError(`unknown option \`${unknown}\`, expected \`hints\`, \`folder\` or \`onResult\``);
+    if (onResult && typeof onResult !== "function") throw new TypeError("`onResult` is not a function");
+    const json = typeof definitions === "string" ? definitions : JSON.stringify(definitions, replaceZod);
+    if (json === undefined || json === "null") throw new TypeError("expected tool definitions");
+    this.#native = new native.Tools(json, hints && toJson(hints), folder && resolve(folder));
+    this.#onResult = onResult;
+  }
+
+  /** Judges a call. A string is the raw text of its arguments. A faulty call is a result, never an exception. */
+  repair(name: string, args?: unknown): Result {
+    const result = this.#judge(name, args);
+    this.#onResult?.(result);
+    return result;
+  }
+
+  /** Judges the calls that a message holds as text. If any of them cannot run, there is one invalid result. */
+  findCalls(text: string | null | undefined): Result[] {
+    if (text === null || text === undefined) return [];
+    if (typeof text !== "string") throw new TypeError("expected the text of a message");
+    let results = this.#native.findCalls(text).map(toResult);
+    if (results[0] && !text.isWellFormed()) results = [refuse(results[0].name, LONE_SURROGATE)];
+    for (const result of results) this.#onResult?.(result);
+    return results;
+  }
+
+  #judge(name: string, args: unknown = ""): Result {
+    if (typeof name !== "string") return refuse("", "it names no tool");
+    let json;
+    try {
+      json = typeof args === "string" ? args : toJson(args);
+    } catch (error) {
+      return refuse(name, error instanceof Error ? error.message : "its arguments cannot be read");
+    }
+    if (!name.isWellFormed() || !json.isWellFormed()) return refuse(name, LONE_SURROGATE);
+    return toResult(this.#native.repair(name, json));
+  }
+}
+
+export function refuse(name: string, cause: string): Invalid {
+  return { outcome: "invalid", name, arguments: null, json: null, repairs: [], note: native.retryNote(cause) };
+}
+
+function toResult({ outcome, name, json, repairs, note }: Answer): Result {
+  return { outcome, name, arguments: json === null ? null : JSON.parse(json), json, repairs, note } as Result;
+}
+
+/** Written out as it is, a Zod schema would pass for a JSON Schema that allows anything. */
+function replaceZod(_key: string, value: unknown): unknown {
+  const isZod = typeof value === "object" && value !== null && "safeParse" in value && "~standard" in value;
+  return isZod ? toJsonSchema(value as Schema) : value;
+}

@@ -1,0 +1,110 @@
+// Typed tools: a Zod schema in, a parsed value or a retry note out.
+
+import { type JsonSchema, type Schema, type Validation, describeIssue, toJsonSchema } from "./schema.js";
+import { type Invalid, type Options, type Result, Tools, refuse } from "./tools.js";
+
+/** A value with the note to send beside it, if any, or the note that asks the model to try again. */
+export type Noted<T> = { ok: true; value: T; note: string | null } | { ok: false; note: string };
+
+/** A tool as MCP defines it. */
+export interface Definition {
+  name: string;
+  description?: string;
+  inputSchema: JsonSchema;
+}
+
+export interface ToolOptions {
+  description?: string;
+  /** Fields that go together: when one is sent, each that is not gets its default. */
+  together?: Record<string, unknown>;
+}
+
+interface Tool<R> {
+  definition: Definition;
+  schema: Schema;
+  together: ToolOptions["together"];
+  handler(input: unknown): R | PromiseLike<R>;
+}
+
+const compiled = new WeakMap<Schema, Tools>();
+
+/** Reads the arguments of a call, raw or parsed, repairing them where the schema shows the one way to. */
+export function parse<T>(schema: Schema<T>, args?: unknown): Noted<T> {
+  let tools = compiled.get(schema);
+  if (!tools) {
+    tools = new Tools({ name: "", inputSchema: toJsonSchema(schema) });
+    compiled.set(schema, tools);
+  }
+  const result = tools.repair("", args);
+  if (result.outcome === "invalid") return { ok: false, note: result.note };
+  const validation = schema["~standard"].validate(result.arguments);
+  // Zod also answers with a promise when a check throws. Left alone, its rejection would end the process.
+  if (validation instanceof Promise) {
+    validation.catch(() => {});
+    throw new TypeError("a check of this schema is asynchronous or has thrown; an Executor can wait for it");
+  }
+  if (validation.issues) return { ok: false, note: refuseIssues("", validation.issues).note };
+  return { ok: true, value: validation.value, note: result.note };
+}
+
+/** Dispatches calls to typed handlers that return an `R`, repairing name and arguments on the way. */
+export class Executor<R = unknown> {
+  readonly #tools = new Map<string, Tool<R>>();
+  readonly #options: Options;
+  #compiled: Tools | undefined;
+
+  constructor(options: Options = {}) {
+    this.#options = options;
+  }
+
+  /** Adds a tool, in place of any other of that name. */
+  tool<T>(name: string, schema: Schema<T>, handler: (input: T) => R | PromiseLike<R>, options: ToolOptions = {}): this {
+    const definition: Definition = { name, inputSchema: toJsonSchema(schema) };
+    if (options.description !== undefined) definition.description = options.description;
+    this.#tools.set(name, { definition, schema, together: options.together, handler });
+    this.#compiled = undefined;
+    return this;
+  }
+
+  /** The tools to offer to the model. */
+  get definitions(): Definition[] {
+    return Array.from(this.#tools.values(), (tool) => structuredClone(tool.definition));
+  }
+
+  /** Runs the handler of a call. With a retry note, no handler has run. What a handler throws is passed on. */
+  async dispatch(name: string, args?: unknown): Promise<Noted<R>> {
+    this.#compiled ??= this.#compile();
+    const result = this.#compiled.repair(name, args);
+    if (result.outcome === "invalid") return this.#retry(result);
+    const tool = this.#tools.get(result.name);
+    if (!tool) return this.#retry(refuse(result.name, "there is no such tool"));
+    const validation = await tool.schema["~standard"].validate(result.arguments);
+    if (validation.issues) return this.#retry(refuseIssues(result.name, validation.issues));
+    this.#report(result);
+    return { ok: true, value: await tool.handler(validation.value), note: result.note };
+  }
+
+  #compile(): Tools {
+    const hints = new Map(Object.entries(this.#options.hints ?? {}));
+    for (const [name, { together }] of this.#tools) {
+      if (!together) continue;
+      const given = hints.get(name);
+      hints.set(name, { ...given, together: [...(given?.together ?? []), together] });
+    }
+    // A result is reported only once Zod has had its say.
+    return new Tools(this.definitions, { ...this.#options, hints: Object.fromEntries(hints), onResult: undefined });
+  }
+
+  #retry(result: Invalid): Noted<R> {
+    this.#report(result);
+    return { ok: false, note: result.note };
+  }
+
+  #report(result: Result): void {
+    this.#options.onResult?.(result);
+  }
+}
+
+function refuseIssues(name: string, issues: NonNullable<Validation<unknown>["issues"]>): Invalid {
+  return refuse(name, issues.map(describeIssue).join("; "));
+}

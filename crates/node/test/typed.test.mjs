@@ -1,0 +1,81 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { Executor, parse } from "toolsplint";
+import { pathString } from "toolsplint/zod";
+import { z } from "zod";
+
+const Read = z.object({
+  target: pathString().min(1).describe("What to read"),
+  offset: z.int().optional(),
+  limit: z
+    .int()
+    .refine((limit) => limit !== 13, "is unlucky")
+    .optional(),
+});
+
+test("`parse` gives a typed value with its note", () => {
+  const parsed = parse(Read, "{target: '[a.md](http://a.md)', limit: '3'}");
+  assert.ok(parsed.ok);
+  assert.deepEqual(parsed.value, { target: "a.md", limit: 3 });
+  assert.match(parsed.note ?? "", /in your call, .*`target`/);
+  // @ts-expect-error
+  assert.equal(parsed.value.absent, undefined);
+  assert.deepEqual(parse(Read, { target: "a" }), { ok: true, value: { target: "a" }, note: null });
+});
+
+test("only a path is cleaned", () => {
+  const target = "[a.md](http://a.md)";
+  assert.deepEqual(parse(z.object({ target: z.string() }), { target }), { ok: true, value: { target }, note: null });
+});
+
+test("defaults and transforms are Zod's, and are applied once", () => {
+  const schema = z.object({ tag: z.string().transform((tag) => `#${tag}`), count: z.int().default(1) });
+  assert.deepEqual(parse(schema, { tag: "a" }), { ok: true, value: { tag: "#a", count: 1 }, note: null });
+});
+
+test("a call that the schema or a refinement refuses gives a retry note", () => {
+  assert.deepEqual(parse(Read, { target: "a", limit: 13 }), {
+    ok: false,
+    note: "Note from toolsplint: your call is not valid: `limit`: is unlucky.",
+  });
+  const cut = parse(Read, '{"target": "a.m');
+  assert.equal(cut.ok, false);
+  assert.match(cut.note ?? "", /cut off/);
+});
+
+test("a schema that cannot be used is the programmer's error", () => {
+  // @ts-expect-error
+  assert.throws(() => parse({ type: "object" }, {}), /Zod 4.2/);
+  const slow = z.object({}).refine(async () => true);
+  assert.throws(() => parse(slow, {}), /asynchronous/);
+});
+
+test("the executor repairs the name, fills paired defaults, and waits for a handler", async () => {
+  const executor = new Executor().tool("read", Read, async (input) => input, {
+    description: "Reads a file",
+    together: { offset: 0, limit: 2000 },
+  });
+  const reply = await executor.dispatch("functions.read", '{"target": "a.md", "limit": "30"}');
+  assert.deepEqual(reply.ok && reply.value, { target: "a.md", limit: 30, offset: 0 });
+  assert.match(reply.note ?? "", /offset/);
+
+  const inputSchema = z.toJSONSchema(Read, { io: "input" });
+  assert.deepEqual(executor.definitions, [{ name: "read", description: "Reads a file", inputSchema }]);
+  assert.match(JSON.stringify(executor.definitions), /"format":"path"/);
+
+  executor.tool("ping", z.object({}), () => "pong");
+  assert.deepEqual(await executor.dispatch("ping", "{}"), { ok: true, value: "pong", note: null });
+});
+
+test("no handler runs for a refused call, and the callback hears the final outcome", async () => {
+  /** @type {string[]} */
+  const outcomes = [];
+  const executor = new Executor({ onResult: ({ outcome }) => outcomes.push(outcome) });
+  executor.tool("read", Read, () => assert.fail("the handler has run"));
+  assert.equal((await executor.dispatch("read", { target: "a", limit: 13 })).ok, false);
+  assert.equal((await executor.dispatch("read", {})).ok, false);
+  assert.equal((await executor.dispatch("constructor", {})).ok, false);
+  assert.equal((await new Executor().dispatch("read", {})).ok, false);
+  await assert.rejects(executor.dispatch("read", { target: "a" }), /the handler has run/);
+  assert.deepEqual(outcomes, ["invalid", "invalid", "invalid", "valid"]);
+});
