@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use super::terminal::{self, BOLD, count, fitted, percent};
 use crate::harness::{self, settings::Places};
 use crate::history::events::Rows;
-use crate::scan::{self, Report, Scanner, Totals};
+use crate::scan::{self, Replayer, Report, Scanner, Totals};
 use crate::store::{Home, files, shown};
 use toolsplint_core::engine::Json;
 
@@ -43,25 +43,25 @@ impl Scan {
                 .try_for_each(|file| file.write_all(format!("{case}\n").as_bytes()))
                 .context("cannot write the cases")
         };
-        let mut scanner = Scanner::new(&home, &mut export);
+        let (mut replayer, mut scanner) = (Replayer::new(&home), Scanner::new(&mut export));
         let bar = terminal::progress(transcripts.len() as u64, "Reading transcripts");
         for path in bar.wrap_iter(transcripts.iter()) {
-            if let Err(error) = scanner.scan(path) {
+            if let Err(error) = replayer.replay(path, &mut scanner) {
                 is_clean = false;
                 bar.suspend(|| terminal::error(&error));
             }
         }
         bar.finish_and_clear();
         let report = scanner.report;
-        if report.unreadable_lines > 0 {
-            terminal::warn(&format!("skipped {} that could not be read", count(report.unreadable_lines, "line")));
+        if replayer.unreadable_lines > 0 {
+            terminal::warn(&format!("skipped {} that could not be read", count(replayer.unreadable_lines, "line")));
         }
         if self.json {
-            writeln!(terminal::out(), "{}", as_json(&report))?;
-        } else if report.transcripts == 0 {
+            writeln!(terminal::out(), "{}", as_json(&report, replayer.transcripts))?;
+        } else if replayer.transcripts == 0 {
             terminal::say("Found no transcript of Claude Code or Codex. If they are elsewhere, give the path.");
         } else {
-            print(&mut terminal::out(), &report)?;
+            print(&mut terminal::out(), &report, replayer.transcripts)?;
         }
         if let Some(path) = &self.cases {
             terminal::warn(&format!("{} holds {}, with real values", shown(path), count(exported, "case")));
@@ -100,9 +100,9 @@ fn create(path: &Path) -> Result<File> {
         .with_context(|| format!("cannot write {}", shown(path)))
 }
 
-fn print(out: &mut impl Write, report: &Report) -> io::Result<()> {
+fn print(out: &mut impl Write, report: &Report, transcripts: u64) -> io::Result<()> {
     let Totals { calls, failed, hook, plugin, proxy, leaked } = report.total;
-    let (all_calls, transcripts) = (count(calls, "call"), count(report.transcripts, "transcript"));
+    let (all_calls, transcripts) = (count(calls, "call"), count(transcripts, "transcript"));
     writeln!(out, "{all_calls} in {transcripts}; {failed} failed ({}).", percent(failed, calls))?;
     if failed > 0 {
         writeln!(out, "Of those, the hook would have repaired {hook}, the plugin {plugin} and the proxy {proxy}.")?;
@@ -164,7 +164,7 @@ fn commonest(rows: &Rows<BTreeMap<String, u64>>) -> Vec<(&str, &str, &str, u64)>
     all
 }
 
-fn as_json(report: &Report) -> Value {
+fn as_json(report: &Report, transcripts: u64) -> Value {
     let listed = |rows, key: &str| {
         Value::from_iter(
             commonest(rows)
@@ -178,6 +178,6 @@ fn as_json(report: &Report) -> Value {
         row["tool"] = json!(tool);
         row
     });
-    json!({"transcripts": report.transcripts, "total": report.total, "rows": Value::from_iter(rows),
+    json!({"transcripts": transcripts, "total": report.total, "rows": Value::from_iter(rows),
         "remaining": listed(&report.remaining, "fault"), "changed": listed(&report.changed, "repairs")})
 }

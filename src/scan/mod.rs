@@ -1,0 +1,32 @@
+//! Replays past conversations through the engine, to see what each door would have saved. It writes nothing.
+
+mod replay;
+mod report;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use crate::store::shown;
+pub use replay::Replayer;
+pub use report::{NO_SCHEMA, Report, Scanner, Totals};
+
+/// Every `.jsonl` file at or below `path`, links to folders aside.
+pub fn transcripts_in(path: &Path) -> Result<Vec<PathBuf>> {
+    let cannot = || format!("cannot read {}", shown(path));
+    if !fs::metadata(path).with_context(cannot)?.is_dir() {
+        return Ok(vec![path.to_owned()]);
+    }
+    let mut found = Vec::new();
+    for entry in fs::read_dir(path).with_context(cannot)?.flatten() {
+        let path = entry.path();
+        if entry.file_type().is_ok_and(|kind| kind.is_dir())
+            || (path.is_file() && path.extension() == Some("jsonl".as_ref()))
+        {
+            found.extend(transcripts_in(&path)?);
+        }
+    }
+    found.sort();
+    Ok(found)
+}
