@@ -2,12 +2,14 @@
 //!
 //! First the engine, then the mode and the owner of the schema, then the contracts.
 
+mod cause;
 mod failure;
 mod judge;
 mod record;
 mod side_effects;
 mod text;
 
+pub use cause::{cause_by_form, failure_cause, is_our_denial};
 pub use judge::{Judge, Occasion, SentCall, without_schema};
 pub use record::add_warning;
 pub use text::TextDecision;

@@ -27,6 +27,12 @@ pub enum Meaning {
     BadArguments,
     /// The tool has looked for the old text of an edit, and found it nowhere or in several places.
     TextNotFound,
+    /// The tool could not read a patch, or could not apply it.
+    BadPatch,
+    /// A file or a folder is not there.
+    MissingPath,
+    /// The user, a permission rule or a hook has stopped the call.
+    Denied,
     /// It is some error, even where it is not known which harness wrote it and no flag says so.
     Error,
     /// It may be an error. That is enough only for a call that is known to be faulty.
@@ -61,6 +67,18 @@ pub const COMMON: ErrorWording = &[
             "did not appear verbatim",
         ]),
     ),
+    (
+        Meaning::MissingPath,
+        Phrases::AnywhereInAnyCase(&[
+            "enoent",
+            "no such file",
+            "file not found",
+            "path not found",
+            "file does not exist",
+            "path does not exist",
+            "directory does not exist",
+        ]),
+    ),
     (Meaning::Error, Phrases::AtStartInAnyCase(&["error:", "error executing", "mcp error"])),
     (Meaning::Error, Phrases::AnywhereInAnyCase(&["timed out", "timeout"])),
     (
@@ -83,6 +101,25 @@ pub const COMMON: ErrorWording = &[
         ]),
     ),
 ];
+
+/// What comes before a command's status, on a line of its own.
+const STATUS_LABELS: [&str; 6] = [
+    "Exit code",
+    "Exit Code",
+    "Process exited with code",
+    "Command exited with code",
+    "Command failed with exit code",
+    "<exited with exit code",
+];
+
+/// Whether a result has a line such as `Exit code: 1`, which some harnesses give with no other sign of a failure.
+pub fn has_failing_status(result: &str) -> bool {
+    result.lines().any(|line| {
+        let status = STATUS_LABELS.iter().find_map(|label| line.strip_prefix(label));
+        let status = status.and_then(|status| status.trim_matches([':', ' ', '.', '>', '\r']).parse::<i32>().ok());
+        status.is_some_and(|status| status != 0)
+    })
+}
 
 /// Whether `text` has one of the phrases to which `wording` gives this meaning.
 pub fn says(wording: ErrorWording, meaning: Meaning, text: &str) -> bool {

@@ -20,7 +20,7 @@ pub mod transcript;
 mod wire;
 
 pub use behaviour::{About, Asking, Asks, Harness, RenamedShell, Rewrites, Uptake};
-pub use ending::{Ending, Meaning};
+pub use ending::{Ending, Meaning, has_failing_status};
 pub use event::{HookCall, HookEvent, HookReply};
 #[cfg(feature = "proxy")]
 pub use wire::qualified_name;
@@ -73,7 +73,6 @@ pub fn error_says(meaning: Meaning, text: &str) -> bool {
 }
 
 /// A tool's result without the header that any harness has put before it.
-#[cfg(feature = "proxy")]
 pub fn without_any_header(result: &str) -> &str {
     ALL.iter().fold(result, |text, harness| harness.without_header(text))
 }

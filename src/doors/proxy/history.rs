@@ -13,13 +13,12 @@ use super::tools::RequestTools;
 use crate::contract::journal::State;
 use crate::contract::outcome;
 use crate::gate;
-use crate::harness::{Ending, Meaning, error_says, without_any_header};
+use crate::harness::{Ending, Meaning, error_says, has_failing_status, without_any_header};
 use crate::store::fingerprint;
 use toolsplint_core::engine::Json;
 
 /// How harnesses start the lines that they put around a command's output.
 const VARYING_LABELS: [&str; 3] = ["Chunk ID:", "Wall time:", "Process Group PGID:"];
-const STATUS_LABELS: [&str; 3] = ["Exit code:", "Exit Code:", "Process exited with code"];
 
 #[derive(Default)]
 pub struct History<'a> {
@@ -144,12 +143,8 @@ impl Ended<'_> {
         is_unmarked_complaint || self.has_failed() || self.has_failing_status()
     }
 
-    /// Whether it has a line such as `Exit code: 1`, which some harnesses give with no other sign of a failure.
     pub fn has_failing_status(&self) -> bool {
-        self.content.content().lines().any(|line| {
-            let status = STATUS_LABELS.iter().find_map(|label| line.strip_prefix(label));
-            status.and_then(|status| status.trim().parse::<i32>().ok()).is_some_and(|status| status != 0)
-        })
+        has_failing_status(&self.content.content())
     }
 
     /// The same for the same result, however long the command took and whichever process ran it.

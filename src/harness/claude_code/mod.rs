@@ -27,6 +27,17 @@ const CLOUDS: [&str; 3] = ["CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", 
 const ERRORS: ErrorWording = &[
     (Meaning::Rejected, Phrases::AtStart(&["<tool_use_error>"])),
     (Meaning::UnknownTool, Phrases::AnywhereInAnyCase(&["no such tool"])),
+    (Meaning::BadArguments, Phrases::AtStart(&["<tool_use_error>No changes to make"])),
+    (
+        Meaning::Denied,
+        Phrases::AtStart(&[
+            "Permission to use ",
+            "Claude requested permissions to ",
+            "The user doesn't want to ",
+            "[Request interrupted by user",
+            "PreToolUse:",
+        ]),
+    ),
     (
         Meaning::TextNotFound,
         Phrases::AnywhereInAnyCase(&["string to replace not found", "matches of the string to replace"]),

@@ -34,6 +34,9 @@ const ERRORS: ErrorWording = &[
         ]),
     ),
     (Meaning::Failed, Phrases::AtStart(&["MCP error", "tool call error", "apply_patch verification failed", "err:"])),
+    (Meaning::UnknownTool, Phrases::AtStart(&["unsupported call", "unsupported custom tool call"])),
+    (Meaning::BadArguments, Phrases::AtStart(&["failed to parse"])),
+    (Meaning::BadPatch, Phrases::AtStart(&["apply_patch verification failed", "invalid patch"])),
     (Meaning::Interrupted, Phrases::AtStart(&["aborted by user"])),
     (
         Meaning::Error,

@@ -5,9 +5,6 @@ use crate::harness::Harness;
 use crate::harness::ending::{self, Ending, Meaning};
 use crate::harness::transcript::{Fact, RowPart, TranscriptRow};
 
-/// What comes before a command's status, in the first lines of its result.
-const EXIT_LABELS: [&str; 2] = ["Exit code: ", "Process exited with code "];
-
 pub fn read_row(row: &TranscriptRow<'_>) -> Vec<Fact> {
     let mut facts = Vec::new();
     match (row.r#type.as_str(), &row.payload) {
@@ -44,13 +41,9 @@ fn ending_of(texts: &[String]) -> Ending {
     let is_interrupted = ending::says(ERRORS, Meaning::Interrupted, first);
     if says(Meaning::Rejected) && !is_interrupted {
         Ending::Rejected(texts.concat())
-    } else if is_interrupted || says(Meaning::Failed) || first.lines().take(4).any(is_failed_exit) {
+    } else if is_interrupted || says(Meaning::Failed) || first.lines().take(4).any(ending::has_failing_status) {
         Ending::Failed(texts.concat())
     } else {
         Ending::Succeeded
     }
-}
-
-fn is_failed_exit(line: &str) -> bool {
-    EXIT_LABELS.iter().any(|label| line.strip_prefix(label).is_some_and(|code| code != "0"))
 }

@@ -1,6 +1,7 @@
 //! The record of calls, and what reads it.
 
 mod chance;
+mod failure;
 mod file;
 pub mod stats;
 mod tally;
@@ -10,6 +11,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 pub use chance::Share;
+pub use failure::FailureCause;
 pub use file::{Log, Skipped};
 pub use tally::{Counts, Rows, Tally};
 

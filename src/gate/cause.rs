@@ -1,0 +1,84 @@
+//! Under which cause a failed call is counted. The hook, the proxy, `scan` and `probe` all ask here, so they agree.
+
+use toolsplint_core::engine::rule::{self, Effect, Stage};
+use toolsplint_core::engine::{Cause, Job, NOTE_PREFIX, NoFiles, Outcome, Tool};
+
+use super::{Judge, Occasion, SentCall};
+use crate::harness::{Ending, Meaning, error_says, has_failing_status, without_any_header};
+use crate::history::events::FailureCause;
+use crate::registry::OfferedTools;
+
+/// Further down, an error is mostly output, or the model's own text.
+const TELLING_BYTES: usize = 600;
+
+/// Why a call has failed, if it has. No file is looked at, since `scan` has none.
+pub fn failure_cause(tools: OfferedTools<'_>, sent: &SentCall<'_>, ending: &Ending) -> Option<FailureCause> {
+    let (Ending::Failed(error) | Ending::Rejected(error)) = ending else { return None };
+    let start = without_any_header(error).trim_start();
+    let start = &start[..start.floor_char_boundary(TELLING_BYTES)];
+    let first_line = start.lines().next().unwrap_or_default();
+    let is_rejected = matches!(ending, Ending::Rejected(_));
+
+    let outcome = Judge { tools, files: &NoFiles }.call(sent, Occasion::First);
+    let tool = tools.entry(outcome.name(sent.name)).tool;
+    let by_form = cause_by_form(&tool, &outcome);
+    let is_shell = has_job(&tool, Job::Shell);
+
+    Some(if is_shell && has_failing_status(error) {
+        FailureCause::Command
+    } else if is_our_denial(error) {
+        by_form.unwrap_or(FailureCause::Denied)
+    } else if error_says(Meaning::Denied, first_line) || error_says(Meaning::Interrupted, first_line) {
+        FailureCause::Denied
+    } else if error_says(Meaning::UnknownTool, first_line) {
+        FailureCause::UnknownTool
+    } else if is_shell && !is_rejected && !error_says(Meaning::BadPatch, first_line) {
+        // `cat` too says "No such file".
+        by_form.unwrap_or(FailureCause::Command)
+    } else if error_says(Meaning::TextNotFound, first_line) && !has_job(&tool, Job::Patch) {
+        FailureCause::EditNotFound
+    } else if error_says(Meaning::MissingPath, start) {
+        FailureCause::MissingPath
+    } else if has_job(&tool, Job::Patch) || error_says(Meaning::BadPatch, first_line) {
+        FailureCause::Patch
+    } else if error_says(Meaning::BadArguments, start) {
+        FailureCause::Arguments
+    } else {
+        by_form.unwrap_or(if is_rejected { FailureCause::Denied } else { FailureCause::Command })
+    })
+}
+
+/// What a call would fail of as it was sent, if the engine finds fault with it.
+pub fn cause_by_form(tool: &Tool, outcome: &Outcome) -> Option<FailureCause> {
+    let of_arguments = if has_job(tool, Job::Patch) { FailureCause::Patch } else { FailureCause::Arguments };
+    match outcome {
+        Outcome::Valid(_) => None,
+        Outcome::Invalid(refusal) if refusal.is_unjudged() => None,
+        Outcome::Invalid(refusal) => Some(match refusal.cause {
+            Cause::UnknownTool { .. } => FailureCause::UnknownTool,
+            Cause::Markup { .. } | Cause::SentAsText => FailureCause::SentAsText,
+            Cause::MissedEdit(_) => FailureCause::EditNotFound,
+            _ => of_arguments,
+        }),
+        Outcome::Repaired(repaired) => {
+            // The first change is for the first thing that would have gone wrong.
+            let rule = repaired.changes.iter().map(|change| change.rule).find(|rule| !rule.is_silent())?;
+            Some(match (rule.stage, rule.effect) {
+                _ if rule == rule::LEAKED_CALL => FailureCause::SentAsText,
+                _ if rule == rule::NEAR_MISS_EDIT => FailureCause::EditNotFound,
+                (Stage::Name, _) => FailureCause::UnknownTool,
+                (_, Effect::Path) => FailureCause::MissingPath,
+                _ => of_arguments,
+            })
+        }
+    }
+}
+
+/// Whether this error is a note with which we have stopped the call. A note that follows an error starts a new line.
+pub fn is_our_denial(error: &str) -> bool {
+    error.trim_start().lines().next().is_some_and(|line| line.contains(NOTE_PREFIX))
+}
+
+fn has_job(tool: &Tool, job: Job) -> bool {
+    tool.role().is_some_and(|role| role.job == job)
+}
