@@ -79,6 +79,8 @@ impl Learn {
             return self.import(&home, &places, path).map(|()| ExitCode::SUCCESS);
         }
         let Plan { servers, skipped, errors } = self.plan(&home, &places)?;
+        // With it, `scan` stops advising this command, even if no server has answered.
+        files::write(&home.data("learned").join(".asked"), "")?;
         let mut is_clean = errors.is_empty();
         for error in errors {
             terminal::warn(&error);

@@ -8,7 +8,6 @@ use super::ending::{self, ErrorWording, Meaning};
 use super::guards::HookSources;
 use super::launch::Launch;
 use super::settings::{self, Places, Server};
-use super::transcript::{Fact, TranscriptRow};
 use super::{HookCall, HookEvent, HookReply, Payload, wire};
 use crate::registry::{Builtin, LiveTools};
 use crate::setup::Installation;
@@ -109,6 +108,11 @@ pub trait Harness: Sync {
         false
     }
 
+    /// Whether a hook hears the main agent's last words, and so can ask again for a call that came as text.
+    fn reports_turn_end(&self) -> bool {
+        true
+    }
+
     /// What all the names have in common under which it runs this tool, if there can be several.
     fn folded_name(&self, _tool: &str) -> Option<String> {
         None
@@ -163,14 +167,9 @@ pub trait Harness: Sync {
         result
     }
 
-    /// The folders in its own that hold transcripts.
-    fn transcript_folders(&self) -> &'static [&'static str] {
-        &[]
-    }
-
-    /// What a row of a transcript says, which is nothing if it is another harness's. `None` if it is malformed.
-    fn read_row(&self, _row: &TranscriptRow<'_>) -> Option<Vec<Fact>> {
-        Some(Vec::new())
+    /// The files and folders in which it may have kept its conversations.
+    fn transcript_places(&self, _places: &Places) -> Vec<PathBuf> {
+        Vec::new()
     }
 
     /// The tools that a transcript says the model was shown.

@@ -22,6 +22,9 @@ mod wire;
 pub use behaviour::{About, Asking, Asks, Harness, RenamedShell, Rewrites, Uptake};
 pub use ending::{Ending, Meaning, has_failing_status};
 pub use event::{HookCall, HookEvent, HookReply};
+#[cfg(feature = "sqlite")]
+pub use opencode::database::Database;
+pub use opencode::is_database;
 #[cfg(feature = "proxy")]
 pub use wire::qualified_name;
 pub use wire::{Payload, raw_arguments};
@@ -78,12 +81,14 @@ pub fn without_any_header(result: &str) -> &str {
 }
 
 /// What a line of any harness's transcript says. `None` if it is not a row.
+///
+/// The readers are no methods of [`Harness`], since each of those is linked into the hook's program.
 pub fn read_transcript_line(line: &[u8]) -> Option<Vec<Fact>> {
     let row: TranscriptRow<'_> = serde_json::from_slice(line).ok()?;
     let mut facts = Vec::from_iter(row.timestamp.clone().map(Fact::Time));
-    for harness in ALL {
-        facts.extend(harness.read_row(&row)?);
-    }
+    facts.extend(claude_code::transcript::read_row(&row)?);
+    facts.extend(codex::transcript::read_row(&row));
+    facts.extend(pi::transcript::read_row(&row));
     Some(facts)
 }
 

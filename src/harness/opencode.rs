@@ -1,12 +1,18 @@
 //! OpenCode, whose plugin of ours speaks Claude Code's payloads and replies.
 
 mod config;
+#[cfg(feature = "sqlite")]
+pub mod database;
+#[cfg(feature = "sqlite")]
+mod transcript;
 
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
 use super::ending::{ErrorWording, Meaning, Phrases};
+use super::kilo::KILO;
 use super::launch::{self, Launch, text_at};
 use super::settings::{self, Places, Server, members, server};
 use super::{About, Asks, Ending, Harness, HookCall, HookEvent, Payload, Rewrites};
@@ -44,7 +50,23 @@ pub const OPENCODE: OpenCode = OpenCode {
     inline_variable: "OPENCODE_CONFIG_CONTENT",
 };
 
+/// Whether a file has the name that OpenCode or Kilo gives its database.
+pub fn is_database(path: &Path) -> bool {
+    OPENCODE.owns_database(path) || KILO.owns_database(path)
+}
+
+/// The model's own text, in the error of a call that OpenCode could not parse.
+fn unparsed_arguments(error: &str) -> Option<&str> {
+    Some(error.split_once("Text: ")?.1.rsplit_once(".\nError message:")?.0)
+}
+
 impl OpenCode {
+    /// It is `opencode.db`, or `opencode-CHANNEL.db` for a build that is no release.
+    fn owns_database(&self, path: &Path) -> bool {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        name.starts_with(self.about.name) && name.ends_with(".db")
+    }
+
     /// The provider of the model that a run starts with, and its base URL if the configuration has one.
     fn provider(&self, launch: &Launch) -> Result<(String, Option<String>)> {
         let layers = self.layers(&launch.places)?;
@@ -93,9 +115,22 @@ impl Harness for OpenCode {
         }
         let report = syntax::strict(&call.arguments).ok()?;
         let (name, error) = (report.text("tool")?.to_owned(), report.text("error")?);
-        let raw = error.split_once("Text: ").and_then(|(_, rest)| rest.rsplit_once(".\nError message:"))?.0;
+        let raw = unparsed_arguments(error)?;
         let original = HookCall { id: call.id, name: name.into(), arguments: raw.to_owned().into() };
         Some(HookEvent::After(vec![(original, Ending::Rejected(error.to_owned()))]))
+    }
+
+    fn reports_turn_end(&self) -> bool {
+        false
+    }
+
+    fn transcript_places(&self, places: &Places) -> Vec<PathBuf> {
+        let data = folder_from_env("XDG_DATA_HOME").unwrap_or_else(|| places.home.join(".local/share"));
+        let folder = data.join(self.name());
+        let mut files = Vec::from_iter(fs::read_dir(&folder).into_iter().flatten().flatten().map(|entry| entry.path()));
+        files.retain(|path| self.owns_database(path));
+        files.extend(folder_from_env(&format!("{}_DB", self.name().to_uppercase())).map(|path| folder.join(path)));
+        files
     }
 
     fn folder(&self, places: &Places) -> PathBuf {

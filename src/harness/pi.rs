@@ -1,6 +1,7 @@
 //! pi, whose extension of ours asks what Claude Code's plugin and hooks ask, and sends the live schemas along.
 
 mod provider;
+pub mod transcript;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -14,7 +15,7 @@ use super::settings::{self, Places, Server};
 use super::{About, Asks, Harness, HookReply, Payload, Rewrites, wire};
 use crate::registry::glob;
 use crate::setup::{InstallFile, Installation};
-use crate::store::shown;
+use crate::store::{folder_from_env, shown};
 use toolsplint_core::engine::{Json, Repaired};
 
 const EXTENSION: &str = include_str!("../../hooks/pi/toolsplint.js");
@@ -81,6 +82,14 @@ impl Harness for Pi {
             return Some(NO_SUCH_TOOL);
         }
         if ending::says(ERRORS, Meaning::Rejected, text) { Some(text) } else { None }
+    }
+
+    fn transcript_places(&self, places: &Places) -> Vec<PathBuf> {
+        let mut folders = vec![self.folder(places).join("sessions")];
+        let settings = settings::read(&self.folder(places).join("settings.json")).unwrap_or_default();
+        let chosen = folder_from_env("PI_CODING_AGENT_SESSION_DIR").or(settings.text("sessionDir").map(PathBuf::from));
+        folders.extend(chosen.map(|path| path.strip_prefix("~").map_or(path.clone(), |rest| places.home.join(rest))));
+        folders
     }
 
     /// pi holds arguments as JavaScript values, so a repair with a number that it would round is not handed over.

@@ -30,6 +30,18 @@ pub enum Fact {
         ending: Ending,
     },
     Text(String),
+    /// It comes just before the call's result.
+    File(FoundFile),
+    /// Something other than a call may have changed files, such as a command that the user has typed.
+    FilesChanged,
+}
+
+/// The text of the file that a call has read, or has gone on to edit.
+pub struct FoundFile {
+    pub call_id: String,
+    pub text: String,
+    /// The result proves that this is all of it. Otherwise that is so only if the call has asked for no range of lines.
+    pub is_whole: bool,
 }
 
 pub struct RecordedCall {
@@ -38,6 +50,8 @@ pub struct RecordedCall {
     pub name: String,
     pub arguments: String,
     pub is_free_text: bool,
+    /// The harness has not kept the arguments, so they are blank here.
+    pub has_lost_arguments: bool,
 }
 
 /// One line of a transcript, with every member that some harness reads, so that it is parsed only once.
@@ -52,6 +66,10 @@ pub struct TranscriptRow<'a> {
     pub message: Option<RowPart<'a>>,
     #[serde(borrow)]
     pub payload: Option<RowPart<'a>>,
+    #[serde(borrow, rename = "toolUseResult")]
+    pub tool_use_result: Option<&'a RawValue>,
+    #[serde(borrow)]
+    pub attachment: Option<&'a RawValue>,
 }
 
 /// A message, a block of one, or an item.
@@ -63,12 +81,19 @@ pub struct RowPart<'a> {
     pub model: Option<String>,
     pub cwd: Option<PathBuf>,
     pub id: Option<String>,
-    #[serde(alias = "tool_use_id")]
+    #[serde(alias = "tool_use_id", alias = "toolCallId")]
     pub call_id: Option<String>,
     pub namespace: Option<String>,
     pub name: Option<String>,
     pub text: Option<String>,
+    #[serde(alias = "isError")]
     pub is_error: Option<bool>,
+    #[serde(rename = "toolName")]
+    pub tool_name: Option<String>,
+    #[serde(rename = "argumentsError")]
+    pub arguments_error: Option<String>,
+    #[serde(borrow, rename = "toolsAdded")]
+    pub tools_added: Option<&'a RawValue>,
     #[serde(borrow, alias = "input")]
     arguments: Option<&'a RawValue>,
     #[serde(borrow, alias = "output")]
@@ -87,13 +112,27 @@ impl<'a> RowPart<'a> {
         whole.as_str().or(whole.text("content")).into_iter().chain(parts).map(str::to_owned).collect()
     }
 
-    pub fn call(&self, namespace: Option<&str>, is_free_text: bool) -> Option<Fact> {
-        Some(Fact::Call(RecordedCall {
+    pub fn call(&self, namespace: Option<&str>, is_free_text: bool) -> Option<RecordedCall> {
+        Some(RecordedCall {
             id: self.call_id.as_ref().or(self.id.as_ref()).cloned().unwrap_or_default(),
             name: wire::qualified_name(namespace, self.name.as_ref()?),
             arguments: wire::unparsed_arguments(self.arguments?)?.into_owned(),
             is_free_text,
-        }))
+            has_lost_arguments: false,
+        })
+    }
+}
+
+/// The lines that start `listing` and are numbered from 1, each without its number and the one of `marks` that follows
+/// it. Then the rest of `listing`.
+pub(super) fn numbered_lines<'t>(listing: &'t str, marks: &[&str]) -> (Vec<&'t str>, &'t str) {
+    let (mut lines, mut rest) = (Vec::new(), listing);
+    loop {
+        let (line, after) = rest.split_once('\n').unwrap_or((rest, ""));
+        let marked = line.trim_start_matches(' ').strip_prefix(&(lines.len() + 1).to_string());
+        let Some(text) = marks.iter().find_map(|mark| marked?.strip_prefix(mark)) else { return (lines, rest) };
+        lines.push(text);
+        rest = after;
     }
 }
 

@@ -1,18 +1,24 @@
 //! Replays past conversations through the engine, to see what each door would have saved. It writes nothing.
 
+mod files;
 mod replay;
 mod report;
+mod step;
+mod verdict;
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
+use crate::harness;
 use crate::store::shown;
 pub use replay::Replayer;
-pub use report::{NO_SCHEMA, Report, Scanner, Totals};
+pub use report::{Failures, Report, Scanner, Totals};
+pub use step::Step;
+pub use verdict::Doubt;
 
-/// Every `.jsonl` file at or below `path`, links to folders aside.
+/// Every `.jsonl` file and harness's database at or below `path`, links to folders aside.
 pub fn transcripts_in(path: &Path) -> Result<Vec<PathBuf>> {
     let cannot = || format!("cannot read {}", shown(path));
     if !fs::metadata(path).with_context(cannot)?.is_dir() {
@@ -22,7 +28,7 @@ pub fn transcripts_in(path: &Path) -> Result<Vec<PathBuf>> {
     for entry in fs::read_dir(path).with_context(cannot)?.flatten() {
         let path = entry.path();
         if entry.file_type().is_ok_and(|kind| kind.is_dir())
-            || (path.is_file() && path.extension() == Some("jsonl".as_ref()))
+            || (path.is_file() && (path.extension() == Some("jsonl".as_ref()) || harness::is_database(&path)))
         {
             found.extend(transcripts_in(&path)?);
         }

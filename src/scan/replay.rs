@@ -1,18 +1,21 @@
 //! Reads transcripts, and shows each call with its result and with what was known at that point.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
+use super::files::PastFiles;
 use crate::gate::SentCall;
-use crate::harness::transcript::{Fact, RecordedCall};
+use crate::harness::transcript::{Fact, FoundFile, RecordedCall};
 use crate::harness::{self, Ending, Harness};
 use crate::registry::{LiveTools, OfferedTools, Registry};
 use crate::store::{Home, files, fingerprint, shown};
 use toolsplint_core::engine::MAX_BYTES;
+
+const SQLITE_MARK: &[u8] = b"SQLite format 3\0";
 
 /// Where a call or a text stood.
 #[derive(Clone, Copy)]
@@ -20,6 +23,10 @@ pub struct Scene<'a> {
     pub harness: Option<&'static dyn Harness>,
     pub model: Option<&'a str>,
     pub tools: OfferedTools<'a>,
+    /// The files as the call found them, as far as the transcript shows.
+    pub files: &'a PastFiles,
+    /// The harness has not kept the call's arguments, so they are blank.
+    pub has_lost_arguments: bool,
 }
 
 /// Is shown each conversation in order.
@@ -36,8 +43,9 @@ pub trait Visitor {
 
 pub struct Replayer<'a> {
     home: &'a Home,
-    /// A conversation that is resumed or forked is copied into another transcript.
-    seen: HashSet<String>,
+    /// A conversation that is resumed or forked is copied into another transcript. This has the number of the
+    /// transcript in which each call and text was first seen.
+    seen: HashMap<String, u64>,
     pub transcripts: u64,
     pub unreadable_lines: u64,
 }
@@ -52,32 +60,81 @@ struct Known {
     folder: PathBuf,
     tools: LiveTools,
     registry: Option<Registry>,
-    waiting: Vec<RecordedCall>,
+    files: PastFiles,
+    found: Option<FoundFile>,
+    waiting: Vec<Waiting>,
+}
+
+/// A call that has no result yet.
+struct Waiting {
+    call: RecordedCall,
+    /// It has been shown to the visitor from another transcript.
+    is_copy: bool,
+    /// A later call has ended first.
+    is_overtaken: bool,
 }
 
 impl<'a> Replayer<'a> {
     pub fn new(home: &'a Home) -> Self {
-        Self { home, seen: HashSet::new(), transcripts: 0, unreadable_lines: 0 }
+        Self { home, seen: HashMap::new(), transcripts: 0, unreadable_lines: 0 }
     }
 
+    /// `path` is one transcript of JSON lines, or a database of many.
     pub fn replay(&mut self, path: &Path, visitor: &mut dyn Visitor) -> Result<()> {
         let cannot = || format!("cannot read {}", shown(path));
         let (mut reader, mut line) = (BufReader::new(File::open(path).with_context(cannot)?), Vec::new());
+        if reader.fill_buf().with_context(cannot)?.starts_with(SQLITE_MARK) {
+            drop(reader);
+            return self.replay_database(path, visitor).with_context(cannot);
+        }
         let mut known = Known::default();
         visitor.start_conversation();
         while reader.by_ref().take(2 * MAX_BYTES as u64).read_until(b'\n', &mut line).with_context(cannot)? > 0 {
             let row = line.strip_prefix(files::BOM.as_bytes()).unwrap_or(&line).trim_ascii();
-            match harness::read_transcript_line(row) {
-                Some(facts) => facts.into_iter().try_for_each(|fact| self.take(&mut known, fact, visitor))?,
-                None => self.unreadable_lines += u64::from(!row.is_empty()),
+            if !row.is_empty() {
+                self.take_row(&mut known, harness::read_transcript_line(row), visitor)?;
             }
             line.clear();
         }
-        self.transcripts += u64::from(known.harness.is_some());
-        for call in std::mem::take(&mut known.waiting) {
-            visitor.call(known.scene(self.home), &sent(&call), None)?;
+        self.finish(known, visitor)
+    }
+
+    #[cfg(feature = "sqlite")]
+    fn replay_database(&mut self, path: &Path, visitor: &mut dyn Visitor) -> Result<()> {
+        let database = harness::Database::open(path)?;
+        for session in database.sessions()? {
+            let mut known = Known::default();
+            visitor.start_conversation();
+            database.read(&session, &mut |facts| self.take_row(&mut known, facts, visitor))?;
+            self.finish(known, visitor)?;
         }
         Ok(())
+    }
+
+    #[cfg(not(feature = "sqlite"))]
+    fn replay_database(&mut self, _: &Path, _: &mut dyn Visitor) -> Result<()> {
+        anyhow::bail!("it is a database, and this toolsplint was built without the `sqlite` feature")
+    }
+
+    fn finish(&mut self, mut known: Known, visitor: &mut dyn Visitor) -> Result<()> {
+        self.transcripts += u64::from(known.harness.is_some());
+        known.files.forget_all();
+        for Waiting { call, is_copy, .. } in std::mem::take(&mut known.waiting) {
+            if !is_copy {
+                known.show(self.home, &call, None, visitor)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn take_row(&mut self, known: &mut Known, facts: Option<Vec<Fact>>, visitor: &mut dyn Visitor) -> Result<()> {
+        let Some(facts) = facts else {
+            self.unreadable_lines += 1;
+            // It may have been a call that wrote.
+            known.files.forget_all();
+            return Ok(());
+        };
+        facts.into_iter().try_for_each(|fact| self.take(known, fact, visitor))
     }
 
     fn take(&mut self, known: &mut Known, fact: Fact, visitor: &mut dyn Visitor) -> Result<()> {
@@ -88,6 +145,7 @@ impl<'a> Replayer<'a> {
             }
             Fact::Model(model) => known.model = Some(model),
             Fact::Folder(folder) if folder != known.folder => {
+                known.files.move_to(&folder);
                 known.folder = folder;
                 known.registry = None;
             }
@@ -95,33 +153,71 @@ impl<'a> Replayer<'a> {
             Fact::Tools(tools) => known.tools.extend(tools),
             Fact::Time(time) => known.time = Some(time),
             Fact::Call(call) => {
-                let is_new = known
-                    .time
-                    .as_ref()
-                    .is_none_or(|time| self.seen.insert(fingerprint(&[time, &call.id, &call.name, &call.arguments])));
-                if is_new {
-                    known.waiting.push(call);
+                let is_copy = self.first_seen_in(known, &[&call.id, &call.name, &call.arguments]).is_some();
+                known.waiting.push(Waiting { call, is_copy, is_overtaken: false });
+            }
+            Fact::Result { id, ending } => known.end_call(self.home, &id, &ending, visitor)?,
+            Fact::Text(text) => {
+                // A text has no id, so one that is repeated within a transcript is no copy.
+                if self.first_seen_in(known, &[&text]).is_none_or(|transcript| transcript == self.transcripts) {
+                    visitor.text(known.scene(self.home), &text)?;
                 }
             }
-            Fact::Result { id, ending } => {
-                if let Some(position) = known.waiting.iter().rposition(|call| call.id == id) {
-                    let call = known.waiting.remove(position);
-                    visitor.call(known.scene(self.home), &sent(&call), Some(&ending))?;
-                }
-            }
-            Fact::Text(text) => visitor.text(known.scene(self.home), &text)?,
+            Fact::File(file) => known.found = Some(file),
+            Fact::FilesChanged => known.files.forget_all(),
         }
         Ok(())
+    }
+
+    /// The transcript that has had the same `parts` at the same time, if they are not new.
+    fn first_seen_in(&mut self, known: &Known, parts: &[&str]) -> Option<u64> {
+        let mark = fingerprint(&[known.time.as_ref()?, &fingerprint(parts)]);
+        let first = self.seen.get(&mark).copied();
+        self.seen.entry(mark).or_insert(self.transcripts);
+        first
     }
 }
 
 impl Known {
+    fn end_call(&mut self, home: &Home, id: &str, ending: &Ending, visitor: &mut dyn Visitor) -> Result<()> {
+        let found = self.found.take().filter(|file| file.call_id == id);
+        let Some(position) = self.waiting.iter().rposition(|waiting| waiting.call.id == id) else { return Ok(()) };
+        let Waiting { call, is_copy, .. } = self.waiting.remove(position);
+        // An earlier call that has not ended may have written already.
+        for index in 0..position {
+            if !std::mem::replace(&mut self.waiting[index].is_overtaken, true) {
+                let name = self.waiting[index].call.name.clone();
+                let tool = self.scene(home).tools.entry(&name).tool;
+                self.files.after(&tool, &self.waiting[index].call.arguments, None);
+            }
+        }
+        let tool = self.scene(home).tools.entry(&call.name).tool;
+        if let (Some(file), Ending::Succeeded) = (found, ending) {
+            self.files.learn(&tool, &call.arguments, file);
+        }
+        if !is_copy {
+            self.show(home, &call, Some(ending), visitor)?;
+        }
+        self.files.after(&tool, &call.arguments, Some(ending));
+        Ok(())
+    }
+
+    fn show(&mut self, home: &Home, call: &RecordedCall, ending: Option<&Ending>, to: &mut dyn Visitor) -> Result<()> {
+        to.call(Scene { has_lost_arguments: call.has_lost_arguments, ..self.scene(home) }, &sent(call), ending)
+    }
+
     fn scene(&mut self, home: &Home) -> Scene<'_> {
         let builtin = self.harness.map(Harness::builtin);
         let registry = self.registry.get_or_insert_with(|| Registry::load(home, builtin, &self.folder));
         registry.model.clone_from(&self.model);
         let tools = OfferedTools { live: Some(&self.tools), free_form: &self.free_form, ..OfferedTools::of(registry) };
-        Scene { harness: self.harness, model: self.model.as_deref(), tools }
+        Scene {
+            harness: self.harness,
+            model: self.model.as_deref(),
+            tools,
+            files: &self.files,
+            has_lost_arguments: false,
+        }
     }
 }
 

@@ -6,16 +6,16 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::replay::{Scene, Visitor};
+use super::step::Gains;
+use super::verdict::{Doubt, Failure, Verdict};
 use crate::gate::{Judge, Occasion, SentCall};
 use crate::harness::{Ending, Harness};
-use crate::history::events::{self, Rows};
+use crate::history::events::{self, FailureCause, Rows};
 use crate::registry::OfferedTools;
+use crate::registry::config::LeakedCalls;
 use crate::store::fingerprint;
 use toolsplint_core::engine::leak::Leak;
 use toolsplint_core::engine::{self, Cause, Json, NoFiles, Outcome, Toolbox};
-
-/// The fault of a failed call that nothing is known to be wrong with.
-pub const NO_SCHEMA: &str = "no schema is known";
 
 #[derive(Clone, Copy, Default, Serialize)]
 pub struct Totals {
@@ -29,14 +29,51 @@ pub struct Totals {
     pub leaked: u64,
 }
 
+/// Failed calls, and what toolsplint would have done for them.
+#[derive(Clone, Copy, Default, Serialize)]
+pub struct Failures {
+    pub count: u64,
+    pub saved: u64,
+    pub explained: u64,
+    pub cannot_tell: u64,
+}
+
+impl std::ops::AddAssign for Failures {
+    fn add_assign(&mut self, other: Self) {
+        self.count += other.count;
+        self.saved += other.saved;
+        self.explained += other.explained;
+        self.cannot_tell += other.cannot_tell;
+    }
+}
+
 #[derive(Default)]
 pub struct Report {
     pub total: Totals,
     pub by_tool: Rows<Totals>,
-    /// What is wrong with the failed calls that no door would have repaired.
+    /// Every failed call, and every call that came as text.
+    pub causes: Rows<BTreeMap<FailureCause, Failures>>,
+    /// Why it cannot be told what would have become of some of those.
+    pub doubts: BTreeMap<Doubt, u64>,
+    /// What the engine finds wrong with the failed calls that no door would have repaired.
     pub remaining: Rows<BTreeMap<String, u64>>,
+    /// The same calls for people, who are given the cause where the engine finds nothing wrong.
+    pub unsaved: Rows<BTreeMap<String, u64>>,
     /// The repairs that would have been made to calls that succeeded.
     pub changed: Rows<BTreeMap<String, u64>>,
+    /// By the name of the harness.
+    pub gains: BTreeMap<&'static str, Gains>,
+}
+
+impl Report {
+    /// The causes over all models and tools.
+    pub fn by_cause(&self) -> BTreeMap<FailureCause, Failures> {
+        let mut all = BTreeMap::<_, Failures>::new();
+        for (cause, failures) in self.causes.iter().flat_map(|(.., causes)| causes) {
+            *all.entry(*cause).or_default() += *failures;
+        }
+        all
+    }
 }
 
 /// Is given each faulty call as a line for `repair --jsonl`.
@@ -49,37 +86,24 @@ pub struct Scanner<'a> {
 
 impl Visitor for Scanner<'_> {
     fn call(&mut self, scene: Scene<'_>, sent: &SentCall<'_>, ending: Option<&Ending>) -> Result<()> {
-        let Scene { harness, model, tools: offered } = scene;
-        // No file is looked at: if `[a.md](http://a.md)` exists today, it was this very call that made it.
+        let Scene { model, tools: offered, files, .. } = scene;
+        // The export has no files. And if `[a.md](http://a.md)` exists, it was just such a call that made it.
         let outcome = Judge { tools: offered, files: &NoFiles }.call(sent, Occasion::First);
         let tool = outcome.name(sent.name);
-        let has_failed = matches!(ending, Some(Ending::Failed(_) | Ending::Rejected(_)));
-        let mut counts = Totals { calls: 1, failed: has_failed.into(), ..Totals::default() };
-        let mut tally = |rows: fn(&mut Report) -> &mut Rows<BTreeMap<String, u64>>, what: String| {
-            *rows(&mut self.report).at(model, &events::bare_name(tool)).entry(what).or_default() += 1;
-        };
-        match &outcome {
-            Outcome::Repaired(_) if has_failed => {
-                let is_hidden = harness.and_then(Harness::renamed_shell).is_some_and(|shell| shell.for_model == tool);
-                let has_run = matches!(ending, Some(Ending::Failed(_)));
-                counts.hook = u64::from(has_run && tool == sent.name && !is_hidden);
-                counts.plugin = u64::from(harness.is_some_and(Harness::has_early_plugin));
-                counts.proxy = 1;
+        match ending.and_then(|ending| Failure::of(scene, sent, ending)) {
+            Some(failure) => self.count_failure(scene, &failure),
+            None => {
+                self.count(model, tool, Totals { calls: 1, ..Totals::default() });
+                let fullest = match outcome {
+                    Outcome::Valid(_) => &Judge { tools: offered, files }.call(sent, Occasion::First),
+                    _ => &outcome,
+                };
+                if let (Outcome::Repaired(repaired), Some(_)) = (fullest, ending) {
+                    tally(&mut self.report.changed, model, tool, repaired.rules().join(", "));
+                }
             }
-            Outcome::Repaired(repaired) if ending.is_some() => {
-                tally(|report| &mut report.changed, repaired.rules().join(", "))
-            }
-            Outcome::Invalid(refusal) if has_failed => tally(|report| &mut report.remaining, fault(&refusal.cause)),
-            Outcome::Valid(_) if has_failed && offered.entry(tool).tool.schema.is_none() => {
-                tally(|report| &mut report.remaining, NO_SCHEMA.to_owned())
-            }
-            Outcome::Valid(_) if has_failed => {
-                tally(|report| &mut report.remaining, "none in the call itself".to_owned())
-            }
-            _ => {}
         }
-        self.count(model, tool, counts);
-        if matches!(outcome, Outcome::Valid(_)) {
+        if matches!(outcome, Outcome::Valid(_)) || scene.has_lost_arguments {
             return Ok(());
         }
         let arguments = if sent.is_free_text && engine::is_patch(sent.arguments) {
@@ -95,9 +119,9 @@ impl Visitor for Scanner<'_> {
     }
 
     fn text(&mut self, scene: Scene<'_>, text: &str) -> Result<()> {
-        let Scene { model, tools: offered, .. } = scene;
+        let offered = scene.tools;
         if let Some(leak) = (Judge { tools: offered, files: &NoFiles }).text(text) {
-            self.count(model, leak.name(), Totals { leaked: 1, ..Totals::default() });
+            self.count_leak(scene, &leak);
             let names = match &leak {
                 Leak::Calls(calls) => calls.iter().map(|call| call.name.as_str()).collect(),
                 Leak::Refused(_) if leak.name().is_empty() => Vec::new(),
@@ -114,6 +138,77 @@ impl<'a> Scanner<'a> {
         Self { export, report: Report::default() }
     }
 
+    fn count_failure(&mut self, scene: Scene<'_>, failure: &Failure) {
+        let Failure { cause, verdict, tool, outcome, .. } = failure;
+        let has_plugin = scene.harness.is_some_and(Harness::has_early_plugin);
+        let mut counts = Totals { calls: 1, failed: 1, ..Totals::default() };
+        if *verdict == Verdict::Saved {
+            counts.hook = failure.is_shown_to_hook.into();
+            counts.plugin = has_plugin.into();
+            counts.proxy = 1;
+        } else {
+            let (remaining, unsaved) = match outcome {
+                Outcome::Invalid(refusal) if *verdict == Verdict::Explained && *cause != FailureCause::EditNotFound => {
+                    (fault(&refusal.cause), fault(&refusal.cause))
+                }
+                Outcome::Invalid(refusal) => (fault(&refusal.cause), cause.label().to_owned()),
+                _ if tool.schema.is_none() => ("no schema is known".to_owned(), cause.label().to_owned()),
+                _ => ("none in the call itself".to_owned(), cause.label().to_owned()),
+            };
+            tally(&mut self.report.remaining, scene.model, &tool.name, remaining);
+            tally(&mut self.report.unsaved, scene.model, &tool.name, unsaved);
+        }
+        self.count(scene.model, &tool.name, counts);
+        self.count_cause(scene.model, &tool.name, *cause, *verdict);
+
+        let Some(harness) = scene.harness else { return };
+        let gains = self.report.gains.entry(harness.name()).or_default();
+        match verdict {
+            Verdict::Saved if failure.is_shown_to_hook || has_plugin => gains.install += 1,
+            Verdict::Explained if failure.is_shown_to_hook || harness.reports_failures() => gains.install += 1,
+            Verdict::Saved | Verdict::Explained | Verdict::CannotTell(Doubt::Arguments) => gains.run += 1,
+            Verdict::CannotTell(Doubt::Schema) => gains.learn += 1,
+            Verdict::CannotTell(Doubt::FileText | Doubt::Path) => gains.install += 1,
+            Verdict::NoHelp => {}
+        }
+    }
+
+    fn count_leak(&mut self, scene: Scene<'_>, leak: &Leak) {
+        let setting = scene.tools.registry.settings.leaked_calls;
+        let is_readable = matches!(leak, Leak::Calls(_));
+        let verdict = match setting {
+            LeakedCalls::Off => Verdict::NoHelp,
+            LeakedCalls::Recover if is_readable => Verdict::Saved,
+            _ => Verdict::Explained,
+        };
+        self.count(scene.model, leak.name(), Totals { leaked: 1, ..Totals::default() });
+        self.count_cause(scene.model, leak.name(), FailureCause::SentAsText, verdict);
+
+        let Some(harness) = scene.harness else { return };
+        let gains = self.report.gains.entry(harness.name()).or_default();
+        match verdict {
+            Verdict::Saved if harness.has_early_plugin() => gains.install += 1,
+            Verdict::Explained if harness.reports_turn_end() => gains.install += 1,
+            Verdict::Saved | Verdict::Explained => gains.run += 1,
+            _ => {}
+        }
+        gains.recover += u64::from(is_readable && verdict == Verdict::Explained);
+    }
+
+    fn count_cause(&mut self, model: Option<&str>, tool: &str, cause: FailureCause, verdict: Verdict) {
+        let failures = self.report.causes.at(model, &events::bare_name(tool)).entry(cause).or_default();
+        failures.count += 1;
+        match verdict {
+            Verdict::Saved => failures.saved += 1,
+            Verdict::Explained => failures.explained += 1,
+            Verdict::CannotTell(doubt) => {
+                failures.cannot_tell += 1;
+                *self.report.doubts.entry(doubt).or_default() += 1;
+            }
+            Verdict::NoHelp => {}
+        }
+    }
+
     fn count(&mut self, model: Option<&str>, tool: &str, counts: Totals) {
         for all in [&mut self.report.total, self.report.by_tool.at(model, &events::bare_name(tool))] {
             all.calls += counts.calls;
@@ -124,6 +219,10 @@ impl<'a> Scanner<'a> {
             all.leaked += counts.leaked;
         }
     }
+}
+
+fn tally(rows: &mut Rows<BTreeMap<String, u64>>, model: Option<&str>, tool: &str, what: String) {
+    *rows.at(model, &events::bare_name(tool)).entry(what).or_default() += 1;
 }
 
 /// A fault without any value.

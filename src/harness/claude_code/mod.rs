@@ -2,7 +2,7 @@
 
 mod config;
 mod servers;
-mod transcript;
+pub mod transcript;
 
 use std::path::{Path, PathBuf};
 
@@ -12,7 +12,6 @@ use super::ending::{ErrorWording, Meaning, Phrases};
 use super::guards::{self, HookSources};
 use super::launch::{self, Launch, text_at, variable};
 use super::settings::{self, Places, Server, managed, server};
-use super::transcript::{Fact, TranscriptRow};
 use super::{About, Harness, HookReply, Payload, Rewrites, wire};
 use crate::gate::Action;
 use crate::registry::LiveTools;
@@ -183,12 +182,8 @@ impl Harness for ClaudeCode {
         ERRORS
     }
 
-    fn transcript_folders(&self) -> &'static [&'static str] {
-        &["projects"]
-    }
-
-    fn read_row(&self, row: &TranscriptRow<'_>) -> Option<Vec<Fact>> {
-        transcript::read_row(row)
+    fn transcript_places(&self, places: &Places) -> Vec<PathBuf> {
+        vec![self.folder(places).join("projects")]
     }
 
     fn live_tools(&self, home: &Home, path: &Path) -> LiveTools {

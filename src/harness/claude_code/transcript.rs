@@ -8,16 +8,19 @@ use serde_json::value::RawValue;
 
 use super::{ClaudeCode, ERRORS};
 use crate::harness::ending::{self, Ending, Meaning};
-use crate::harness::transcript::{Fact, RowPart, TranscriptRow, length, slice};
+use crate::harness::transcript::{Fact, FoundFile, RowPart, TranscriptRow, length, numbered_lines, slice};
 use crate::registry::LiveTools;
 use crate::store::format::{self, Stored};
 use crate::store::{Home, files, fingerprint};
+use toolsplint_core::engine::Json;
 
 const SHAPE_MARK: &[u8] = b"\"api-request-shape\"";
 /// How much of a transcript is held at a time, unless a row is longer.
 const WINDOW: u64 = 1 << 20;
 /// Up to this much is read again, rather than recorded as read.
 const SLACK: u64 = 32 << 10;
+/// `Read` stops at this many lines, and cuts a line at this many characters, with no sure sign of either.
+const READ_LIMIT: usize = 2000;
 
 /// What has been found so far in one transcript.
 #[derive(Default, Serialize, Deserialize)]
@@ -108,20 +111,69 @@ pub fn read_row(row: &TranscriptRow<'_>) -> Option<Vec<Fact>> {
             facts.push(Fact::Harness(&ClaudeCode));
             facts.extend(row.cwd.clone().map(Fact::Folder));
             facts.extend(message.model.clone().map(Fact::Model));
-            facts.extend(message.parts().into_iter().filter_map(|block| read_block(block, speaker)));
+            if speaker == "assistant" {
+                facts.extend(message.parts().into_iter().filter_map(read_answer));
+            } else {
+                read_results(message, &parsed(row.tool_use_result), &mut facts);
+            }
         }
+        ("attachment", _) if parsed(row.attachment).tag() == "edited_text_file" => facts.push(Fact::FilesChanged),
         _ => {}
     }
     Some(facts)
 }
 
-fn read_block(block: RowPart<'_>, speaker: &str) -> Option<Fact> {
+fn parsed(raw: Option<&RawValue>) -> Json {
+    raw.and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default()
+}
+
+fn read_answer(block: RowPart<'_>) -> Option<Fact> {
     match block.r#type.as_deref()? {
-        "tool_use" => block.call(None, false),
-        "text" if speaker == "assistant" => block.text.map(Fact::Text),
-        "tool_result" => Some(Fact::Result { ending: ending_of(&block), id: block.call_id? }),
+        "tool_use" => block.call(None, false).map(Fact::Call),
+        "text" => block.text.map(Fact::Text),
         _ => None,
     }
+}
+
+/// `details` are those of the row's result, and so say nothing if it has several.
+fn read_results(message: &RowPart<'_>, details: &Json, facts: &mut Vec<Fact>) {
+    let mut results = message.parts();
+    results.retain(|block| block.r#type.as_deref() == Some("tool_result"));
+    if results.is_empty() && message.texts().iter().any(|text| text.starts_with("<bash-input>")) {
+        facts.push(Fact::FilesChanged);
+    }
+    for result in &results {
+        let Some(id) = result.call_id.clone() else { continue };
+        let file = if results.len() == 1 && details.as_object().is_some() {
+            file_in(details).map(|text| FoundFile { call_id: id.clone(), text: text.to_owned(), is_whole: true })
+        } else {
+            listed_file(&result.texts().concat()).map(|text| FoundFile { call_id: id.clone(), text, is_whole: false })
+        };
+        facts.extend(file.map(Fact::File));
+        facts.push(Fact::Result { id, ending: ending_of(result) });
+    }
+    if *details.at("userModified") == Json::Bool(true) {
+        facts.push(Fact::FilesChanged);
+    }
+}
+
+/// The whole file that a read has shown, or that an edit has started from.
+fn file_in(details: &Json) -> Option<&str> {
+    let Some(file) = details.get("file") else { return details.word("originalFile") };
+    let text = file.text("content")?;
+    let is_cut = *file.at("truncatedByTokenCap") == Json::Bool(true);
+    let is_whole = file.number("startLine")? <= 1 && file.number("numLines")? == file.number("totalLines")?;
+    if is_whole && !is_cut { Some(text) } else { None }
+}
+
+/// The same from the model's own view of a read, for a row that has no details.
+fn listed_file(listing: &str) -> Option<String> {
+    let (lines, rest) = numbered_lines(listing, &["\t", "→"]);
+    let rest = rest.trim().to_lowercase();
+    let speaks_of_more = ["truncat", "partial", "offset"].iter().any(|word| rest.contains(word));
+    let is_end = rest.is_empty() || (rest.starts_with("<system-reminder>") && !speaks_of_more);
+    let is_short = lines.len() < READ_LIMIT && lines.iter().all(|line| line.len() < READ_LIMIT);
+    if is_end && is_short && !lines.is_empty() { Some(lines.join("\n")) } else { None }
 }
 
 fn ending_of(result: &RowPart<'_>) -> Ending {

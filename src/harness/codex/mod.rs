@@ -1,9 +1,9 @@
 //! Codex.
 
 mod config;
-mod transcript;
+pub mod transcript;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
@@ -11,7 +11,6 @@ use super::ending::{ErrorWording, Meaning, Phrases};
 use super::guards::{self, HookSources};
 use super::launch::{self, Launch, text_at, variable};
 use super::settings::{self, Places, Server, obstacle, server};
-use super::transcript::{Fact, TranscriptRow};
 use super::{About, Harness, HookReply, Payload, RenamedShell, Rewrites, wire};
 use crate::setup::{InstallFile, Installation};
 use toolsplint_core::engine::Json;
@@ -126,12 +125,8 @@ impl Harness for Codex {
         }
     }
 
-    fn transcript_folders(&self) -> &'static [&'static str] {
-        &["sessions", "archived_sessions"]
-    }
-
-    fn read_row(&self, row: &TranscriptRow<'_>) -> Option<Vec<Fact>> {
-        Some(transcript::read_row(row))
+    fn transcript_places(&self, places: &Places) -> Vec<PathBuf> {
+        vec![self.folder(places).join("sessions"), self.folder(places).join("archived_sessions")]
     }
 
     fn usage_keys(&self) -> &'static [&'static str] {

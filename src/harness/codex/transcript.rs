@@ -25,8 +25,8 @@ fn read_item(item: &RowPart<'_>) -> Option<Fact> {
     // Hooks know the tools of MCP servers with their namespace, and Codex's own without.
     let namespace = item.namespace.as_deref().filter(|namespace| namespace.starts_with("mcp_"));
     match item.r#type.as_deref()? {
-        "function_call" => item.call(namespace, false),
-        "custom_tool_call" => item.call(namespace, true),
+        "function_call" => item.call(namespace, false).map(Fact::Call),
+        "custom_tool_call" => item.call(namespace, true).map(Fact::Call),
         "message" if item.role.as_deref() == Some("assistant") => Some(Fact::Text(item.texts().concat())),
         "function_call_output" | "custom_tool_call_output" => {
             Some(Fact::Result { id: item.call_id.clone()?, ending: ending_of(&item.texts()) })

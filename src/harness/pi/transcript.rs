@@ -1,0 +1,86 @@
+//! pi's session files.
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::Pi;
+use crate::harness::transcript::{Fact, FoundFile, RowPart, TranscriptRow};
+use crate::harness::{Ending, Harness};
+use toolsplint_core::engine::NOTE_PREFIX;
+
+#[derive(Deserialize)]
+struct DeclaredTool<'a> {
+    name: String,
+    #[serde(borrow)]
+    parameters: Option<&'a RawValue>,
+}
+
+pub fn read_row(row: &TranscriptRow<'_>) -> Vec<Fact> {
+    match (row.r#type.as_str(), &row.message) {
+        ("session", _) => Vec::from_iter(row.cwd.clone().map(Fact::Folder)),
+        ("message", Some(message)) => match message.role.as_deref() {
+            Some("system") => Vec::from_iter(read_tools(message)),
+            Some("assistant") => read_response(message),
+            Some("toolResult") => read_result(message),
+            Some("bashExecution") => vec![Fact::FilesChanged],
+            _ => Vec::new(),
+        },
+        _ => Vec::new(),
+    }
+}
+
+fn read_tools(message: &RowPart<'_>) -> Option<Fact> {
+    let tools: Vec<DeclaredTool<'_>> = serde_json::from_str(message.tools_added?.get()).ok()?;
+    let with_schema = |tool: DeclaredTool<'_>| (tool.name, tool.parameters.map(|schema| schema.get().to_owned()));
+    Some(Fact::Tools(tools.into_iter().map(with_schema).collect()))
+}
+
+fn read_response(message: &RowPart<'_>) -> Vec<Fact> {
+    let mut facts = vec![Fact::Harness(&Pi)];
+    facts.extend(message.model.clone().map(Fact::Model));
+    let mut blocks = message.parts();
+    blocks.retain(|block| block.r#type.as_deref() == Some("toolCall"));
+    // Our extension leaves the text of a call that it has recovered, and puts the real call after it.
+    if blocks.is_empty() {
+        facts.push(Fact::Text(message.texts().join("\n")));
+    }
+    for block in blocks {
+        let Some(mut call) = block.call(None, false) else { continue };
+        // Arguments that pi could not parse are stored as `{}`.
+        if let Some(error) = &block.arguments_error {
+            let sent = error.split_once("\n\nReceived arguments:\n").map(|(_, sent)| sent);
+            call.has_lost_arguments = sent.is_none();
+            call.arguments = sent.unwrap_or_default().to_owned();
+        }
+        facts.push(Fact::Call(call));
+    }
+    facts
+}
+
+fn read_result(message: &RowPart<'_>) -> Vec<Fact> {
+    let Some(id) = message.call_id.clone() else { return Vec::new() };
+    let texts = message.texts();
+    // A note of ours is a block of its own, after pi's.
+    let first = texts.first().map_or("", String::as_str);
+    if message.is_error == Some(true) {
+        let ending = match Pi.rejection(&first.into()) {
+            Some(error) => Ending::Rejected(error.to_owned()),
+            None => Ending::Failed(texts.join("\n")),
+        };
+        return vec![Fact::Result { id, ending }];
+    }
+    let mut facts = Vec::new();
+    let is_plain =
+        message.parts().len() == texts.len() && texts.iter().skip(1).all(|text| text.starts_with(NOTE_PREFIX));
+    if message.tool_name.as_deref() == Some("read") && is_plain && !is_cut_short(first) {
+        facts.push(Fact::File(FoundFile { call_id: id.clone(), text: first.to_owned(), is_whole: false }));
+    }
+    facts.push(Fact::Result { id, ending: Ending::Succeeded });
+    facts
+}
+
+/// Whether a read ends in a notice such as `[Showing lines 1-2000 of 2400. Use offset=2001 to continue.]`.
+fn is_cut_short(text: &str) -> bool {
+    let last = text.lines().next_back().unwrap_or_default();
+    last.starts_with('[') && (last.ends_with(" to continue.]") || last.contains(" limit. Use bash: "))
+}
