@@ -4,6 +4,7 @@ use serde_json::json;
 
 use super::hooks::{LINK, linked_write};
 use super::rig::Rig;
+use crate::scan::causes;
 use crate::support::model::{call, text};
 use crate::support::{assert_has, lines};
 
@@ -45,5 +46,39 @@ fn failed_calls_are_counted_by_the_door_that_would_have_repaired_them() {
         let answers = rig.sandbox.answers(&cases);
         let outcomes = Vec::from_iter(answers.iter().map(|answer| &answer["outcome"]));
         assert_eq!(outcomes, ["repaired", "repaired", "invalid", "repaired", "repaired", "repaired"], "{harness}");
+    }
+}
+
+#[test]
+#[ignore = "needs the real harnesses: tests/e2e.sh"]
+fn the_histories_of_pi_and_opencode_give_each_failure_its_cause() {
+    for harness in ["pi", "opencode"] {
+        let rig = Rig::new(harness, |project| {
+            let (path, old, new) =
+                (format!("{project}/size.py"), "1\twidth = 3\n2\theight = 4", "width = 3\nheight = 5");
+            let (read, edit) = match harness {
+                "pi" => (json!({"path": path}), json!({"path": path, "edits": [{"oldText": old, "newText": new}]})),
+                _ => (json!({"filePath": path}), json!({"filePath": path, "oldString": old, "newString": new})),
+            };
+            vec![
+                call("read", read),
+                call("edit", edit.clone()),
+                call("bash", json!({"command": "exit 3"})),
+                call("edit", edit),
+                call("bash", r#"{"command": "true",}"#),
+                call("teleport", json!({"to": "mars"})),
+                text(&format!("<tool_call>{}</tool_call>", json!({"name": "bash", "arguments": {"command": "true"}}))),
+            ]
+        });
+        rig.sandbox.write("project/size.py", "width = 3\nheight = 4\n");
+        rig.play_after(|| (), &[]);
+        let expected = [
+            "bash arguments 1 1 0 0",
+            "bash sent_as_text 1 0 1 0",
+            "bash command 1 0 0 0",
+            "edit edit_not_found 2 1 0 1",
+            if harness == "pi" { "teleport unknown_tool 1 0 1 0" } else { "teleport unknown_tool 1 0 0 1" },
+        ];
+        assert_eq!(causes(&rig.toolsplint(&["scan", "--json"]).ok().json()), expected, "{harness}");
     }
 }
