@@ -8,8 +8,10 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use super::terminal::{self, fitted};
-use crate::history::events::{self, ActionTaken, Event, EventOutcome, word};
+use crate::history::events::{ActionTaken, Event, EventOutcome, FailureCause, Logs, word};
+use crate::registry::glob;
 use crate::store::Home;
+use toolsplint_core::engine::rule::LEAKED_CALL;
 use toolsplint_core::engine::wording::shorten;
 
 const WIDTH: usize = 80;
@@ -19,16 +21,72 @@ pub struct Log {
     /// How many calls to show
     #[arg(short = 'n', long, value_name = "N", default_value = "20")]
     last: NonZeroUsize,
+    /// Only calls with one of these outcomes
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    outcome: Vec<Wanted>,
+    /// Only calls to this tool; `*` stands for anything
+    #[arg(long, value_name = "NAME")]
+    tool: Option<String>,
+    /// Only calls of this model; `*` stands for anything
+    #[arg(long, value_name = "NAME")]
+    model: Option<String>,
     /// Print the events as JSON Lines
     #[arg(long)]
     json: bool,
 }
 
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Wanted {
+    /// It failed, for whatever cause
+    Failed,
+    /// It was not allowed to run
+    Denied,
+    /// It was in order, and did not fail
+    Valid,
+    /// It had one clear repair
+    Repaired,
+    /// It was faulty, and had none
+    Invalid,
+    /// It was past a limit, or could not be read
+    Unjudged,
+    /// A required call was not made
+    Missing,
+    /// The upstream failed
+    Error,
+}
+
+impl Wanted {
+    fn holds_for(self, event: &Event) -> bool {
+        match self {
+            Self::Failed => event.failure.is_some(),
+            Self::Denied => event.failure == Some(FailureCause::Denied) || is_denied(event),
+            Self::Valid => event.outcome == EventOutcome::Valid && event.failure.is_none(),
+            Self::Repaired => event.outcome == EventOutcome::Repaired,
+            Self::Invalid => event.outcome == EventOutcome::Invalid,
+            Self::Unjudged => event.outcome == EventOutcome::Unjudged,
+            Self::Missing => event.outcome == EventOutcome::Missing,
+            Self::Error => event.outcome == EventOutcome::Error,
+        }
+    }
+}
+
 impl Log {
+    fn wants(&self, event: &Event) -> bool {
+        let fits = |pattern: &Option<String>, name: &str| {
+            pattern.as_ref().is_none_or(|pattern| glob::matches(&pattern.to_lowercase(), &name.to_lowercase()))
+        };
+        (self.outcome.is_empty() || self.outcome.iter().any(|wanted| wanted.holds_for(event)))
+            && fits(&self.tool, &event.tool)
+            && fits(&self.model, event.model.as_deref().unwrap_or("unknown"))
+    }
+
     pub fn run(self) -> Result<ExitCode> {
-        let mut latest = VecDeque::new();
-        terminal::warn_of(events::Log::calls(&Home::locate()?).read(|event| {
-            latest.push_back(event);
+        let (mut latest, mut has_calls) = (VecDeque::new(), false);
+        terminal::warn_of(Logs::own(&Home::locate()?).read(|event| {
+            has_calls = true;
+            if self.wants(&event) {
+                latest.push_back(event);
+            }
             if latest.len() > self.last.get() {
                 latest.pop_front();
             }
@@ -38,6 +96,8 @@ impl Log {
             for event in &latest {
                 writeln!(out, "{}", serde_json::to_string(event)?)?;
             }
+        } else if latest.is_empty() && has_calls {
+            terminal::say("No recorded call fits. `toolsplint stats` lists the models and tools.");
         } else if latest.is_empty() {
             terminal::say("No calls are recorded yet. Run `toolsplint install`, then use your agent.");
         } else {
@@ -68,6 +128,7 @@ fn print(out: &mut impl Write, events: &[Event]) -> Result<()> {
 
 fn row(event: &Event) -> Vec<String> {
     let outcome = match (event.outcome, event.action) {
+        _ if event.failure.is_some() => "failed".to_owned(),
         (EventOutcome::Repaired, ActionTaken::Passed | ActionTaken::Noted) => "repairable".to_owned(),
         (outcome, _) => word(outcome),
     };
@@ -76,8 +137,35 @@ fn row(event: &Event) -> Vec<String> {
     vec![terminal::time(event.time), fitted(&event.harness, 11), model, tool, outcome]
 }
 
+/// For example `arguments, denied, schema`, and then the fields concerned.
 fn details(event: &Event) -> String {
-    let denied = if event.action == ActionTaken::Denied { Some("denied") } else { None };
-    let all = denied.into_iter().chain(event.repairs.iter().chain(&event.cause).map(String::as_str));
-    shorten(&Vec::from_iter(all).join(", "), 200)
+    let mut parts = Vec::from_iter(event.failure.map(FailureCause::label));
+    if is_leak(event) && event.action != ActionTaken::Passed {
+        parts.push("asked again");
+    } else if is_denied(event) && event.failure != Some(FailureCause::Denied) {
+        parts.push("denied");
+    }
+    parts.extend(event.repairs.iter().map(String::as_str));
+    // The refusal's own name would only say these again.
+    let is_said = matches!(
+        event.failure,
+        Some(FailureCause::SentAsText | FailureCause::UnknownTool | FailureCause::EditNotFound)
+    );
+    if !is_said {
+        parts.extend(event.cause.as_deref());
+    }
+    let mut details = parts.join(", ");
+    if !event.fields.is_empty() {
+        details += &format!(" in `{}`", event.fields.join("`, `"));
+    }
+    shorten(details.trim_start(), 200)
+}
+
+/// Older logs have `denied` for a call that came as text and was asked for again.
+fn is_denied(event: &Event) -> bool {
+    event.action == ActionTaken::Denied && !is_leak(event)
+}
+
+fn is_leak(event: &Event) -> bool {
+    event.cause.as_deref() == Some(LEAKED_CALL.name)
 }

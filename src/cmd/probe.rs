@@ -1,5 +1,6 @@
 //! `toolsplint probe`.
 
+use std::cmp::Reverse;
 use std::fs::File;
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -14,7 +15,7 @@ use super::terminal::{self, BAD, count};
 use crate::harness::launch::variable;
 use crate::history::events::word;
 use crate::probe::{
-    ANSWERS, Cell, Class, Dialect, Explanation, Question, Results, Sample, failures, faults, pairs, share,
+    ANSWERS, Cell, Class, Dialect, Explanation, Question, Results, Sample, causes, failures, faults, pairs, share,
 };
 use crate::store::{Home, files, random_id, shown};
 use crate::transport::http;
@@ -128,7 +129,7 @@ impl Probe {
                     if warned.len() < 5 && warned.insert(refused.message.clone()) {
                         bar.suspend(|| terminal::warn(&refused.message));
                     }
-                    Sample { cell, class: Class::Error, prompt_tokens: None }
+                    Sample { cell, class: Class::Error, cause: None, prompt_tokens: None }
                 }
             };
             let mut line = json!(sample);
@@ -167,6 +168,13 @@ fn print(out: &mut impl Write, results: &Results) -> io::Result<()> {
     };
     let headings = ["TOKENS", "STREAM", "TOOLS", "REQ", "N", "VALID", "95% CI", "REPAIR", "LEAK", "INVALID", "NONE"];
     terminal::table(out, &headings, &results.0.iter().map(row).collect::<Vec<_>>())?;
+    let mut invalid = Vec::from_iter(causes(results.0.values().flatten()));
+    if !invalid.is_empty() {
+        invalid.sort_by_key(|(_, times)| Reverse(*times));
+        let row = |(cause, times): (&str, u64)| vec![times.to_string(), cause.to_owned()];
+        writeln!(out)?;
+        terminal::table(out, &["INVALID", "CAUSE"], &Vec::from_iter(invalid.into_iter().map(row)))?;
+    }
     let findings = [
         ("Calls are worse", "answers are no valid call", results.finding(faults)),
         ("Requests fail", "requests failed or broke off", results.finding(failures)),
@@ -203,6 +211,7 @@ fn as_json(model: &str, results: &Results, is_complete: bool) -> Value {
             row[word(class)] = json!({"count": share.count, "share": share.rate(), "interval": share.interval()});
         }
         let errors = share(samples, Class::Error);
+        row["causes"] = json!(causes(samples));
         row["answers"] = json!(errors.of);
         row["errors"] = json!(errors.count);
         row["prompt_tokens"] = json!(samples.iter().filter_map(|sample| sample.prompt_tokens).max());

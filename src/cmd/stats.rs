@@ -1,7 +1,9 @@
 //! `toolsplint stats`.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::io::{self, Write};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -11,7 +13,7 @@ use serde_json::{Value, json};
 use super::terminal::{self, BAD, BOLD, count, percent};
 use crate::doors::way_out::GivenUp;
 use crate::history::events::stats::{self, CONTEXTS, DAYS};
-use crate::history::events::{CallStage, Counts, Log, Rows, word};
+use crate::history::events::{CallStage, Counts, FailureCause, Logs, Rows, word};
 use crate::store::Home;
 use toolsplint_core::engine::wording::{printable, shorten};
 
@@ -20,12 +22,15 @@ const STAGES: [(CallStage, &str); 6] = [
     (CallStage::Parser, "leaked as text, misnamed or badly framed"),
     (CallStage::Json, "the arguments were not JSON"),
     (CallStage::Schema, "the arguments had the wrong shape"),
-    (CallStage::Policy, "a contract stopped it"),
+    (CallStage::Policy, "a contract, a rule or the user stopped it"),
     (CallStage::Result, "the tool ran, and failed"),
 ];
 
 #[derive(clap::Args)]
 pub struct Stats {
+    /// Logs to count together in place of your own: data folders, or what `log --json` has printed
+    #[arg(value_name = "LOG")]
+    logs: Vec<PathBuf>,
     /// Only calls since then: a length of time such as 24h or 7d, or a date
     #[arg(long, value_name = "WHEN", value_parser = parse_since)]
     since: Option<Timestamp>,
@@ -61,14 +66,15 @@ impl Stats {
         let since = self.since.unwrap_or(Timestamp::MIN);
         let mut stats = stats::Stats::new(since, now.date(), now.time_zone());
         let mut given_up = GivenUp::default();
-        terminal::warn_of(Log::calls(&home).read(|event| {
+        let logs = if self.logs.is_empty() { Logs::own(&home) } else { Logs::at(&self.logs)? };
+        terminal::warn_of(logs.read(|event| {
             stats.add(&event);
             if event.time >= since {
                 given_up.add(&event);
             }
         })?);
         if self.json || matches!(self.by, Some(By::Stage)) {
-            terminal::warn_of(Log::results(&home).read(|event| stats.add_result(&event))?);
+            logs.read_results(|event| stats.add_result(&event))?;
         }
         let mut out = terminal::out();
         let mut models: Vec<&str> = stats.tally.by_tool.models().chain(stats.tally.by_failure.models()).collect();
@@ -78,6 +84,10 @@ impl Stats {
             writeln!(out, "{}", as_json(&stats))?;
         } else if models.is_empty() && self.since.is_some() {
             terminal::say("No calls are recorded in that time. Leave out --since to see them all.");
+        } else if models.is_empty() && !self.logs.is_empty() {
+            terminal::say(
+                "Those files hold no calls. A log is JSON Lines in UTF-8, as `toolsplint log --json` prints.",
+            );
         } else if models.is_empty() {
             terminal::say("No calls are recorded yet. Run `toolsplint install`, then use your agent.");
             terminal::say("`toolsplint scan` looks at the conversations that you have had already.");
@@ -88,12 +98,16 @@ impl Stats {
             let calls = count(total.calls, "call");
             writeln!(
                 out,
-                "{BOLD}{}{BOLD:#}: {calls}, {} faulty",
-                shorten(model, 44),
-                percent(total.faulty(), total.calls)
+                "{BOLD}{}{BOLD:#}: {calls}, {} faulty, {} failed",
+                shorten(model, 40),
+                percent(total.faulty(), total.calls),
+                total.failed
             )?;
             match self.by {
-                None => by_tool(&mut out, &stats, model)?,
+                None => {
+                    by_tool(&mut out, &stats, model)?;
+                    by_cause(&mut out, &stats, model)?;
+                }
                 Some(By::Repair) => by_repair(&mut out, &stats, model, total.calls)?,
                 Some(By::Stage) => by_stage(&mut out, &stats, model, total.calls)?,
                 Some(By::Context) => by_context(&mut out, &stats, model)?,
@@ -113,18 +127,23 @@ impl Stats {
 }
 
 fn cells(counts: Counts) -> [String; 5] {
-    let Counts { calls, repaired, invalid } = counts;
+    let Counts { calls, repaired, invalid, .. } = counts;
     [calls.to_string(), repaired.to_string(), percent(repaired, calls), invalid.to_string(), percent(invalid, calls)]
 }
 
 fn by_tool(out: &mut impl Write, stats: &stats::Stats, model: &str) -> io::Result<()> {
     let mut tools: Vec<_> = stats.tally.by_tool.of_model(model).collect();
-    tools.sort_by_key(|(_, counts)| Reverse((counts.faulty(), counts.calls)));
+    tools.sort_by_key(|(_, counts)| Reverse((counts.faulty(), counts.failed, counts.calls)));
     let row = |(tool, counts): &(&str, &Counts)| {
         let days = stats.courses.get(model, tool).map(|course| sparkline(&course.days));
-        [terminal::tool(tool, 26)].into_iter().chain(cells(**counts)).chain(days).collect()
+        [terminal::tool(tool, 24)]
+            .into_iter()
+            .chain(cells(**counts))
+            .chain([counts.failed.to_string()])
+            .chain(days)
+            .collect()
     };
-    let headings = ["TOOL", "CALLS", "REPAIRED", "RATE", "INVALID", "RATE", "7 DAYS"];
+    let headings = ["TOOL", "CALLS", "REPAIRED", "RATE", "INVALID", "RATE", "FAILED", "7 DAYS"];
     terminal::table(out, &headings, &tools.iter().map(row).collect::<Vec<_>>())?;
     for (tool, worse) in tools.iter().filter_map(|(tool, _)| Some((tool, stats.regression(model, tool)?))) {
         let [before, after] = [worse.before, worse.after].map(terminal::share);
@@ -132,6 +151,22 @@ fn by_tool(out: &mut impl Write, stats: &stats::Stats, model: &str) -> io::Resul
         writeln!(out, "  {after} calls are faulty, against {before} before")?;
     }
     Ok(())
+}
+
+fn by_cause(out: &mut impl Write, stats: &stats::Stats, model: &str) -> io::Result<()> {
+    let mut causes = BTreeMap::<FailureCause, u64>::new();
+    for (cause, times) in stats.by_cause.of_model(model).flat_map(|(_, causes)| causes) {
+        *causes.entry(*cause).or_default() += times;
+    }
+    if causes.is_empty() {
+        return Ok(());
+    }
+    let mut causes = Vec::from_iter(causes);
+    causes.sort_by_key(|(_, times)| Reverse(*times));
+    let row =
+        |(cause, times): (FailureCause, u64)| vec![cause.label().into(), times.to_string(), cause.remedy().into()];
+    writeln!(out)?;
+    terminal::table(out, &["CAUSE", "FAILED", "WHAT HELPS"], &Vec::from_iter(causes.into_iter().map(row)))
 }
 
 /// Each day's share of faulty calls, against the worst day's. A dot is a day with no calls.
@@ -192,11 +227,20 @@ fn as_json(stats: &stats::Stats) -> Value {
     };
     let tools = stats.tally.by_tool.iter().map(|(model, tool, counts)| {
         let days = stats.courses.get(model, tool).map(|course| course.days);
+        let regression = json!(stats.regression(model, tool));
         row(
             model,
             counts,
-            &[("tool", json!(tool)), ("days", json!(days)), ("regression", json!(stats.regression(model, tool)))],
+            &[
+                ("tool", json!(tool)),
+                ("failed", json!(counts.failed)),
+                ("days", json!(days)),
+                ("regression", regression),
+            ],
         )
+    });
+    let causes = stats.by_cause.iter().flat_map(|(model, tool, causes)| {
+        causes.iter().map(move |(cause, times)| json!({"model": model, "tool": tool, "cause": cause, "count": times}))
     });
     let contexts = stats.by_context.iter().flat_map(|(model, _, classes)| {
         classes.iter().map(move |((start, streaming), counts)| {
@@ -205,6 +249,7 @@ fn as_json(stats: &stats::Stats) -> Value {
     });
     json!({
         "rows": Value::from_iter(tools),
+        "causes": Value::from_iter(causes),
         "repairs": counted(&stats.tally.by_repair, "repair"),
         "stages": Value::from_iter(stats.by_stage.iter().map(|(model, stage, counts)| row(model, counts, &[("stage", json!(stage))]))),
         "contexts": Value::from_iter(contexts),

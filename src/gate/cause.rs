@@ -1,9 +1,9 @@
-//! Under which cause a failed call is counted. The hook, the proxy, `scan` and `probe` all ask here, so they agree.
+//! Under which cause a failed call is counted. The hook, the proxy and `scan` all ask here, so they agree.
 
 use toolsplint_core::engine::rule::{self, Effect, Stage};
 use toolsplint_core::engine::{Cause, Job, NOTE_PREFIX, NoFiles, Outcome, Tool};
 
-use super::{Judge, Occasion, SentCall};
+use super::{Decision, Judge, Occasion, SentCall};
 use crate::harness::{Ending, Meaning, error_says, has_failing_status, without_any_header};
 use crate::history::events::FailureCause;
 use crate::registry::OfferedTools;
@@ -22,7 +22,7 @@ pub fn failure_cause(tools: OfferedTools<'_>, sent: &SentCall<'_>, ending: &Endi
     let outcome = Judge { tools, files: &NoFiles }.call(sent, Occasion::First);
     let tool = tools.entry(outcome.name(sent.name)).tool;
     let by_form = cause_by_form(&tool, &outcome);
-    let is_shell = has_job(&tool, Job::Shell);
+    let is_shell = tool.has_job(Job::Shell);
 
     Some(if is_shell && has_failing_status(error) {
         FailureCause::Command
@@ -35,11 +35,11 @@ pub fn failure_cause(tools: OfferedTools<'_>, sent: &SentCall<'_>, ending: &Endi
     } else if is_shell && !is_rejected && !error_says(Meaning::BadPatch, first_line) {
         // `cat` too says "No such file".
         by_form.unwrap_or(FailureCause::Command)
-    } else if error_says(Meaning::TextNotFound, first_line) && !has_job(&tool, Job::Patch) {
+    } else if error_says(Meaning::TextNotFound, first_line) && !tool.has_job(Job::Patch) {
         FailureCause::EditNotFound
     } else if error_says(Meaning::MissingPath, start) {
         FailureCause::MissingPath
-    } else if has_job(&tool, Job::Patch) || error_says(Meaning::BadPatch, first_line) {
+    } else if tool.has_job(Job::Patch) || error_says(Meaning::BadPatch, first_line) {
         FailureCause::Patch
     } else if error_says(Meaning::BadArguments, start) {
         FailureCause::Arguments
@@ -48,9 +48,17 @@ pub fn failure_cause(tools: OfferedTools<'_>, sent: &SentCall<'_>, ending: &Endi
     })
 }
 
+impl Decision {
+    /// Why the call has failed, if we stop it.
+    pub fn cause_if_stopped(&self) -> FailureCause {
+        let by_form = if self.is_policy { None } else { cause_by_form(&self.entry.tool, &self.outcome) };
+        by_form.unwrap_or(FailureCause::Denied)
+    }
+}
+
 /// What a call would fail of as it was sent, if the engine finds fault with it.
-pub fn cause_by_form(tool: &Tool, outcome: &Outcome) -> Option<FailureCause> {
-    let of_arguments = if has_job(tool, Job::Patch) { FailureCause::Patch } else { FailureCause::Arguments };
+fn cause_by_form(tool: &Tool, outcome: &Outcome) -> Option<FailureCause> {
+    let of_arguments = if tool.has_job(Job::Patch) { FailureCause::Patch } else { FailureCause::Arguments };
     match outcome {
         Outcome::Valid(_) => None,
         Outcome::Invalid(refusal) if refusal.is_unjudged() => None,
@@ -77,8 +85,4 @@ pub fn cause_by_form(tool: &Tool, outcome: &Outcome) -> Option<FailureCause> {
 /// Whether this error is a note with which we have stopped the call. A note that follows an error starts a new line.
 pub fn is_our_denial(error: &str) -> bool {
     error.trim_start().lines().next().is_some_and(|line| line.contains(NOTE_PREFIX))
-}
-
-fn has_job(tool: &Tool, job: Job) -> bool {
-    tool.role().is_some_and(|role| role.job == job)
 }

@@ -9,7 +9,7 @@ mod record;
 mod side_effects;
 mod text;
 
-pub use cause::{cause_by_form, failure_cause, is_our_denial};
+pub use cause::{failure_cause, is_our_denial};
 pub use judge::{Judge, Occasion, SentCall, without_schema};
 pub use record::add_warning;
 pub use text::TextDecision;

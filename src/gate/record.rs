@@ -1,9 +1,9 @@
-//! What the log and the user are told of a ruling.
+//! What the log and the user are told of a decision.
 
 use indexmap::IndexSet;
 
 use super::{Action, Decision, Gate, SentCall};
-use crate::history::events::{ActionTaken, CallStage, Event, EventOutcome, Log};
+use crate::history::events::{ActionTaken, CallStage, Event, EventOutcome, FailureCause, Log};
 use crate::store::fingerprint;
 use toolsplint_core::engine::leak::Leak;
 use toolsplint_core::engine::{Cause, Change, FieldPath, Outcome, Repaired, Warning, rule, wording};
@@ -38,7 +38,7 @@ impl Gate<'_> {
         } else if event.action == ActionTaken::Rewritten {
             event.stage = CallStage::Policy;
         }
-        event
+        if event.action == ActionTaken::Denied { event.failed(decision.cause_if_stopped()) } else { event }
     }
 
     /// The event of a call that was left as it was sent.
@@ -54,13 +54,15 @@ impl Gate<'_> {
             Outcome::Invalid(refusal) => {
                 let verdict = if refusal.is_unjudged() { EventOutcome::Unjudged } else { EventOutcome::Invalid };
                 let (fault, places) = match &refusal.cause {
-                    Cause::Schema(faults) => (CallStage::Schema, faults.iter().map(|fault| &fault.at).collect()),
-                    Cause::UnknownTool { .. } | Cause::Markup { .. } => (CallStage::Parser, Vec::new()),
-                    _ => (CallStage::Json, Vec::new()),
+                    Cause::Schema(faults) => (Some(CallStage::Schema), faults.iter().map(|fault| &fault.at).collect()),
+                    Cause::UnknownTool { .. } | Cause::Markup { .. } => (Some(CallStage::Parser), Vec::new()),
+                    // A harness may match more loosely than we do, so only the result tells.
+                    Cause::MissedEdit(miss) => (None, vec![&miss.at]),
+                    _ => (Some(CallStage::Json), Vec::new()),
                 };
                 (
                     Event { cause: Some(refusal.cause.name().to_owned()), ..self.new_event(&refusal.name, verdict) },
-                    Some(fault),
+                    fault,
                     places,
                 )
             }
@@ -68,7 +70,7 @@ impl Gate<'_> {
         let fields: IndexSet<String> =
             places.into_iter().filter(|at| !at.is_root()).map(FieldPath::without_values).collect();
         let stage = match fault {
-            None => CallStage::Policy,
+            None | Some(CallStage::Result) => CallStage::Policy,
             Some(CallStage::Schema) => CallStage::Json,
             Some(CallStage::Json) => CallStage::Parser,
             Some(_) => CallStage::Raw,
@@ -83,11 +85,12 @@ impl Gate<'_> {
     }
 
     /// The event of a call that arrived as `text`, and did not run.
-    pub fn leak_event(&self, leak: &Leak, text: &str, action: ActionTaken) -> Event {
+    pub fn leak_event(&self, leak: &Leak, text: &str, is_asked_again: bool) -> Event {
         let event = self.new_event(leak.name(), EventOutcome::Invalid);
         Event {
-            action,
+            action: if is_asked_again { ActionTaken::Noted } else { ActionTaken::Passed },
             fault: Some(CallStage::Parser),
+            failure: Some(FailureCause::SentAsText),
             cause: Some(rule::LEAKED_CALL.name.to_owned()),
             captured: self.captured(text),
             ..event
@@ -98,14 +101,22 @@ impl Gate<'_> {
         self.append(&Log::calls(self.home), event);
     }
 
-    /// Records how far a call got that has been counted already.
-    pub fn record_result(&self, tool: &str, stage: CallStage) {
-        let fault = match stage {
-            CallStage::Result => None,
-            CallStage::Ran => Some(CallStage::Result),
-            _ => Some(CallStage::Policy),
+    /// What ties the result of the call with this `mark` to the call's own line. It is made from no argument.
+    pub fn call_key(&self, mark: &str) -> Option<String> {
+        Some(self.conversation.id().chars().take(6).chain(mark.chars().take(6)).collect())
+    }
+
+    /// Records how a call has ended that has been counted already.
+    pub fn record_result(&self, tool: &str, mark: &str, failure: Option<FailureCause>) {
+        let event = self.new_event(tool, EventOutcome::Valid);
+        let event = match failure {
+            None => Event { stage: CallStage::Result, ..event },
+            Some(cause) => {
+                let stage = if cause == FailureCause::Denied { CallStage::Schema } else { CallStage::Ran };
+                Event { stage, call: self.call_key(mark), ..event.failed(cause) }
+            }
         };
-        self.append(&Log::results(self.home), &Event { stage, fault, ..self.new_event(tool, EventOutcome::Valid) });
+        self.append(&Log::results(self.home), &event);
     }
 
     fn append(&self, log: &Log, event: &Event) {
@@ -189,6 +200,7 @@ pub fn add_warning(event: &mut Event, warning: &Warning) {
 /// The stage at which a call that needs this rule would have failed.
 fn failing_stage(rule: &rule::Rule) -> CallStage {
     match rule.stage {
+        _ if rule == rule::NEAR_MISS_EDIT => CallStage::Result,
         rule::Stage::Delivery | rule::Stage::Name => CallStage::Parser,
         rule::Stage::Syntax => CallStage::Json,
         _ => CallStage::Schema,

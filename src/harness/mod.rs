@@ -72,6 +72,22 @@ pub fn error_says(meaning: Meaning, text: &str) -> bool {
         || ALL.iter().any(|harness| ending::says(harness.error_wording(), meaning, text))
 }
 
+/// How a call has ended, by the first line of a result that no flag marks. A file that was read may speak of errors
+/// further down.
+pub fn ending_by_words(result: &str) -> Ending {
+    use Meaning::{BadPatch, Denied, Error, Failed, MissingPath, Rejected, TextNotFound, UnknownTool};
+
+    let first_line = without_any_header(result).trim_start().lines().next().unwrap_or_default();
+    let says = |meaning| error_says(meaning, &first_line[..first_line.floor_char_boundary(300)]);
+    if says(Rejected) {
+        Ending::Rejected(result.to_owned())
+    } else if [Error, Failed, UnknownTool, TextNotFound, BadPatch, MissingPath, Denied].into_iter().any(says) {
+        Ending::Failed(result.to_owned())
+    } else {
+        Ending::Succeeded
+    }
+}
+
 /// A tool's result without the header that any harness has put before it.
 pub fn without_any_header(result: &str) -> &str {
     ALL.iter().fold(result, |text, harness| harness.without_header(text))

@@ -97,14 +97,14 @@ impl<'a> RowPart<'a> {
     }
 }
 
-pub(super) fn slice(path: &Path, start: u64, end: u64) -> Option<Vec<u8>> {
+pub fn slice(path: &Path, start: u64, end: u64) -> Option<Vec<u8>> {
     let mut file = File::open(path).ok()?;
     file.seek(SeekFrom::Start(start)).ok()?;
     let mut bytes = Vec::with_capacity((end - start) as usize);
     file.take(end - start).read_to_end(&mut bytes).ok().map(|_| bytes)
 }
 
-pub(super) fn length(path: &Path) -> Option<u64> {
+pub fn length(path: &Path) -> Option<u64> {
     fs::metadata(path).ok().filter(fs::Metadata::is_file).map(|about| about.len())
 }
 

@@ -111,6 +111,11 @@ impl<'p> Payload<'p> {
         }
     }
 
+    /// Whether it reports all the calls of a response, some of which may have been reported one by one.
+    pub fn is_batch(&self) -> bool {
+        self.hook_event_name.as_deref() == Some("PostToolBatch")
+    }
+
     pub fn model(&self) -> Option<String> {
         serde_json::from_str(self.model?.get()).ok()
     }
@@ -164,7 +169,7 @@ impl<'p> Payload<'p> {
             Some("PostToolUse" | "AfterTool") | None => {
                 HookEvent::After(vec![(self.call()?, self.reported_error().map_or(Ending::Succeeded, Ending::Failed))])
             }
-            Some("PostToolBatch") => {
+            _ if self.is_batch() => {
                 let ended = |one: &'p Self| Some((one.call()?, one.ending_in_batch(rejection)));
                 HookEvent::After(self.tool_calls.iter().filter_map(ended).collect())
             }
@@ -205,8 +210,8 @@ impl<'p> Payload<'p> {
         if let Some(error) = self.response().as_ref().and_then(rejection) {
             return Ending::Rejected(error.to_owned());
         }
-        let result = self.tool_response.map(RawValue::get).filter(|text| text.len() <= LONGEST_ERROR);
-        Ending::Over(result.unwrap_or_default().to_owned())
+        let result = self.tool_response.filter(|result| result.get().len() <= LONGEST_ERROR);
+        Ending::Over(result.map(raw_arguments).unwrap_or_default().into_owned())
     }
 }
 

@@ -34,11 +34,14 @@ pub enum Class {
 
 pub const ANSWERS: [Class; 5] = [Class::Valid, Class::Repaired, Class::Leaked, Class::Invalid, Class::Missing];
 
-#[derive(Clone, Copy, Serialize)]
+#[derive(Serialize)]
 pub struct Sample {
     #[serde(flatten)]
     pub cell: Cell,
     pub class: Class,
+    /// Why the answer is invalid.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<String>,
     /// As the server has counted them.
     pub prompt_tokens: Option<u64>,
 }
@@ -71,6 +74,15 @@ pub struct Results(pub BTreeMap<Cell, Vec<Sample>>);
 pub fn share(samples: &[Sample], class: Class) -> Share {
     let count = |test: &dyn Fn(Class) -> bool| samples.iter().filter(|sample| test(sample.class)).count() as u64;
     Share { count: count(&|its| its == class), of: count(&|its| its != Class::Error) }
+}
+
+/// How many of `samples` are invalid for each cause.
+pub fn causes<'s>(samples: impl IntoIterator<Item = &'s Sample>) -> BTreeMap<&'s str, u64> {
+    let mut causes = BTreeMap::new();
+    for cause in samples.into_iter().filter_map(|sample| sample.cause.as_deref()) {
+        *causes.entry(cause).or_default() += 1;
+    }
+    causes
 }
 
 pub type Measure = fn(&[Sample]) -> Share;

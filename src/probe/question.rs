@@ -2,14 +2,15 @@
 
 use hyper::header::{AUTHORIZATION, CONTENT_TYPE, HeaderValue};
 use hyper::{HeaderMap, Method, StatusCode};
+use indexmap::IndexMap;
 use serde_json::{Value, json};
 
 use super::{Cell, Class, Sample};
 use crate::doors::proxy::api::{self, Api};
-use crate::doors::proxy::reply::{Reply, Stop};
+use crate::doors::proxy::reply::{Reply, ReplyCall, Stop};
 use crate::doors::proxy::{self, Upstream};
-use toolsplint_core::engine::wording;
-use toolsplint_core::{ToolSet, Verdict};
+use toolsplint_core::engine::syntax::{self, Unreadable};
+use toolsplint_core::engine::{self, Cause, NoFiles, Options, Outcome, Tool, ToolSchema, leak, wording};
 
 const TOOL: &str = "save_note";
 /// Words that common tokenisers keep whole, so that a word is about a token.
@@ -157,17 +158,36 @@ impl Question {
 
     pub async fn ask(&self, cell: Cell, round: u64) -> Result<Sample, Refused> {
         let reply = self.reply(cell, round).await?;
-        let define = |name: &String| json!({"name": name, "inputSchema": schema(name)});
-        let tools = ToolSet::new(&Value::from_iter(tool_names(cell.tools).iter().map(define)).to_string())
-            .map_err(|error| Refused { message: error.to_string(), is_final: true })?;
-        let of_call = |call: &proxy::reply::ReplyCall| match tools.repair(&call.name, &call.arguments).outcome {
-            Verdict::Valid if !call.is_irregular => Class::Valid,
-            Verdict::Valid | Verdict::Repaired if reply.stop != Some(Stop::Cut) => Class::Repaired,
-            _ => Class::Invalid,
+        let mut tools = IndexMap::new();
+        for name in tool_names(cell.tools) {
+            let schema = syntax::strict(&schema(&name).to_string()).ok().map(ToolSchema::new);
+            tools.insert(name.clone(), Tool { schema, ..Tool::named(&name) });
+        }
+        let options = || Options::with(&NoFiles);
+        let of_call = |call: &ReplyCall| match engine::repair_call(&tools, &call.name, &call.arguments, &[], options())
+        {
+            Outcome::Valid(_) if !call.is_irregular => (Class::Valid, None),
+            _ if reply.stop == Some(Stop::Cut) => (Class::Invalid, Some("cut off by the limit on tokens".to_owned())),
+            Outcome::Valid(_) | Outcome::Repaired(_) => (Class::Repaired, None),
+            Outcome::Invalid(refusal) => (Class::Invalid, Some(in_words(&refusal.cause))),
         };
-        let has_leak = || [&reply.text, &reply.reasoning].iter().any(|text| !tools.find_calls(text).is_empty());
+        let has_leak =
+            || [&reply.text, &reply.reasoning].iter().any(|text| leak::find(text, &tools, options()).is_some());
         let worst = reply.calls.iter().filter(|call| !call.is_echo).map(of_call).max();
-        let class = worst.unwrap_or_else(|| if has_leak() { Class::Leaked } else { Class::Missing });
-        Ok(Sample { cell, class, prompt_tokens: reply.prompt_tokens })
+        let (class, cause) = worst.unwrap_or_else(|| (if has_leak() { Class::Leaked } else { Class::Missing }, None));
+        Ok(Sample { cell, class, cause, prompt_tokens: reply.prompt_tokens })
+    }
+}
+
+/// Why a call is invalid, with no value of the model's.
+fn in_words(cause: &Cause) -> String {
+    match cause {
+        Cause::Syntax(Unreadable::CutOff) => "arguments: cut off".to_owned(),
+        Cause::Syntax(_) => "arguments: not JSON".to_owned(),
+        Cause::Schema(faults) => match faults.iter().find(|fault| !fault.at.is_root()) {
+            Some(fault) => format!("arguments: {} does not fit the schema", wording::name(&fault.at.without_values())),
+            None => "arguments: they do not fit the schema".to_owned(),
+        },
+        other => other.name().replace('_', " "),
     }
 }

@@ -41,6 +41,12 @@ pub struct Memory {
     pub advised: Vec<String>,
     /// Calls that the harness is going to ask about once more, under another id.
     pub asked: Vec<AskedCall>,
+    /// For such a call, its later mark and the one that it was logged under.
+    logged_as: Vec<(String, String)>,
+    /// Calls whose failure has been logged, and may be reported once more with the rest of their response.
+    pub logged_failures: Vec<String>,
+    /// How many bytes of the transcript have been searched for failures.
+    pub transcript_read: u64,
     bad_calls: Vec<(String, u32)>,
     /// The calls that have failed since anything else may have written.
     failures: Vec<Failure>,
@@ -150,7 +156,14 @@ impl Memory {
                 mark.clone_into(known);
             }
         }
+        remember(&mut self.logged_as, (mark.to_owned(), first.mark.clone()));
         Some(first)
+    }
+
+    /// Takes out the mark that a call was logged under, if that is another.
+    pub fn take_logged_mark(&mut self, mark: &str) -> Option<String> {
+        let index = self.logged_as.iter().rposition(|(later, _)| later == mark)?;
+        Some(self.logged_as.remove(index).1)
     }
 
     /// How often a bad call has been sent.

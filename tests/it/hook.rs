@@ -175,7 +175,7 @@ fn each_call_is_one_line_of_the_log_without_its_values() {
             .iter()
             .all(|file| !sandbox.read(file).contains("SECRET") && !sandbox.read(file).contains("a.md"))
     );
-    assert_has(sandbox.run(&["log"]).ok().out, "repaired: path_auto_link");
+    assert_has(sandbox.run(&["log"]).ok().out, "path_auto_link in `file_path`");
     sandbox.hook(&before(&"long".repeat(40), json!({"path": "`a`"})));
     let shown = sandbox.run(&["log"]).ok().out;
     assert!(shown.lines().all(|line| line.chars().count() <= 80) && shown.contains("path_decoration"), "{shown}");

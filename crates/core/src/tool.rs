@@ -205,6 +205,10 @@ impl Tool {
         self.read_only.or_else(by_role).unwrap_or_else(|| names::is_reading_tool(&self.name))
     }
 
+    pub fn has_job(&self, job: Job) -> bool {
+        self.role().is_some_and(|role| role.job == job)
+    }
+
     /// The role that the registry gives it, or else the one that its name and its fields are well known for.
     pub fn role(&self) -> Option<Role> {
         let schema = self.schema.as_ref().map_or(&Json::Null, ToolSchema::document);

@@ -2,13 +2,14 @@
 
 use std::path::Path;
 
+use super::results::{self, Logged};
 use super::{HookContext, file_mark, mark_of};
 use crate::contract::journal::State;
 use crate::contract::outcome;
-use crate::gate::{Action, Gate, INSISTENT, Occasion, SentCall};
+use crate::gate::{Action, Gate, INSISTENT, Occasion, SentCall, failure_cause};
 use crate::harness::settings::Places;
 use crate::harness::{Asks, Ending, HookCall, HookReply, Meaning, Rewrites, error_says};
-use crate::history::events::{ActionTaken, CallStage, Event};
+use crate::history::events::{ActionTaken, Event};
 use crate::registry::{LiveTools, OfferedTools, OtherTools};
 use crate::store::conversation::{forget, remember};
 use crate::store::fingerprint;
@@ -34,6 +35,7 @@ struct Remembered {
     is_repaired: bool,
     /// A schema rejects it, and the model has not been told.
     is_advised: bool,
+    logged: Logged,
 }
 
 fn note_for(context: &HookContext<'_>, call: &HookCall<'_>, ending: &Ending) -> Option<String> {
@@ -48,9 +50,16 @@ fn note_for(context: &HookContext<'_>, call: &HookCall<'_>, ending: &Ending) -> 
             is_explained: forget(&mut memory.explained, &mark),
             is_repaired: forget(&mut memory.repaired, &mark),
             is_advised: forget(&mut memory.advised, &mark),
+            logged: Logged::take(memory, &mark, ending, context.payload.is_batch()),
         }
     });
-    let Remembered { waiting, is_explained, is_repaired, is_advised } = remembered.unwrap_or_default();
+    let Remembered { waiting, is_explained, is_repaired, is_advised, logged } = remembered.unwrap_or_default();
+    // A harness may reject a call before any hook has seen it.
+    let is_counted =
+        !matches!(ending, Ending::Rejected(_)) || is_explained || is_repaired || is_advised || logged.has(ending);
+    if is_counted {
+        results::record(context, call, ending, &logged, is_advised);
+    }
     // If `send` came twice and we denied the second, the end of that one must not settle the first, which still runs.
     if gate.registry.has_contracts()
         && !is_explained
@@ -67,16 +76,9 @@ fn note_for(context: &HookContext<'_>, call: &HookCall<'_>, ending: &Ending) -> 
     }
     let note = match ending {
         Ending::Over(_) => return None,
-        Ending::Unmarked(result) if is_advised && Ending::is_complaint(result) => {
-            gate.record_result(&call.name, CallStage::Ran);
-            advice(context, call)
-        }
-        Ending::Succeeded | Ending::Unmarked(_) => {
-            gate.record_result(&call.name, CallStage::Result);
-            waiting
-        }
+        Ending::Unmarked(result) if is_advised && Ending::is_complaint(result) => advice(context, call),
+        Ending::Succeeded | Ending::Unmarked(_) => waiting,
         Ending::Failed(error) => {
-            gate.record_result(&call.name, CallStage::Ran);
             if let Some(note) = missed_edit(context, call, error, is_explained) {
                 Some(note)
             } else if waiting.is_none() && !is_explained && error_says(Meaning::BadArguments, error) {
@@ -87,8 +89,8 @@ fn note_for(context: &HookContext<'_>, call: &HookCall<'_>, ending: &Ending) -> 
                 waiting
             }
         }
-        Ending::Rejected(error) if is_explained || error.contains(NOTE_PREFIX) => return None,
-        Ending::Rejected(error) => rejected_by_harness(context, call, error, is_repaired || is_advised),
+        Ending::Rejected(error) if is_explained || (is_counted && error.contains(NOTE_PREFIX)) => return None,
+        Ending::Rejected(error) => rejected_by_harness(context, call, error, is_counted),
     };
     let tool = gate.registry.entry(&call.name, None).tool;
     let note = match late_warning(context, &tool, call) {
@@ -190,19 +192,19 @@ fn rejected_by_harness(
     }
     let offered = context.offered(&live);
     let others = if complete { OtherTools::None } else { offered.others };
-    let outcome = gate.judge(OfferedTools { others, ..offered }).call(&call.sent(), Occasion::First);
-    // With any other error, such as a file that is not there, a valid call may have been counted before it ran.
-    if matches!(outcome, Outcome::Valid(_)) && !error_says(Meaning::BadArguments, error) {
-        return None;
+    let tools = OfferedTools { others, ..offered };
+    let outcome = gate.judge(tools).call(&call.sent(), Occasion::First);
+    let mut note = None;
+    if !matches!(outcome, Outcome::Valid(_)) {
+        note = missed_edit(context, call, error, false);
+        if note.is_none() && gate.registry.settings.mode.acts() {
+            note = gate.retry_note(&call.sent(), &outcome);
+        }
     }
-    let mut note = missed_edit(context, call, error, false);
-    if note.is_none() && gate.registry.settings.mode.acts() {
-        note = gate.retry_note(&call.sent(), &outcome);
-    }
-    if !is_counted {
+    if !is_counted && let Some(cause) = failure_cause(tools, &call.sent(), &Ending::Rejected(error.to_owned())) {
         context.record(Event {
             action: if note.is_some() { ActionTaken::Noted } else { ActionTaken::Passed },
-            ..gate.event_of(&call.sent(), &outcome)
+            ..gate.event_of(&call.sent(), &outcome).failed(cause)
         });
     }
     note

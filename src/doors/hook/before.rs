@@ -10,7 +10,7 @@ use super::{HookContext, mark_of, twice};
 use crate::gate::{Action, Decision, Gate, Occasion, SentCall};
 use crate::harness::settings::Places;
 use crate::harness::{self, Asks, HookCall, HookReply, Rewrites, Uptake};
-use crate::history::events::{CallStage, Event, EventOutcome};
+use crate::history::events::{Event, EventOutcome};
 use crate::registry::config::OnInvalid;
 use crate::registry::{Entry, LiveTools, OfferedTools};
 use crate::store::conversation::{Memory, forget, remember};
@@ -65,10 +65,10 @@ fn decide(context: &HookContext<'_>, gate: &Gate<'_>, call: &HookCall<'_>, entry
 
     let is_denied = matches!(decision.action, Action::Deny(_));
     if !from_plugin {
-        let event = gate.event(&sent, &decision);
+        let event = Event { call: gate.call_key(&mark), ..gate.event(&sent, &decision) };
         context.record(if is_left { Event { outcome: EventOutcome::Invalid, ..event } } else { event });
     } else if is_denied {
-        gate.record_result(&call.name, CallStage::Schema);
+        gate.record_result(&call.name, &mark, Some(decision.cause_if_stopped()));
     }
     // A warning explains nothing that may yet go wrong with the call.
     let is_explained =

@@ -4,9 +4,11 @@ mod after;
 mod before;
 mod plugin;
 mod registrations;
+mod results;
 mod stop;
 mod twice;
 mod unfinished;
+mod unreported;
 
 use std::borrow::Cow;
 use std::env;
@@ -77,7 +79,10 @@ fn answer_event(context: &HookContext<'_>, event: &HookEvent<'_>) -> HookReply {
         HookEvent::Before(call) => before::answer(context, &context.by_known_name(call)),
         HookEvent::Ahead(call) => return twice::answer_ahead(context, &context.by_known_name(call)),
         HookEvent::After(calls) => after::answer(context, calls),
-        HookEvent::Stop(text) => stop::answer(context, text, Agent::Main),
+        HookEvent::Stop(text) => {
+            unreported::record(context);
+            stop::answer(context, text, Agent::Main)
+        }
         HookEvent::SubagentStop(text) => return stop::answer(context, text, Agent::Sub),
         HookEvent::PluginCall(call) => return plugin::answer_call(context, call),
         HookEvent::PluginText(text) => return plugin::answer_text(context, text),

@@ -51,13 +51,14 @@ fn rewrite(context: &HookContext<'_>, raw: &str, calls: Vec<(String, Repaired)>)
         }
     });
     remembered.unwrap_or_else(|error| log::warn!("cannot remember the call: {error}"));
-    for (_, call) in &calls {
+    for (id, call) in &calls {
         let mut event = gate.event_of(&SentCall::new(&call.name, raw), &Outcome::Repaired(call.clone()));
         // The hook that follows gives the warning, and does not log the call again.
         if let Some(warning) = Warning::find(&gate.registry.entry(&call.name, None).tool, &call.input) {
             add_warning(&mut event, &warning);
         }
-        context.record(Event { action: ActionTaken::Rewritten, stage: CallStage::Schema, ..event });
+        let call = gate.call_key(&mark(id, &call.name));
+        context.record(Event { action: ActionTaken::Rewritten, stage: CallStage::Schema, call, ..event });
     }
     let messages = calls.iter().filter_map(|(_, call)| gate.repair_line(call)).collect();
     HookReply { calls, messages, ..HookReply::default() }

@@ -27,11 +27,11 @@ pub(super) fn answer(context: &HookContext<'_>, text: &str, agent: Agent) -> Hoo
     // With nowhere to count the tries, none can be given.
     let TurnEnd { note, mut messages, way_out, is_missing } =
         gate.conversation.update(|memory| decide(context, memory, to_retry, agent)).unwrap_or_default();
-    let done = if note.is_some() { ActionTaken::Denied } else { ActionTaken::Passed };
     if let Some(TextDecision::Retry(leak) | TextDecision::Leave(leak)) = &decision {
-        context.record(Event { way_out, ..gate.leak_event(leak, text, done) });
+        context.record(Event { way_out, ..gate.leak_event(leak, text, note.is_some()) });
     } else if is_missing {
-        context.record(Event { action: done, ..gate.new_event("", EventOutcome::Missing) });
+        let action = if note.is_some() { ActionTaken::Denied } else { ActionTaken::Passed };
+        context.record(Event { action, ..gate.new_event("", EventOutcome::Missing) });
     }
     if let Some(way_out) = way_out {
         messages.extend(tell_once(context, way_out, agent));

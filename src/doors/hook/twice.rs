@@ -22,10 +22,10 @@ pub(super) fn answer_ahead(context: &HookContext<'_>, call: &HookCall<'_>) -> Ho
     if before::uptake(context, call, &entry, &outcome) != Uptake::Whole {
         return HookReply::default();
     }
-    let event = context.gate.event_of(&sent, &outcome);
+    let mark = mark_of(call);
+    let event = Event { call: gate.call_key(&mark), ..context.gate.event_of(&sent, &outcome) };
     context.record(Event { action: ActionTaken::Rewritten, stage: CallStage::Schema, ..event });
 
-    let mark = mark_of(call);
     let asked = AskedCall {
         mark: mark.clone(),
         call: SentCall::new(&call.name, &repaired.input.to_string()).fingerprint(),

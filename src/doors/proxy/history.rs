@@ -13,7 +13,7 @@ use super::tools::RequestTools;
 use crate::contract::journal::State;
 use crate::contract::outcome;
 use crate::gate;
-use crate::harness::{Ending, Meaning, error_says, has_failing_status, without_any_header};
+use crate::harness::{Ending, Meaning, ending_by_words, error_says, has_failing_status, without_any_header};
 use crate::store::fingerprint;
 use toolsplint_core::engine::Json;
 
@@ -113,12 +113,23 @@ impl Ended<'_> {
     }
 
     /// Whether it is an error: by its flag, or else by its looks.
-    pub fn is_error(&self) -> bool {
+    fn is_error(&self) -> bool {
         self.is_error.unwrap_or_else(|| {
             let text = self.content.content();
             let start = without_any_header(&text[..text.floor_char_boundary(600)]).trim_start().to_lowercase();
             error_says(Meaning::Error, &start) || start.replace(' ', "").contains("\"iserror\":true")
         })
+    }
+
+    /// How the call has ended: by its flag, or else by its words.
+    pub fn ending(&self) -> Ending {
+        if self.is_error == Some(false) {
+            return Ending::Succeeded;
+        }
+        match ending_by_words(&self.text()) {
+            Ending::Succeeded if self.has_failed() => Ending::Failed(self.text()),
+            ending => ending,
+        }
     }
 
     pub fn text(&self) -> String {

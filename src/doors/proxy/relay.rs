@@ -94,7 +94,7 @@ impl Relay {
         }
         let name = context.flat(call);
         // What an edit needs depends on what the calls before it do to its file.
-        if slot > 0 && context.offered().entry(&name).tool.role().is_some_and(|role| role.job == Job::Edit) {
+        if slot > 0 && context.offered().entry(&name).tool.has_job(Job::Edit) {
             return false;
         }
         let outcome = context.gate().judge(context.offered()).call(&context.tools.sent(call, &name), Occasion::First);

@@ -170,7 +170,7 @@ impl Harness for ClaudeCode {
     }
 
     fn silent_plugin_warning(&self, payload: &Payload<'_>) -> Option<&'static str> {
-        if payload.hook_event_name.as_deref() != Some("PostToolBatch") {
+        if !payload.is_batch() {
             return None;
         }
         Some(

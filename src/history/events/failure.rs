@@ -30,4 +30,18 @@ impl FailureCause {
             Self::Denied => "denied",
         }
     }
+
+    /// What a person can do about many of them.
+    pub fn remedy(self) -> &'static str {
+        match self {
+            Self::Arguments => "`toolsplint learn`, then `scan --suggest`",
+            Self::UnknownTool => "`toolsplint run`, or `scan --suggest`",
+            Self::SentAsText => "the server's settings for tool calls",
+            Self::EditNotFound => "have the model read before it edits",
+            Self::Patch => "`toolsplint run`, or smaller patches",
+            Self::MissingPath => "tell the model where the files are",
+            Self::Command => "nothing: the call was in order",
+            Self::Denied => "your permissions, hooks and contracts",
+        }
+    }
 }

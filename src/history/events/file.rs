@@ -1,8 +1,9 @@
 //! A log on disk: JSON Lines, appended to by many processes at once, in two files of bounded size.
 
+use std::collections::VecDeque;
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, ErrorKind, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
@@ -10,6 +11,8 @@ use super::{Event, VERSION};
 use crate::store::{Home, files, shown};
 
 const ROTATE_AT: u64 = 32 << 20;
+pub(super) const CALLS: &str = "events.jsonl";
+pub(super) const RESULTS: &str = "results.jsonl";
 const LINE_START: &[u8] = b"{\"version\":";
 
 pub struct Log {
@@ -22,12 +25,21 @@ pub struct Skipped(pub usize);
 impl Log {
     /// One line for each call.
     pub fn calls(home: &Home) -> Self {
-        Self { current: home.data("events.jsonl") }
+        Self { current: home.data(CALLS) }
     }
 
     /// What became of calls after they were let through.
     pub fn results(home: &Home) -> Self {
-        Self { current: home.data("results.jsonl") }
+        Self { current: home.data(RESULTS) }
+    }
+
+    pub(super) fn at(current: PathBuf) -> Self {
+        Self { current }
+    }
+
+    /// Its files, the older one first. Either may not exist.
+    pub(super) fn files(&self) -> [PathBuf; 2] {
+        [self.older(), self.current.clone()]
     }
 
     fn older(&self) -> PathBuf {
@@ -58,26 +70,61 @@ impl Log {
 
     /// Shows `visit` every event, oldest first.
     pub fn read(&self, mut visit: impl FnMut(Event)) -> Result<Skipped> {
-        let (mut skipped, mut line) = (0, Vec::new());
+        let mut reader = Reader::of(self.files());
+        while let Some(event) = reader.next_event()? {
+            visit(event);
+        }
+        Ok(Skipped(reader.skipped))
+    }
+}
+
+/// The events of some files, one after the other.
+pub(super) struct Reader {
+    /// The first is the one that is being read.
+    paths: VecDeque<PathBuf>,
+    file: Option<BufReader<File>>,
+    line: Vec<u8>,
+    pub skipped: usize,
+}
+
+impl Reader {
+    pub fn of(paths: impl IntoIterator<Item = PathBuf>) -> Self {
+        Self { paths: paths.into_iter().collect(), file: None, line: Vec::new(), skipped: 0 }
+    }
+
+    pub fn next_event(&mut self) -> Result<Option<Event>> {
         let parse = |line: &[u8]| serde_json::from_slice::<Event>(line).ok().filter(|event| event.version == VERSION);
-        for path in [&self.older(), &self.current] {
-            let cannot = || format!("cannot read {}", shown(path));
-            let mut reader = match File::open(path) {
-                Err(error) if error.kind() == ErrorKind::NotFound => continue,
-                opened => BufReader::with_capacity(1 << 16, opened.with_context(cannot)?),
-            };
-            while reader.read_until(b'\n', &mut line).with_context(cannot)? > 0 {
-                let event = parse(&line).or_else(|| {
-                    skipped += usize::from(!line.trim_ascii().is_empty());
-                    // A torn line has no end, so the next event starts on it.
-                    parse(&line[memchr::memmem::rfind(&line, LINE_START)?..])
-                });
-                if let Some(event) = event {
-                    visit(event);
-                }
-                line.clear();
+        while let Some(path) = self.paths.front() {
+            self.line.clear();
+            if !read_line(path, &mut self.file, &mut self.line)
+                .with_context(|| format!("cannot read {}", shown(path)))?
+            {
+                self.paths.pop_front();
+                self.file = None;
+                continue;
+            }
+            let line = self.line.strip_prefix(files::BOM.as_bytes()).unwrap_or(&self.line);
+            let event = parse(line).or_else(|| {
+                self.skipped += usize::from(!line.trim_ascii().is_empty());
+                // A torn line has no end, so the next event starts on it.
+                parse(&line[memchr::memmem::rfind(line, LINE_START)?..])
+            });
+            if event.is_some() {
+                return Ok(event);
             }
         }
-        Ok(Skipped(skipped))
+        Ok(None)
     }
+}
+
+/// False at the end of the file, or if there is none.
+fn read_line(path: &Path, file: &mut Option<BufReader<File>>, line: &mut Vec<u8>) -> io::Result<bool> {
+    let file = match file {
+        Some(file) => file,
+        None => match File::open(path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(false),
+            opened => file.insert(BufReader::with_capacity(1 << 16, opened?)),
+        },
+    };
+    Ok(file.read_until(b'\n', line)? > 0)
 }

@@ -3,6 +3,7 @@
 mod chance;
 mod failure;
 mod file;
+mod logs;
 pub mod stats;
 mod tally;
 mod trend;
@@ -13,6 +14,7 @@ use serde::{Deserialize, Serialize};
 pub use chance::Share;
 pub use failure::FailureCause;
 pub use file::{Log, Skipped};
+pub use logs::Logs;
 pub use tally::{Counts, Rows, Tally};
 
 const VERSION: u32 = 1;
@@ -46,6 +48,12 @@ pub struct Event {
     /// Why it was refused, or could not be judged.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
+    /// Why it has failed. That stands on its own line or on that of its result, whichever first knew of it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failure: Option<FailureCause>,
+    /// What its own line shares with that of its result.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub call: Option<String>,
     /// Only for a call that still came as text when the tries were used up.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub way_out: Option<WayOut>,
@@ -143,6 +151,12 @@ impl Event {
             EventOutcome::Unjudged => !self.tool.is_empty(),
             _ => true,
         }
+    }
+
+    /// The same event, of a call that is known to have failed.
+    pub fn failed(self, cause: FailureCause) -> Self {
+        let stage = if cause == FailureCause::Denied { CallStage::Policy } else { CallStage::Result };
+        Self { failure: Some(cause), fault: self.fault.or(Some(stage)), ..self }
     }
 
     pub fn new(harness: &str, door: Door, model: Option<&str>, tool: &str, outcome: EventOutcome) -> Self {

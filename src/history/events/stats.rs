@@ -1,4 +1,4 @@
-//! What the log comes to, by tool, by day, by stage and by the size of the prompt.
+//! What the log comes to, by tool, by day, by cause, by stage and by the size of the prompt.
 
 use std::collections::BTreeMap;
 
@@ -7,7 +7,7 @@ use jiff::tz::TimeZone;
 use jiff::{Timestamp, ToSpan};
 
 use super::trend::{Regression, Trend};
-use super::{CallStage, Counts, Event, Rows, Tally, word};
+use super::{CallStage, Counts, Event, FailureCause, Rows, Tally, word};
 
 pub const DAYS: usize = 7;
 /// Where each class of prompt size starts, in tokens.
@@ -23,6 +23,8 @@ pub struct Course {
 pub struct Stats {
     pub tally: Tally,
     pub courses: Rows<Course>,
+    /// The failed calls of each model and tool.
+    pub by_cause: Rows<BTreeMap<FailureCause, u64>>,
     /// The calls that failed each stage as they were sent.
     pub by_stage: Rows<Counts>,
     /// For each model, by where the class of prompt size starts and by whether the response was streamed.
@@ -36,8 +38,8 @@ impl Stats {
     pub fn new(since: Timestamp, today: Date, zone: &TimeZone) -> Self {
         let days =
             today.series(-1.day()).take(DAYS).filter_map(|day| Some(day.to_zoned(zone.clone()).ok()?.timestamp()));
-        let (tally, courses, by_stage, by_context) = Default::default();
-        Self { tally, courses, by_stage, by_context, since, day_starts: days.collect() }
+        let (tally, courses, by_cause, by_stage, by_context) = Default::default();
+        Self { tally, courses, by_cause, by_stage, by_context, since, day_starts: days.collect() }
     }
 
     pub fn add(&mut self, event: &Event) {
@@ -55,6 +57,9 @@ impl Stats {
         }
         self.tally.add(event);
         self.add_result(event);
+        if let Some(cause) = event.failure {
+            *self.by_cause.at(model, &event.tool).entry(cause).or_default() += 1;
+        }
         if let Some(tokens) = event.prompt_tokens
             && event.is_call()
         {

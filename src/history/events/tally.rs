@@ -15,6 +15,8 @@ pub struct Counts {
     pub calls: u64,
     pub repaired: u64,
     pub invalid: u64,
+    #[serde(skip)]
+    pub failed: u64,
 }
 
 impl Counts {
@@ -25,6 +27,7 @@ impl Counts {
             calls: u64::from(event.is_call()),
             repaired: is(EventOutcome::Repaired),
             invalid: is(EventOutcome::Invalid),
+            failed: u64::from(event.failure.is_some()),
         }
     }
 
@@ -46,6 +49,7 @@ impl std::iter::Sum for Counts {
             calls: a.calls + b.calls,
             repaired: a.repaired + b.repaired,
             invalid: a.invalid + b.invalid,
+            failed: a.failed + b.failed,
         })
     }
 }

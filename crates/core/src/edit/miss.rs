@@ -32,7 +32,8 @@ pub enum Reason {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Miss {
-    at: FieldPath,
+    /// The field that holds the old text.
+    pub at: FieldPath,
     reason: Reason,
     /// The file's own lines, with their numbers.
     quote: String,

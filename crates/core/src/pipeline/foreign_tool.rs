@@ -37,7 +37,7 @@ impl ForeignCall<'_> {
         }
         let Some(request) = self.request() else { return self.to_tool_of_that_name(&|_| true) };
         let offered: Vec<_> = self.tools.names().iter().filter_map(|name| self.tools.get(name)).collect();
-        let with_job = offered.iter().filter(|tool| tool.role().is_some_and(|role| role.job == request.job));
+        let with_job = offered.iter().filter(|tool| tool.has_job(request.job));
         let (of_servers, mut built_in): (Vec<_>, Vec<_>) = with_job.partition(|tool| tool.is_of_server());
         if built_in.iter().any(|tool| tool.hints.job.is_some()) {
             built_in.retain(|tool| tool.hints.job.is_some());

@@ -1,4 +1,4 @@
-//! The notes that a call gets only once its result says that it has failed.
+//! Calls whose results say that they have failed: why, and the notes that they get only then.
 
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
@@ -6,7 +6,9 @@ use std::path::Path;
 use super::RequestContext;
 use crate::doors::proxy::history::Ended;
 use crate::doors::proxy::notes::{CallNote, Past};
-use crate::gate::SentCall;
+use crate::gate::{SentCall, failure_cause};
+use crate::harness::Ending;
+use crate::history::events::FailureCause;
 use toolsplint_core::engine::{Files, Job, Tool};
 
 /// The calls of a conversation, and how each has ended.
@@ -25,6 +27,18 @@ struct Streak {
 }
 
 impl RequestContext {
+    /// Why a call has failed, if it has.
+    pub(super) fn failure_of(&self, call: &Past, ended: &Ended<'_>) -> Option<FailureCause> {
+        let mut ending = ended.ending();
+        let is_advised = call.note.as_ref().is_some_and(|note| note.is_advice);
+        let is_failed_command =
+            || ended.has_failing_status() && self.offered().entry(&call.name).tool.has_job(Job::Shell);
+        if matches!(ending, Ending::Succeeded) && ((is_advised && ended.may_have_failed()) || is_failed_command()) {
+            ending = Ending::Failed(ended.text());
+        }
+        failure_cause(self.offered(), &SentCall::new(&call.name, &call.arguments), &ending)
+    }
+
     /// The new notes of the `fresh` results, which are among `all`, by the position of the call.
     pub(super) fn failure_notes(&self, all: &[Ended<'_>], fresh: &[&Ended<'_>]) -> HashMap<usize, CallNote> {
         let mut notes = HashMap::new();
@@ -92,7 +106,7 @@ impl<'a> Review<'a> {
     /// A fingerprint of the call's error, if it has failed.
     fn error_at(&self, position: usize) -> Option<String> {
         let ended = self.results.get(&position)?;
-        let is_shell = || self.tool(&self.context.earlier[position]).role().is_some_and(|role| role.job == Job::Shell);
+        let is_shell = || self.tool(&self.context.earlier[position]).has_job(Job::Shell);
         if ended.has_failed() || (ended.has_failing_status() && is_shell()) {
             return Some(ended.mark());
         }

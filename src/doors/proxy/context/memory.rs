@@ -10,7 +10,7 @@ use crate::doors::proxy::reply::Reply;
 use crate::doors::proxy::{aside, locked};
 use crate::doors::way_out;
 use crate::gate::Decision;
-use crate::history::events::{CallStage, WayOut};
+use crate::history::events::WayOut;
 use crate::store::fingerprint;
 use toolsplint_core::engine::{FREE_FORM_FIELD, syntax};
 
@@ -63,7 +63,7 @@ impl RequestContext {
                 continue;
             }
             if ended.is_latest {
-                gate.record_result(&call.name, if ended.is_error() { CallStage::Ran } else { CallStage::Result });
+                gate.record_result(&call.name, &fingerprint(&[&call.id, &call.name]), self.failure_of(call, ended));
                 fresh.push(ended);
             }
             if is_journaled && last_twins[&(&call.name, &call.arguments)] == ended.position {

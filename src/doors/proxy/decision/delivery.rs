@@ -7,6 +7,7 @@ use crate::doors::proxy::notes::{CallNote, Past};
 use crate::doors::proxy::reply::{ReplyEdit, Stop};
 use crate::gate::{Action, INSISTENT, TextDecision};
 use crate::history::events::{ActionTaken, CallStage, Event, EventOutcome};
+use crate::store::fingerprint;
 use toolsplint_core::engine::leak::Leak;
 use toolsplint_core::engine::rule::WIRE_FORMAT;
 use toolsplint_core::engine::syntax::Unreadable;
@@ -34,6 +35,10 @@ impl ResponseDecision<'_> {
             if is_withheld || judged.call.is_echo {
                 event.action = ActionTaken::Denied;
             }
+            if is_withheld && judged.is_invalid() {
+                event = event.failed(judged.decision.cause_if_stopped());
+            }
+            event.call = gate.call_key(&fingerprint(&[&judged.call.id, judged.name_for_client()]));
             if self.is_recovered {
                 event.captured = gate.captured(&self.reply.text);
             }
@@ -49,7 +54,7 @@ impl ResponseDecision<'_> {
         }
         let action = if is_withheld { ActionTaken::Denied } else { ActionTaken::Passed };
         if let Some(TextDecision::Retry(leak) | TextDecision::Leave(leak)) = &self.leak {
-            record(Event { way_out: self.way_out, ..gate.leak_event(leak, self.leaked_text(), action) });
+            record(Event { way_out: self.way_out, ..gate.leak_event(leak, self.leaked_text(), is_withheld) });
             if let Some(line) = gate.leak_line(leak, is_withheld) {
                 context.proxy.tell(&line);
             }
@@ -99,15 +104,14 @@ impl ResponseDecision<'_> {
         let mut is_changed = is_denied || is_split || is_mended;
         let mut made = Vec::new();
         for judged in self.calls.iter().filter(|judged| !is_denied && !judged.call.is_echo) {
-            let Judged { slot, call, name, decision } = judged;
-            let (call, name, note) = match &decision.action {
+            let (Judged { slot, call, decision, .. }, name) = (judged, judged.name_for_client());
+            let (call, note) = match &decision.action {
                 Action::Rewrite { input, note } => {
                     is_changed = true;
-                    let name = &decision.entry.tool.name;
-                    (context.tools.readdressed(call, name, input), name, note.clone().map(CallNote::new))
+                    (context.tools.readdressed(call, name, input), note.clone().map(CallNote::new))
                 }
-                Action::Note(note) => (call.clone(), name, Some(self.note_on_unchanged(judged, note))),
-                _ => (call.clone(), name, None),
+                Action::Note(note) => (call.clone(), Some(self.note_on_unchanged(judged, note))),
+                _ => (call.clone(), None),
             };
             made.push(Past { id: call.id.clone(), name: name.clone(), arguments: call.arguments.clone(), note });
             edit.calls[*slot].push(call);

@@ -40,6 +40,15 @@ impl Judged {
         if let Action::Deny(note) = &self.decision.action { Some(note) } else { None }
     }
 
+    /// Whether it cannot be repaired, and would go on with a note.
+    fn is_invalid(&self) -> bool {
+        matches!((&self.decision.outcome, &self.decision.action), (Outcome::Invalid(_), Action::Note(_)))
+    }
+
+    fn name_for_client(&self) -> &String {
+        if matches!(self.decision.action, Action::Rewrite { .. }) { &self.decision.entry.tool.name } else { &self.name }
+    }
+
     /// The arguments that it will run with, if they are known.
     fn input(&self) -> Option<&Json> {
         match (&self.decision.action, &self.decision.outcome) {
@@ -234,9 +243,6 @@ impl<'a> ResponseDecision<'a> {
     pub fn retry(&mut self, tries: &mut Tries) -> Option<Retry> {
         let settings = &self.context.registry.settings;
         self.fallback = if tries.fallback > 0 { settings.retry.fallback_model.clone() } else { None };
-        let is_invalid = |call: &Judged| {
-            matches!((&call.decision.outcome, &call.decision.action), (Outcome::Invalid(_), Action::Note(_)))
-        };
         if let Some(TextDecision::Retry(leak)) = &self.leak {
             if spend(&mut tries.leak, 1) {
                 return Some(self.asking(Some(leak.retry_note()), None));
@@ -262,7 +268,7 @@ impl<'a> ResponseDecision<'a> {
             return if spend(&mut tries.empty_reply, most) { Some(Retry::default()) } else { None };
         }
         let most = settings.retry.invalid_arguments.unwrap_or(0);
-        if !self.is_denied() && self.calls.iter().any(is_invalid) && spend(&mut tries.invalid_arguments, most) {
+        if !self.is_denied() && self.calls.iter().any(Judged::is_invalid) && spend(&mut tries.invalid_arguments, most) {
             return Some(self.asking(None, None));
         }
         self.admit();

@@ -1,0 +1,64 @@
+//! Failures that a harness tells no hook of. They are read from its transcript when the turn ends.
+
+use std::collections::HashMap;
+
+use memchr::memmem;
+
+use super::{HookContext, mark};
+use crate::gate::{SentCall, failure_cause, is_our_denial};
+use crate::harness::transcript::{self, Fact, RecordedCall};
+use crate::harness::{self, Ending};
+use crate::registry::OfferedTools;
+
+/// Of a longer turn, only the end is read.
+const LONGEST_TURN: u64 = 16 << 20;
+
+pub(super) fn record(context: &HookContext<'_>) {
+    let harness = context.harness;
+    if harness.reports_failures() || harness.transcript_folders().is_empty() {
+        return;
+    }
+    let Some(rows) = new_rows(context) else { return };
+    let mut calls = HashMap::new();
+    for fact in rows.split(|byte| *byte == b'\n').filter_map(harness::read_transcript_line).flatten() {
+        match fact {
+            Fact::Call(call) => {
+                calls.insert(call.id.clone(), call);
+            }
+            Fact::Result { id, ending } => {
+                if let Some(call) = calls.remove(&id) {
+                    record_failure(context, &call, &ending);
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+/// The rows of this turn that have not been read yet. Earlier turns may be from before the hook was installed.
+fn new_rows(context: &HookContext<'_>) -> Option<Vec<u8>> {
+    let path = context.payload.transcript_path.as_deref()?;
+    let end = transcript::length(path)?;
+    let read = context.gate.conversation.update(|memory| std::mem::replace(&mut memory.transcript_read, end)).ok()?;
+    let start = read.clamp(end.saturating_sub(LONGEST_TURN), end);
+    let mut rows = transcript::slice(path, start, end)?;
+    if read == 0 {
+        rows.drain(..memmem::find(&rows, context.payload.turn().as_bytes()).unwrap_or(0));
+    }
+    Some(rows)
+}
+
+fn record_failure(context: &HookContext<'_>, call: &RecordedCall, ending: &Ending) {
+    let (Ending::Failed(error) | Ending::Rejected(error)) = ending else { return };
+    if is_our_denial(error) {
+        return;
+    }
+    let (gate, free_form) = (&context.gate, context.harness.free_form_tools());
+    let tools = OfferedTools { free_form: &free_form, ..OfferedTools::of(gate.registry) };
+    let sent = SentCall { is_free_text: call.is_free_text, ..SentCall::new(&call.name, &call.arguments) };
+    let name = match context.harness.renamed_shell() {
+        Some(shell) if shell.for_model == call.name => shell.for_hooks,
+        _ => &call.name,
+    };
+    gate.record_result(name, &mark(&call.id, name), failure_cause(tools, &sent, ending));
+}
