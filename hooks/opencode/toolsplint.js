@@ -11,7 +11,7 @@ const TIMEOUT_MS = 30000;
  * @typedef {{tool: string, sessionID: string, callID: string, args?: object}} Call
  * @typedef {{updatedInput?: object, additionalContext?: string, permissionDecisionReason?: string}} Decision
  * @typedef {{hookSpecificOutput?: Decision, systemMessage?: string, reason?: string}} Reply
- * @typedef {{output?: string, content?: object[], metadata?: {sessionId?: string}}} Result
+ * @typedef {{output?: string, content?: object[], metadata?: {sessionId?: string, exit?: number | null}}} Result
  * @typedef {{agent: string, providerID: string, modelID: string, finish?: string}} MessageInfo
  * @typedef {{status: string, error?: string}} CallState
  * @typedef {{id: string, sessionID: string, type: string, text?: string, callID?: string, state?: CallState}} Part
@@ -194,7 +194,8 @@ export const Toolsplint = async ({ client, directory }) => {
         await finishSubagent(subagent, result).catch(() => {});
         parents.delete(subagent);
       }
-      await end(call);
+      const status = call.tool === "bash" && result.metadata?.exit;
+      await end(call, status ? `Exit code ${status}\n${result.output ?? ""}` : undefined);
       const text = takeNotes(call.sessionID);
       if (text && Array.isArray(result.content)) result.content.push({ type: "text", text });
       else if (text) result.output = `${result.output ?? ""}\n\n${text}`;

@@ -25,6 +25,7 @@ const MODES_THAT_NEVER_ASK: [&str; 2] = ["bypassPermissions", "fullAccess"];
 
 const ERRORS: ErrorWording = &[
     (Meaning::Rejected, Phrases::AtStart(&["Parameter validation failed for tool"])),
+    (Meaning::Denied, Phrases::AtStart(&["Error: Permission to use "])),
     (Meaning::BadArguments, Phrases::AnywhereInAnyCase(&["invalid parameters provided", ", but received null"])),
 ];
 

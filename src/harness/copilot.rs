@@ -11,16 +11,17 @@ use super::ending::{ErrorWording, Meaning, Phrases};
 use super::guards::{self, HookSources};
 use super::launch::{Launch, variable};
 use super::settings::{self, Places, Server, obstacle, server};
-use super::{About, Asks, Harness, HookReply, Payload, Rewrites, wire};
+use super::{About, Asks, Harness, HookEvent, HookReply, Payload, Rewrites, wire};
 use crate::gate::Action;
 use crate::setup::{InstallFile, Installation};
 use toolsplint_core::engine::Json;
 
 const BASE_URL: &str = "COPILOT_PROVIDER_BASE_URL";
 const LONGEST_NAME: usize = 64;
+const SHELLS: &[&str] = &["bash", "powershell", "Bash"];
 /// Its own names for a tool and Claude Code's, by either of which a hook may know it.
 const SAME_TOOLS: [&[&str]; 8] = [
-    &["bash", "powershell", "Bash"],
+    SHELLS,
     &["view", "Read"],
     &["create", "Write"],
     &["edit", "str_replace_editor", "apply_patch", "Edit"],
@@ -30,8 +31,12 @@ const SAME_TOOLS: [&[&str]; 8] = [
     &["task", "Agent", "Task"],
 ];
 
-const ERRORS: ErrorWording =
-    &[(Meaning::TextNotFound, Phrases::AnywhereInAnyCase(&["no match found", "multiple matches found"]))];
+const ERRORS: ErrorWording = &[
+    (Meaning::TextNotFound, Phrases::AnywhereInAnyCase(&["no match found", "multiple matches found"])),
+    (Meaning::UnknownTool, Phrases::FirstLine(&["Tool '*' does not exist*"])),
+    (Meaning::MissingPath, Phrases::FirstLine(&["Path * does not exist*"])),
+    (Meaning::Denied, Phrases::AtStart(&["Permission denied because"])),
+];
 
 pub struct Copilot;
 
@@ -77,6 +82,10 @@ impl Harness for Copilot {
             action => wire::fields(action, |input| vec![("modifiedArgs", input.clone())]),
         };
         Json::object(fields.into_iter().chain(reply.message().map(|message| ("systemMessage", message))))
+    }
+
+    fn event<'p>(&self, payload: &'p Payload<'p>) -> Option<HookEvent<'p>> {
+        payload.event_by_status(SHELLS, "textResultForLlm")
     }
 
     fn error_wording(&self) -> ErrorWording {

@@ -1,5 +1,7 @@
 //! How a call has ended, and how that is read from the words of its result. Each harness lists its own words.
 
+use crate::registry::glob;
+
 pub enum Ending {
     Succeeded,
     /// The tool ran and gave this result, in a harness that does not say whether that is an error.
@@ -46,6 +48,8 @@ pub enum Phrases {
     AtStartInAnyCase(&'static [&'static str]),
     /// Written here in lower case.
     AnywhereInAnyCase(&'static [&'static str]),
+    /// The whole first line, where `*` stands for anything.
+    FirstLine(&'static [&'static str]),
 }
 
 pub type ErrorWording = &'static [(Meaning, Phrases)];
@@ -103,20 +107,16 @@ pub const COMMON: ErrorWording = &[
 ];
 
 /// What comes before a command's status, on a line of its own.
-const STATUS_LABELS: [&str; 6] = [
-    "Exit code",
-    "Exit Code",
-    "Process exited with code",
-    "Command exited with code",
-    "Command failed with exit code",
-    "<exited with exit code",
-];
+const STATUS_LABELS: [&str; 5] =
+    ["Exit code", "Exit Code", "Process exited with code", "Command exited with code", "Command failed with exit code"];
 
 /// Whether a result has a line such as `Exit code: 1`, which some harnesses give with no other sign of a failure.
 pub fn has_failing_status(result: &str) -> bool {
     result.lines().any(|line| {
-        let status = STATUS_LABELS.iter().find_map(|label| line.strip_prefix(label));
-        let status = status.and_then(|status| status.trim_matches([':', ' ', '.', '>', '\r']).parse::<i32>().ok());
+        // Copilot writes `<shellId: 0 completed with exit code 3>`.
+        let in_tag = || Some(line.strip_prefix('<')?.strip_suffix('>')?.rsplit_once("with exit code")?.1);
+        let status = STATUS_LABELS.iter().find_map(|label| line.strip_prefix(label)).or_else(in_tag);
+        let status = status.and_then(|status| status.trim_matches([':', ' ', '.', '\r']).parse::<i32>().ok());
         status.is_some_and(|status| status != 0)
     })
 }
@@ -144,6 +144,10 @@ impl Phrases {
             Self::AnywhereInAnyCase(phrases) => {
                 let text = text.to_lowercase();
                 phrases.iter().any(|phrase| text.contains(phrase))
+            }
+            Self::FirstLine(patterns) => {
+                let line = text.lines().next().unwrap_or_default();
+                patterns.iter().any(|pattern| glob::matches(pattern, line))
             }
         }
     }

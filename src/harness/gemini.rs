@@ -10,7 +10,7 @@ use anyhow::Result;
 use super::ending::{ErrorWording, Meaning, Phrases};
 use super::guards::{self, HookSources};
 use super::settings::{self, Places, Server, obstacle, server};
-use super::{About, Harness, HookReply, Payload, Rewrites, wire};
+use super::{About, Harness, HookEvent, HookReply, Payload, Rewrites, wire};
 use crate::gate::Action;
 use crate::setup::{InstallFile, Installation};
 use crate::store::folder_from_env;
@@ -52,6 +52,10 @@ impl Harness for Gemini {
         };
         let denial = [("decision", "deny".into()), ("reason", note.as_str().into())];
         Json::object(denial.into_iter().chain(reply.message().map(|message| ("systemMessage", message))))
+    }
+
+    fn event<'p>(&self, payload: &'p Payload<'p>) -> Option<HookEvent<'p>> {
+        payload.event_by_status(&["run_shell_command"], "llmContent")
     }
 
     fn error_wording(&self) -> ErrorWording {

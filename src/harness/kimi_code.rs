@@ -14,7 +14,14 @@ const LONGEST_TOOL_NAME: usize = 64;
 /// The line before every error in a result.
 const ERROR_MARK: &str = "<system>ERROR: Tool execution failed.</system>\n";
 
+const NO_SUCH_TOOL: Phrases = Phrases::FirstLine(&["Tool \"*\" not found*"]);
+const NO_SUCH_FILE: Phrases = Phrases::FirstLine(&["\"*\" does not exist."]);
+
 const ERRORS: ErrorWording = &[
+    (Meaning::UnknownTool, NO_SUCH_TOOL),
+    (Meaning::MissingPath, NO_SUCH_FILE),
+    (Meaning::Error, NO_SUCH_TOOL),
+    (Meaning::Error, NO_SUCH_FILE),
     (Meaning::Rejected, Phrases::AtStart(&["Invalid args for tool \""])),
     (Meaning::BadArguments, Phrases::AnywhereInAnyCase(&["invalid args for tool"])),
     (Meaning::TextNotFound, Phrases::AnywhereInAnyCase(&["old_string is not unique"])),

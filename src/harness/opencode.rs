@@ -14,10 +14,21 @@ use crate::setup::{InstallFile, Installation};
 use crate::store::folder_from_env;
 use toolsplint_core::engine::syntax;
 
-const ERRORS: ErrorWording = &[(
-    Meaning::TextNotFound,
-    Phrases::AnywhereInAnyCase(&["could not find oldstring", "found multiple matches for oldstring"]),
-)];
+const ERRORS: ErrorWording = &[
+    (
+        Meaning::TextNotFound,
+        Phrases::AnywhereInAnyCase(&["could not find oldstring", "found multiple matches for oldstring"]),
+    ),
+    (Meaning::UnknownTool, Phrases::FirstLine(&["*Model tried to call unavailable tool *"])),
+    (Meaning::BadArguments, Phrases::FirstLine(&["The * tool was called with invalid arguments*"])),
+    (Meaning::Rejected, Phrases::AtStart(&["The arguments provided to the tool are invalid"])),
+    (Meaning::Failed, Phrases::FirstLine(&["The * tool was called with invalid arguments*"])),
+    (Meaning::MissingPath, Phrases::FirstLine(&["File * not found"])),
+    (
+        Meaning::Denied,
+        Phrases::AtStart(&["The user rejected permission", "The user has specified a rule which prevents"]),
+    ),
+];
 
 /// OpenCode, or a harness that is built from it under other names.
 pub struct OpenCode {
@@ -93,6 +104,11 @@ impl Harness for OpenCode {
         }
         let report = syntax::strict(&call.arguments).ok()?;
         let (name, error) = (report.text("tool")?.to_owned(), report.text("error")?);
+        // The arguments of a call to an unknown tool are not told, and the error lists the tools that there are.
+        if let Some((sentence, _)) = error.split_once(" Available tools:") {
+            let original = HookCall { id: call.id, name: name.into(), arguments: "{}".into() };
+            return Some(HookEvent::After(vec![(original, Ending::Failed(sentence.to_owned()))]));
+        }
         let raw = error.split_once("Text: ").and_then(|(_, rest)| rest.rsplit_once(".\nError message:"))?.0;
         let original = HookCall { id: call.id, name: name.into(), arguments: raw.to_owned().into() };
         Some(HookEvent::After(vec![(original, Ending::Rejected(error.to_owned()))]))

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use sha2::{Digest, Sha256};
 
-use super::ending::{self, ErrorWording, Meaning, Phrases};
+use super::ending::{ErrorWording, Meaning, Phrases};
 use super::launch::Launch;
 use super::settings::{self, Places, Server};
 use super::{About, Asks, Harness, HookReply, Payload, Rewrites, wire};
@@ -22,12 +22,12 @@ const EXTENSION: &str = include_str!("../../hooks/pi/toolsplint.js");
 const EXTENSION_PATH: &str = "extensions/toolsplint.js";
 const LONGEST_TOOL_NAME: usize = 64;
 
-/// Stands for pi's `Tool NAME not found`, which has no phrase that is its own.
-const NO_SUCH_TOOL: &str = "pi has no such tool";
+const NO_SUCH_TOOL: Phrases = Phrases::FirstLine(&["Tool * not found"]);
 
 const ERRORS: ErrorWording = &[
     (Meaning::Rejected, Phrases::AtStart(&["Validation failed for tool \"", "Invalid arguments for tool \""])),
-    (Meaning::UnknownTool, Phrases::AtStart(&[NO_SUCH_TOOL])),
+    (Meaning::Rejected, NO_SUCH_TOOL),
+    (Meaning::UnknownTool, NO_SUCH_TOOL),
     (
         Meaning::TextNotFound,
         Phrases::AnywhereInAnyCase(&["could not find edits[", "occurrences of the text in", "occurrences of edits["]),
@@ -73,14 +73,6 @@ impl Harness for Pi {
 
     fn error_wording(&self) -> ErrorWording {
         ERRORS
-    }
-
-    fn rejection<'r>(&self, response: &'r Json) -> Option<&'r str> {
-        let text = response.as_str()?;
-        if text.starts_with("Tool ") && text.ends_with(" not found") {
-            return Some(NO_SUCH_TOOL);
-        }
-        if ending::says(ERRORS, Meaning::Rejected, text) { Some(text) } else { None }
     }
 
     /// pi holds arguments as JavaScript values, so a repair with a number that it would round is not handed over.

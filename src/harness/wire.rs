@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
-use super::{Ending, HookCall, HookEvent, HookReply};
+use super::{Ending, HookCall, HookEvent, HookReply, has_failing_status};
 use crate::gate::Action;
 use crate::store::files::BOM;
 use toolsplint_core::engine::{Json, syntax};
@@ -177,6 +177,17 @@ impl<'p> Payload<'p> {
             Some("PluginStep") => self.call().map(HookEvent::PluginCall).or(text.map(HookEvent::PluginText))?,
             Some(_) => return None,
         })
+    }
+
+    /// The same, in a harness where only the text under `key` shows that a command of one of its `shells` has failed.
+    pub(super) fn event_by_status(&'p self, shells: &[&str], key: &str) -> Option<HookEvent<'p>> {
+        if self.tool_name.as_deref().is_some_and(|tool| shells.contains(&tool))
+            && let Some(output) = self.response().as_ref().and_then(|response| response.text(key))
+            && has_failing_status(output)
+        {
+            return Some(HookEvent::After(vec![(self.call()?, Ending::Failed(output.to_owned()))]));
+        }
+        self.event(&|_| None)
     }
 
     pub fn call(&'p self) -> Option<HookCall<'p>> {

@@ -35,7 +35,15 @@ const ERRORS: ErrorWording = &[
             "Claude requested permissions to ",
             "The user doesn't want to ",
             "[Request interrupted by user",
-            "PreToolUse:",
+        ]),
+    ),
+    (
+        Meaning::Denied,
+        Phrases::FirstLine(&[
+            "PreToolUse:* hook *",
+            "This *command *require* approval*",
+            "* was blocked. For security, Claude Code may only *",
+            "*File has not been read yet*",
         ]),
     ),
     (

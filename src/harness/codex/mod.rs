@@ -34,6 +34,8 @@ const ERRORS: ErrorWording = &[
         ]),
     ),
     (Meaning::Failed, Phrases::AtStart(&["MCP error", "tool call error", "apply_patch verification failed", "err:"])),
+    (Meaning::Failed, Phrases::AtStart(&["exec_command failed: ", "patch rejected"])),
+    (Meaning::Denied, Phrases::FirstLine(&["exec_command failed: *Rejected(*", "patch rejected*"])),
     (Meaning::UnknownTool, Phrases::AtStart(&["unsupported call", "unsupported custom tool call"])),
     (Meaning::BadArguments, Phrases::AtStart(&["failed to parse"])),
     (Meaning::BadPatch, Phrases::AtStart(&["apply_patch verification failed", "invalid patch"])),

@@ -63,7 +63,7 @@ impl RequestContext {
                 continue;
             }
             if ended.is_latest {
-                gate.record_result(&call.name, &fingerprint(&[&call.id, &call.name]), self.failure_of(call, ended));
+                gate.record_result(&call.name, &fingerprint(&[&call.id]), self.failure_of(call, ended));
                 fresh.push(ended);
             }
             if is_journaled && last_twins[&(&call.name, &call.arguments)] == ended.position {

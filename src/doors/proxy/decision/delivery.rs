@@ -38,7 +38,8 @@ impl ResponseDecision<'_> {
             if is_withheld && judged.is_invalid() {
                 event = event.failed(judged.decision.cause_if_stopped());
             }
-            event.call = gate.call_key(&fingerprint(&[&judged.call.id, judged.name_for_client()]));
+            // The id alone, since a harness may keep the call under another name.
+            event.call = gate.call_key(&fingerprint(&[&judged.call.id]));
             if self.is_recovered {
                 event.captured = gate.captured(&self.reply.text);
             }
