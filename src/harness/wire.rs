@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
-use super::{Ending, HookCall, HookEvent, HookReply};
+use super::{Ending, HookCall, HookEvent, HookReply, has_failing_status};
 use crate::gate::Action;
 use crate::store::files::BOM;
 use toolsplint_core::engine::{Json, syntax};
@@ -111,6 +111,11 @@ impl<'p> Payload<'p> {
         }
     }
 
+    /// Whether it reports all the calls of a response, some of which may have been reported one by one.
+    pub fn is_batch(&self) -> bool {
+        self.hook_event_name.as_deref() == Some("PostToolBatch")
+    }
+
     pub fn model(&self) -> Option<String> {
         serde_json::from_str(self.model?.get()).ok()
     }
@@ -164,7 +169,7 @@ impl<'p> Payload<'p> {
             Some("PostToolUse" | "AfterTool") | None => {
                 HookEvent::After(vec![(self.call()?, self.reported_error().map_or(Ending::Succeeded, Ending::Failed))])
             }
-            Some("PostToolBatch") => {
+            _ if self.is_batch() => {
                 let ended = |one: &'p Self| Some((one.call()?, one.ending_in_batch(rejection)));
                 HookEvent::After(self.tool_calls.iter().filter_map(ended).collect())
             }
@@ -172,6 +177,17 @@ impl<'p> Payload<'p> {
             Some("PluginStep") => self.call().map(HookEvent::PluginCall).or(text.map(HookEvent::PluginText))?,
             Some(_) => return None,
         })
+    }
+
+    /// The same, in a harness where only the text under `key` shows that a command of one of its `shells` has failed.
+    pub(super) fn event_by_status(&'p self, shells: &[&str], key: &str) -> Option<HookEvent<'p>> {
+        if self.tool_name.as_deref().is_some_and(|tool| shells.contains(&tool))
+            && let Some(output) = self.response().as_ref().and_then(|response| response.text(key))
+            && has_failing_status(output)
+        {
+            return Some(HookEvent::After(vec![(self.call()?, Ending::Failed(output.to_owned()))]));
+        }
+        self.event(&|_| None)
     }
 
     pub fn call(&'p self) -> Option<HookCall<'p>> {
@@ -205,8 +221,8 @@ impl<'p> Payload<'p> {
         if let Some(error) = self.response().as_ref().and_then(rejection) {
             return Ending::Rejected(error.to_owned());
         }
-        let result = self.tool_response.map(RawValue::get).filter(|text| text.len() <= LONGEST_ERROR);
-        Ending::Over(result.unwrap_or_default().to_owned())
+        let result = self.tool_response.filter(|result| result.get().len() <= LONGEST_ERROR);
+        Ending::Over(result.map(raw_arguments).unwrap_or_default().into_owned())
     }
 }
 

@@ -34,7 +34,15 @@ const ERRORS: ErrorWording = &[
             "Claude requested permissions to ",
             "The user doesn't want to ",
             "[Request interrupted by user",
-            "PreToolUse:",
+        ]),
+    ),
+    (
+        Meaning::Denied,
+        Phrases::FirstLine(&[
+            "PreToolUse:* hook *",
+            "This *command *require* approval*",
+            "* was blocked. For security, Claude Code may only *",
+            "*File has not been read yet*",
         ]),
     ),
     (
@@ -169,7 +177,7 @@ impl Harness for ClaudeCode {
     }
 
     fn silent_plugin_warning(&self, payload: &Payload<'_>) -> Option<&'static str> {
-        if payload.hook_event_name.as_deref() != Some("PostToolBatch") {
+        if !payload.is_batch() {
             return None;
         }
         Some(
