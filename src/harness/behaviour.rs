@@ -8,6 +8,7 @@ use super::ending::{self, ErrorWording, Meaning};
 use super::guards::HookSources;
 use super::launch::Launch;
 use super::settings::{self, Places, Server};
+use super::transcript::LineReader;
 use super::{HookCall, HookEvent, HookReply, Payload, wire};
 use crate::registry::{Builtin, LiveTools};
 use crate::setup::Installation;
@@ -106,6 +107,11 @@ pub trait Harness: Sync {
     /// Whether a hook hears of each call that has failed, and can then tell the model something.
     fn reports_failures(&self) -> bool {
         false
+    }
+
+    /// If it does not, the reader of the transcript in which a hook can find those calls.
+    fn unreported_failures(&self) -> Option<LineReader> {
+        None
     }
 
     /// Whether a hook hears the main agent's last words, and so can ask again for a call that came as text.

@@ -16,6 +16,9 @@ const USAGE_MARK: &[u8] = b"usage\":";
 /// How far from the end of a transcript a count of tokens is looked for: first nearby, where it nearly always is.
 const USAGE_WINDOWS: [u64; 2] = [2 << 10, 32 << 10];
 
+/// Gives what one line of a transcript says.
+pub type LineReader = fn(&[u8]) -> Vec<Fact>;
+
 /// One thing that a row says.
 pub enum Fact {
     Harness(&'static dyn Harness),

@@ -160,7 +160,7 @@ fn scan_counts_every_form() {
     let texts = [BARE, FOLLOWED, IN_SENTENCE, PATCH, NAMELESS, "Plain words."];
     sandbox.write("project/t.jsonl", texts.map(|text| format!("{}\n", row(text))).concat());
     let report = sandbox.run(&["scan", "t.jsonl", "--cases", "cases.jsonl"]).ok().out;
-    assert_has(&report, "5 more calls arrived as text");
+    assert_has(&report, "5 calls in 1 transcript; 5 failed");
     let words = Vec::from_iter(report.split_whitespace()).join(" ");
     assert_has(&words, "m Bash 3");
     assert_has(&words, "m (unknown) 1");

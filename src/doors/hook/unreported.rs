@@ -6,21 +6,18 @@ use memchr::memmem;
 
 use super::{HookContext, mark};
 use crate::gate::{SentCall, failure_cause, is_our_denial};
+use crate::harness::Ending;
 use crate::harness::transcript::{self, Fact, RecordedCall};
-use crate::harness::{self, Ending};
 use crate::registry::OfferedTools;
 
 /// Of a longer turn, only the end is read.
 const LONGEST_TURN: u64 = 16 << 20;
 
 pub(super) fn record(context: &HookContext<'_>) {
-    let harness = context.harness;
-    if harness.reports_failures() || harness.transcript_folders().is_empty() {
-        return;
-    }
+    let Some(read_line) = context.harness.unreported_failures() else { return };
     let Some(rows) = new_rows(context) else { return };
     let mut calls = HashMap::new();
-    for fact in rows.split(|byte| *byte == b'\n').filter_map(harness::read_transcript_line).flatten() {
+    for fact in rows.split(|byte| *byte == b'\n').flat_map(read_line) {
         match fact {
             Fact::Call(call) => {
                 calls.insert(call.id.clone(), call);

@@ -11,6 +11,7 @@ use super::ending::{ErrorWording, Meaning, Phrases};
 use super::guards::{self, HookSources};
 use super::launch::{self, Launch, text_at, variable};
 use super::settings::{self, Places, Server, obstacle, server};
+use super::transcript::LineReader;
 use super::{About, Harness, HookReply, Payload, RenamedShell, Rewrites, wire};
 use crate::setup::{InstallFile, Installation};
 use toolsplint_core::engine::Json;
@@ -125,6 +126,10 @@ impl Harness for Codex {
             Some((_, output)) => output.trim_start(),
             None => result,
         }
+    }
+
+    fn unreported_failures(&self) -> Option<LineReader> {
+        Some(|line| serde_json::from_slice(line).map(|row| transcript::read_row(&row)).unwrap_or_default())
     }
 
     fn transcript_places(&self, places: &Places) -> Vec<PathBuf> {
