@@ -1,6 +1,7 @@
 //! All integration tests, in one binary so that they are linked once.
 
 mod cases;
+mod causes;
 mod codebuddy;
 mod contracts;
 mod docs;

@@ -57,6 +57,16 @@ fn each_kind_of_answer_has_its_share() {
 }
 
 #[test]
+fn each_invalid_answer_has_its_cause() {
+    let turns =
+        || vec![call("save_note", json!({"path": "a", "content": "x"})), call("save_note", "{"), call("frob", "{}")];
+    let line = "--sizes 10 --tools 1 --streaming no --required no --samples 3 --yes";
+    let causes = json!({"arguments: `tags` does not fit the schema": 1, "arguments: cut off": 1, "unknown tool": 1});
+    assert_eq!(probe(&Model::scripted(turns()), &format!("{line} --json")).ok().json()["cells"][0]["causes"], causes);
+    assert_has(probe(&Model::scripted(turns()), line).ok().out, "1  unknown tool");
+}
+
+#[test]
 fn nothing_is_sent_without_a_yes_and_a_refused_key_ends_the_run_unshown() {
     let model = Model::raw(|_, _, stream| respond(stream, 401, "application/json", "bad key SECRET"));
     let unconfirmed = probe(&model, "--samples 3");

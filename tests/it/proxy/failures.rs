@@ -158,3 +158,25 @@ fn the_third_call_that_fails_in_the_same_way_gets_one_note() {
         assert!(result.contains("the third time") && !result.contains(REPEATED), "{result}");
     }
 }
+
+#[test]
+fn each_failed_call_is_logged_under_its_cause() {
+    let shell = || call("sh", json!({"command": "make"}));
+    let steps = [
+        (read("a.py"), READ),
+        (misremembered(), NOT_FOUND),
+        (read("b.py"), "Error: File does not exist."),
+        (shell(), "Exit code: 2\nmake: No such file or directory"),
+        (call("frob", json!({})), "Error: No such tool available: frob"),
+        (call("read", json!({})), "Error: invalid arguments"),
+        (read("make.log"), "cc a.c\nExit code: 2"),
+    ];
+    for api in APIS {
+        let causes =
+            Value::from_iter(converse(api, &steps).0.sandbox.events().iter().map(|event| event["failure"].clone()));
+        assert_eq!(
+            causes,
+            json!([null, "edit_not_found", "missing_path", "command", "unknown_tool", "arguments", null])
+        );
+    }
+}
