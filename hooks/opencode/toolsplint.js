@@ -61,6 +61,11 @@ export const Toolsplint = async ({ client, directory }) => {
   /** The parent of each sub-agent that may be asked again. @type {Map<string, string>} */
   const parents = new Map();
 
+  /** The sessions of sub-agents. @type {Set<string>} */
+  const subagents = new Set();
+  /** The latest text of each conversation, until another request or the turn's end follows. @type {Map<string, string>} */
+  const lastTexts = new Map();
+
   /** @type {(reply: Reply) => void} */
   const show = ({ systemMessage: message }) => {
     if (message) client.tui.showToast({ body: { message, variant: "info" } }).catch(() => {});
@@ -143,21 +148,35 @@ export const Toolsplint = async ({ client, directory }) => {
   };
 
   return {
-    /** @param {{event: {type: string, properties: {sessionID?: string}}}} news */
+    /** @param {{event: {type: string, properties: {sessionID?: string, info?: {id: string, parentID?: string}}}}} news */
     event: async ({ event }) => {
+      const { info, sessionID = "" } = event.properties;
+      if (event.type === "session.created" && info?.parentID) subagents.add(info.id);
       if (event.type !== "session.idle") return;
+      const text = lastTexts.get(sessionID);
+      lastTexts.delete(sessionID);
+      if (text && !subagents.has(sessionID)) {
+        const about = { session_id: sessionID, cwd: directory, model: models.get(sessionID) };
+        ask({ hook_event_name: "PluginTurnEnded", ...about, last_assistant_message: text }).then(show);
+      }
       // The user has interrupted the parent, and a turn that we started must not outlive it.
       for (const [id, parent] of parents) {
-        if (parent !== event.properties.sessionID) continue;
+        if (parent !== sessionID) continue;
         parents.delete(id);
         client.session.abort({ path: { id } }).catch(() => {});
       }
+    },
+
+    /** @type {(part: {sessionID: string}, output: {text: string}) => Promise<void>} */
+    "experimental.text.complete": async ({ sessionID }, { text }) => {
+      lastTexts.set(sessionID, text);
     },
 
     /** @param {{sessionID: string, model?: {id: string}}} request */
     "chat.params": async ({ sessionID, model }) => {
       if (model) models.set(sessionID, model.id);
       running.delete(sessionID);
+      lastTexts.delete(sessionID);
     },
 
     /**

@@ -28,6 +28,8 @@ pub enum HookEvent<'p> {
     After(Vec<(HookCall<'p>, Ending)>),
     /// The model has ended its turn with this text.
     Stop(&'p str),
+    /// The turn has ended with this text, and the model cannot be given another.
+    Ended(&'p str),
     /// A sub-agent is about to give its parent this text as its answer.
     SubagentStop(Cow<'p, str>),
     /// Our plugin module holds a call that the harness has not yet seen.

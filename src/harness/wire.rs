@@ -174,6 +174,7 @@ impl<'p> Payload<'p> {
                 HookEvent::After(self.tool_calls.iter().filter_map(ended).collect())
             }
             Some("Stop") => HookEvent::Stop(text.unwrap_or_default()),
+            Some("PluginTurnEnded") => HookEvent::Ended(text?),
             Some("PluginStep") => self.call().map(HookEvent::PluginCall).or(text.map(HookEvent::PluginText))?,
             Some(_) => return None,
         })

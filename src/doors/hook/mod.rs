@@ -83,6 +83,7 @@ fn answer_event(context: &HookContext<'_>, event: &HookEvent<'_>) -> HookReply {
             unreported::record(context);
             stop::answer(context, text, Agent::Main)
         }
+        HookEvent::Ended(text) => stop::answer_too_late(context, text),
         HookEvent::SubagentStop(text) => return stop::answer(context, text, Agent::Sub),
         HookEvent::PluginCall(call) => return plugin::answer_call(context, call),
         HookEvent::PluginText(text) => return plugin::answer_text(context, text),

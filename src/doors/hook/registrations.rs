@@ -63,7 +63,9 @@ fn mark(context: &HookContext<'_>, event: &HookEvent<'_>, repaired: Option<&str>
             parts.push("after".to_owned());
             calls.iter().map(|(call, _)| call).collect()
         }
-        HookEvent::Stop(text) | HookEvent::PluginText(text) => return fingerprint(&[&parts[0], text]),
+        HookEvent::Stop(text) | HookEvent::Ended(text) | HookEvent::PluginText(text) => {
+            return fingerprint(&[&parts[0], text]);
+        }
         HookEvent::SubagentStop(text) => return fingerprint(&[&parts[0], text]),
     };
     for call in calls {

@@ -39,6 +39,17 @@ pub(super) fn answer(context: &HookContext<'_>, text: &str, agent: Agent) -> Hoo
     HookReply { action: note.map_or(Action::Pass, Action::Deny), messages, ..HookReply::default() }
 }
 
+/// Only the log and the user can still be told of a call that arrived as text.
+pub(super) fn answer_too_late(context: &HookContext<'_>, text: &str) -> HookReply {
+    let gate = &context.gate;
+    let decision = gate.decide_text(context.offered(&context.live_tools()), text);
+    let Some(TextDecision::Retry(leak) | TextDecision::Leave(leak)) = &decision else { return HookReply::default() };
+    context.record(gate.leak_event(leak, text, false));
+    let step = format!("Under `toolsplint run {}`, the model is asked again.", context.harness.about().program);
+    let line = gate.leak_line(leak, false).map(|line| format!("{line}. {step}"));
+    HookReply { messages: Vec::from_iter(line), ..HookReply::default() }
+}
+
 #[derive(Default)]
 struct TurnEnd {
     /// What gives the model another try.
