@@ -15,6 +15,8 @@ mod rig;
 mod run;
 mod scan;
 #[cfg(feature = "proxy")]
+mod score;
+#[cfg(feature = "proxy")]
 mod sdk_streams;
 #[cfg(feature = "proxy")]
 mod sdks;
