@@ -13,7 +13,7 @@ const FILLERS: &[&str] = &["line", "lines", "text", "string", "str", "list", "bo
 pub fn is_changed_by(field: &str, edit: &UserEdit) -> bool {
     match edit {
         UserEdit::Disable(_) | UserEdit::Rename(_) => false,
-        UserEdit::Replace { .. } => is_command(field),
+        UserEdit::Replace { .. } | UserEdit::Wrap | UserEdit::Unwrap => is_command(field),
         UserEdit::Default(value) => is_command(field) || value.any(&has_command),
         UserEdit::Drop => is_arguments(field),
     }

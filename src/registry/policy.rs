@@ -62,7 +62,7 @@ pub struct RetryLimits {
     pub fallback_model: Option<String>,
 }
 
-/// A repair of your own. It has exactly one of `replace`, `rename`, `default`, `drop` and `disable`.
+/// A repair of your own. It has exactly one of `replace`, `rename`, `wrap`, `unwrap`, `default`, `drop` and `disable`.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[serde(rename = "Rule")]
@@ -75,6 +75,12 @@ pub struct RuleConfig {
     replace: Option<Replace>,
     /// Give it this name.
     rename: Option<String>,
+    /// Make a list of a bare text or number.
+    #[serde(default)]
+    wrap: bool,
+    /// Take a text or number out of a list that holds nothing else.
+    #[serde(default)]
+    unwrap: bool,
     /// Give it this value when it is absent.
     #[schemars(with = "Option<serde_json::Value>")]
     default: Option<Json>,
@@ -120,12 +126,17 @@ impl RuleConfig {
         let edits = [
             self.replace.clone().map(|Replace { pattern, with }| UserEdit::Replace { pattern, with }),
             self.rename.clone().map(UserEdit::Rename),
+            if self.wrap { Some(UserEdit::Wrap) } else { None },
+            if self.unwrap { Some(UserEdit::Unwrap) } else { None },
             self.default.clone().map(UserEdit::Default),
             if self.drop { Some(UserEdit::Drop) } else { None },
             self.disable.as_ref().map(|rules| UserEdit::Disable(rules.iter().map(|rule| rule.0.clone()).collect())),
         ];
         let Ok([edit]) = <[_; 1]>::try_from(edits.into_iter().flatten().collect::<Vec<_>>()) else {
-            return Err("a rule needs exactly one of `replace`, `rename`, `default`, `drop` and `disable`".to_owned());
+            return Err(
+                "a rule needs exactly one of `replace`, `rename`, `wrap`, `unwrap`, `default`, `drop` and `disable`"
+                    .to_owned(),
+            );
         };
         let field = self.field.clone().unwrap_or_default();
         match &edit {

@@ -215,3 +215,22 @@ fn every_built_in_tool_is_sound_and_can_be_read_alone() {
         }
     }
 }
+
+#[test]
+fn a_rule_wraps_or_unwraps_only_what_is_plainly_one_item_and_never_a_command() {
+    let sandbox =
+        Sandbox::with_config("[[rules]]\nfield = 'many'\nwrap = true\n[[rules]]\nfield = 'one'\nunwrap = true");
+    let repaired = |input: &serde_json::Value| {
+        sandbox.run(&["repair", "--tool-name", "t", "--input", &input.to_string()]).json()["output"].clone()
+    };
+    assert_eq!(repaired(&json!({"many": "New York", "one": [7]})), json!({"many": ["New York"], "one": 7}));
+    for many in [json!("a, b"), json!("[\"a\"]"), json!("none"), json!(""), json!(null), json!(false), json!(["a"])] {
+        assert_eq!(repaired(&json!({"many": many})), json!({"many": many}));
+    }
+    for one in [json!(["a", "b"]), json!([]), json!([["a"]]), json!([null]), json!("a")] {
+        assert_eq!(repaired(&json!({"one": one})), json!({"one": one}));
+    }
+    for rule in ["field = 'argv'\nwrap = true", "field = 'command'\nunwrap = true"] {
+        assert_has(Sandbox::with_config(&format!("[[rules]]\n{rule}")).run(&["check"]).out, "never rewritten");
+    }
+}

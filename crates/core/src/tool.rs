@@ -116,6 +116,8 @@ pub struct UserRule {
 pub enum UserEdit {
     Replace { pattern: String, with: String },
     Rename(String),
+    Wrap,
+    Unwrap,
     Default(Json),
     Drop,
     Disable(Vec<String>),
@@ -129,7 +131,9 @@ impl Hints {
         for rule in &self.rules {
             match &rule.edit {
                 UserEdit::Rename(name) => fields.push(name),
-                UserEdit::Default(_) | UserEdit::Replace { .. } => fields.push(&rule.field),
+                UserEdit::Default(_) | UserEdit::Replace { .. } | UserEdit::Wrap | UserEdit::Unwrap => {
+                    fields.push(&rule.field)
+                }
                 UserEdit::Drop | UserEdit::Disable(_) => {}
             }
         }

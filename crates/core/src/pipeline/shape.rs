@@ -5,7 +5,7 @@
 
 mod absence;
 mod contained;
-mod containers;
+pub mod containers;
 pub mod keys;
 pub mod nesting;
 mod unions;

@@ -4,6 +4,7 @@ use regex::Regex;
 use wildmatch::WildMatch;
 
 use super::session::Session;
+use super::shape::containers::may_be_one_item;
 use crate::change::Change;
 use crate::field_path::FieldPath;
 use crate::json::{Json, Object};
@@ -107,6 +108,18 @@ fn edit_member(edit: &UserEdit, members: &mut Object, key: &str, at: &FieldPath)
             let moved = Change::moved(USER_RULE, at.key(key), at.key(name));
             Some(moved.worded("{from} was read as {key} by a rule of the user's"))
         }
+        UserEdit::Wrap => {
+            let value = members.get_mut(key).filter(|value| is_one_item(value))?;
+            let before = std::mem::replace(value, Json::Array(vec![value.clone()]));
+            Some(change(Some(before), Some(value.clone())).worded("{field} was made a list by a rule of the user's"))
+        }
+        UserEdit::Unwrap => {
+            let value = members.get_mut(key)?;
+            let [item @ (Json::String(_) | Json::Number(_))] = value.as_array()? else { return None };
+            let item = item.clone();
+            let before = std::mem::replace(value, item.clone());
+            Some(change(Some(before), Some(item)).worded("{field} was taken out of its list by a rule of the user's"))
+        }
         UserEdit::Default(default) if !members.contains_key(key) => {
             members.insert(key.to_owned(), default.clone());
             Some(change(None, Some(default.clone())).worded("{field} was set to {after} by a rule of the user's"))
@@ -115,6 +128,14 @@ fn edit_member(edit: &UserEdit, members: &mut Object, key: &str, at: &FieldPath)
             Some(change(Some(members.shift_remove(key)?), None).worded("{field} was left out by a rule of the user's"))
         }
         UserEdit::Default(_) | UserEdit::Disable(_) => None,
+    }
+}
+
+fn is_one_item(value: &Json) -> bool {
+    match value {
+        Json::Number(_) => true,
+        Json::String(text) => may_be_one_item(text),
+        _ => false,
     }
 }
 

@@ -167,16 +167,20 @@ fn resembles(item: &Shape<'_>, members: &Object) -> bool {
 fn is_one_text(context: &RuleContext<'_>, text: &str) -> bool {
     let plain = if context.is_path() { paths::clean(text, &NoFiles, |_| true).0 } else { text.to_owned() };
     let text = plain.trim();
+    may_be_one_item(text) && (!text.contains(char::is_whitespace) || is_one_phrase(context, text))
+}
+
+/// The same, where white space is known not to part two items.
+pub fn may_be_one_item(text: &str) -> bool {
+    let text = text.trim();
     let is_markup = text.starts_with(['[', '{', '<', '`'])
         || ["- ", "('", "(\""].iter().any(|opener| text.starts_with(opener))
         || text.ends_with(['"', '\'']) && text.starts_with(['"', '\'']);
     let is_lopsided =
         [('[', ']'), ('{', '}')].iter().any(|&(open, close)| text.contains(close) && !text.contains(open));
-    let is_several = text.contains(char::is_whitespace) && !is_one_phrase(context, text);
     !(names::may_mean_nothing(text)
         || is_markup
         || is_lopsided
-        || is_several
         || has_delimiter(text)
         || template::find(text).is_some())
 }
