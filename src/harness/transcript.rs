@@ -46,6 +46,8 @@ pub struct TranscriptRow<'a> {
     pub r#type: String,
     pub timestamp: Option<String>,
     pub cwd: Option<PathBuf>,
+    #[serde(rename = "requestedModel")]
+    pub requested_model: Option<String>,
     #[serde(borrow)]
     pub shape: Option<&'a RawValue>,
     #[serde(borrow)]

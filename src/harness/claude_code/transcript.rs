@@ -107,7 +107,8 @@ pub fn read_row(row: &TranscriptRow<'_>) -> Option<Vec<Fact>> {
         (speaker @ ("assistant" | "user"), Some(message)) => {
             facts.push(Fact::Harness(&ClaudeCode));
             facts.extend(row.cwd.clone().map(Fact::Folder));
-            facts.extend(message.model.clone().map(Fact::Model));
+            // A provider may answer under another name, but the doors know the model by the one that was asked for.
+            facts.extend(row.requested_model.clone().or_else(|| message.model.clone()).map(Fact::Model));
             facts.extend(message.parts().into_iter().filter_map(|block| read_block(block, speaker)));
         }
         _ => {}
