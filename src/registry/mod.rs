@@ -16,7 +16,7 @@ pub mod trust;
 
 use std::collections::BTreeSet;
 use std::env;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use indexmap::IndexSet;
 use serde::Deserialize;
@@ -35,7 +35,7 @@ use crate::store::{Home, shown};
 use toolsplint_core::engine::Json;
 use toolsplint_core::engine::{ToolSchema, wording};
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Registry {
     pub settings: Settings,
     /// What the user should be told: a file that is broken, or waiting for trust.
@@ -129,6 +129,14 @@ impl Registry {
             ));
         }
         self.layers.push((source, file));
+    }
+
+    /// The registry as it would be if the user's configuration also held `text`.
+    pub fn with_config(&self, text: String) -> Result<Self, toml::de::Error> {
+        let file = ConfigFile { path: PathBuf::new(), config: toml::from_str(&text)?, text };
+        let mut registry = self.clone();
+        registry.add(Source::User(file.path.clone()), file);
+        Ok(registry)
     }
 
     fn apply_mode_variable(&mut self) {

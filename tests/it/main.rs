@@ -36,6 +36,7 @@ mod roles;
 mod scan;
 mod stats;
 mod store;
+mod suggest;
 mod support;
 #[cfg(unix)]
 mod unreadable;

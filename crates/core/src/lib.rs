@@ -52,7 +52,7 @@ pub mod engine {
     pub use crate::change::Change;
     pub use crate::definition::Definition;
     pub use crate::edit::FilesAhead;
-    pub use crate::field_path::FieldPath;
+    pub use crate::field_path::{FieldPath, Step};
     pub use crate::files::{Files, NoFiles};
     pub use crate::json::{Json, Kind};
     pub use crate::outcome::{Cause, NOTE_PREFIX, Outcome, Refusal, Repaired, note};

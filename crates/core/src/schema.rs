@@ -76,6 +76,19 @@ impl ToolSchema {
         self.usable().is_some_and(|schema| !schema.is_valid(value))
     }
 
+    /// Whether it has a field at the end of `keys`, which leave out list positions. A key of a map is no field.
+    pub fn has_field(&self, keys: &[String]) -> bool {
+        let mut shapes = Vec::from_iter(self.usable().map(Schema::shape));
+        for key in keys {
+            let mut holders: Vec<Shape<'_>> = shapes.iter().flat_map(Shape::alternatives).collect();
+            let items: Vec<Shape<'_>> = holders.iter().flat_map(|list| list.item(0).alternatives()).collect();
+            holders.extend(items);
+            holders.retain(|holder| holder.declared().contains(key.as_str()));
+            shapes = holders.iter().map(|holder| holder.property(key)).collect();
+        }
+        !shapes.is_empty()
+    }
+
     pub(crate) fn usable(&self) -> Option<&Schema> {
         self.compiled().as_ref().ok()
     }

@@ -21,3 +21,4 @@ mod sdk_streams;
 #[cfg(feature = "proxy")]
 mod sdks;
 mod subagents;
+mod suggest;
