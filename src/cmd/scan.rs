@@ -1,5 +1,7 @@
 //! `toolsplint scan`.
 
+mod suggest;
+
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -29,11 +31,17 @@ pub struct Scan {
     /// Print the whole report as one JSON object
     #[arg(long)]
     json: bool,
+    /// Print rules for your config.toml, learned from how models corrected their own failed calls
+    #[arg(long, conflicts_with_all = ["json", "cases"])]
+    suggest: bool,
 }
 
 impl Scan {
     pub fn run(self) -> Result<ExitCode> {
         let (home, transcripts) = (Home::locate()?, self.transcripts()?);
+        if self.suggest {
+            return suggest::run(&home, &transcripts);
+        }
         let mut cases = self.cases.as_deref().map(create).transpose()?;
         let (mut exported, mut is_clean) = (0, true);
         let mut export = |case: Json| {

@@ -2,6 +2,7 @@
 
 mod replay;
 mod report;
+pub mod suggest;
 
 use std::fs;
 use std::path::{Path, PathBuf};

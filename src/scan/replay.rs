@@ -26,6 +26,9 @@ pub struct Scene<'a> {
 pub trait Visitor {
     fn start_conversation(&mut self) {}
 
+    /// The model makes calls, having seen the results of all before them.
+    fn start_turn(&mut self, _first_call_id: &str) {}
+
     /// A call with no `ending` was interrupted, and says nothing of what its tool accepts.
     fn call(&mut self, scene: Scene<'_>, call: &SentCall<'_>, ending: Option<&Ending>) -> Result<()>;
 
@@ -53,6 +56,8 @@ struct Known {
     tools: LiveTools,
     registry: Option<Registry>,
     waiting: Vec<RecordedCall>,
+    /// No result has come since the last call.
+    is_in_turn: bool,
 }
 
 impl<'a> Replayer<'a> {
@@ -100,10 +105,14 @@ impl<'a> Replayer<'a> {
                     .as_ref()
                     .is_none_or(|time| self.seen.insert(fingerprint(&[time, &call.id, &call.name, &call.arguments])));
                 if is_new {
+                    if !std::mem::replace(&mut known.is_in_turn, true) {
+                        visitor.start_turn(&call.id);
+                    }
                     known.waiting.push(call);
                 }
             }
             Fact::Result { id, ending } => {
+                known.is_in_turn = false;
                 if let Some(position) = known.waiting.iter().rposition(|call| call.id == id) {
                     let call = known.waiting.remove(position);
                     visitor.call(known.scene(self.home), &sent(&call), Some(&ending))?;
