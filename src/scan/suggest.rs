@@ -21,7 +21,9 @@ pub const FEWEST: usize = 3;
 
 pub enum Verdict {
     Suggested(Support),
-    AlreadyRepaired,
+    AlreadyRepaired {
+        needs_proxy: bool,
+    },
     /// Why a rule might do harm.
     Contradicted(&'static str),
     /// With its rule, too few of the failed calls become their successful tries.
@@ -56,11 +58,11 @@ pub fn verdicts(evidence: &Evidence, contradictions: &Contradictions) -> BTreeMa
 
     let mut verdicts = BTreeMap::new();
     for habit in habits {
-        let mut retries = evidence.retries().filter(|retry| retry.habits.contains(&habit));
+        let retries = Vec::from_iter(evidence.retries().filter(|retry| retry.habits.contains(&habit)));
         let verdict = if suggested.contains(&habit) {
             Verdict::Suggested(support(&habit, &repaired))
-        } else if retries.all(|retry| retry.needed.is_some() && !retry.needs(&habit)) {
-            Verdict::AlreadyRepaired
+        } else if retries.iter().all(|retry| retry.needed.is_some() && !retry.needs(&habit)) {
+            Verdict::AlreadyRepaired { needs_proxy: support(&habit, &retries).needs_proxy }
         } else {
             contradictions.against(&habit).map_or(Verdict::Unproven, Verdict::Contradicted)
         };

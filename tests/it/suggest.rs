@@ -181,6 +181,7 @@ fn a_call_that_no_hook_is_shown_is_said_to_need_the_proxy() {
     let sandbox = adopting(&[Transcript::codex().rounds(3, round)]);
     assert_has(sandbox.read("ours/config.toml"), "needs the proxy");
     assert_eq!(repair(&sandbox, MODEL, "exec_command", json!({"line": "ls"})).1, json!({"cmd": "ls"}));
+    assert_has(suggest(&sandbox, &[Transcript::codex().rounds(3, round)]).err, "the proxy repairs that already");
 }
 
 #[test]
@@ -201,6 +202,15 @@ fn the_output_can_be_appended_to_any_configuration() {
         assert_has(&ran.out, &format!(r#"{start}names = ["consult", "enquire"]"#));
         assert_eq!(ran.err.contains("commented out"), is_merged_by_hand);
     }
+}
+
+#[test]
+fn a_rule_names_the_model_as_it_was_requested_which_is_what_the_doors_see() {
+    let text = Transcript::claude_code().rounds(3, wrong_key).text("t");
+    let sandbox = Sandbox::new();
+    sandbox
+        .write("project/a.jsonl", text.replace(r#""type":"assistant""#, r#""type":"assistant","requestedModel":"m""#));
+    assert_has(sandbox.run(&["scan", "--suggest", "a.jsonl"]).ok().out, r#"model = "m""#);
 }
 
 #[test]

@@ -36,7 +36,8 @@ pub fn run(home: &Home, transcripts: &[PathBuf]) -> Result<ExitCode> {
                 suggested.insert(habit, support);
                 continue;
             }
-            Verdict::AlreadyRepaired => "toolsplint repairs that already",
+            Verdict::AlreadyRepaired { needs_proxy: false } => "toolsplint repairs that already",
+            Verdict::AlreadyRepaired { needs_proxy: true } => "the proxy repairs that already, under `toolsplint run`",
             Verdict::Contradicted(reason) => reason,
             Verdict::Unproven => "a rule would not repair enough of those calls",
         };

@@ -24,3 +24,22 @@ fn a_habit_in_one_conversation_is_repaired_in_the_next() {
         assert!(installed.sandbox.path("project/d").is_dir(), "{harness}: {}", suggested.out);
     }
 }
+
+#[cfg(feature = "proxy")]
+#[test]
+#[ignore = "needs the real harnesses: tests/e2e.sh"]
+fn a_name_that_codex_has_refused_is_repaired_behind_the_proxy() {
+    let create = |tool: &str, project: &str, name: &str| call(tool, json!({"path": format!("{project}/{name}")}));
+    let bare = Rig::new("codex", |project| {
+        let tries = |name: &&str| ["new_folder", "mcp__fs/create_directory"].map(|tool| create(tool, project, name));
+        ["a", "b", "c"].iter().flat_map(tries).collect()
+    });
+    bare.play_after(|| (), &[]);
+    let suggested = bare.toolsplint(&["scan", "--suggest"]).ok();
+    assert_has(&suggested.out, "needs the proxy");
+
+    let proxied = Rig::new("codex", |project| vec![create("new_folder", project, "d")]);
+    proxied.sandbox.write("ours/config.toml", &suggested.out);
+    proxied.play_after(|| (), &[crate::support::BINARY, "run"]);
+    assert!(proxied.sandbox.path("project/d").is_dir(), "{}", suggested.out);
+}
