@@ -114,8 +114,8 @@ pub trait Harness: Sync {
         None
     }
 
-    /// Whether a hook hears the main agent's last words, and so can ask again for a call that came as text.
-    fn reports_turn_end(&self) -> bool {
+    /// Whether a hook can give the main agent another try after a call that came as text.
+    fn can_prolong_turn(&self) -> bool {
         true
     }
 

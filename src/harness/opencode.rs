@@ -136,7 +136,7 @@ impl Harness for OpenCode {
         Some(HookEvent::After(vec![(original, Ending::Rejected(error.to_owned()))]))
     }
 
-    fn reports_turn_end(&self) -> bool {
+    fn can_prolong_turn(&self) -> bool {
         false
     }
 

@@ -4,6 +4,7 @@ mod files;
 mod replay;
 mod report;
 mod step;
+pub mod suggest;
 mod verdict;
 
 use std::fs;

@@ -33,6 +33,9 @@ pub struct Scene<'a> {
 pub trait Visitor {
     fn start_conversation(&mut self) {}
 
+    /// The model makes calls, having seen the results of all before them.
+    fn start_turn(&mut self, _first_call_id: &str) {}
+
     /// A call with no `ending` was interrupted, and says nothing of what its tool accepts.
     fn call(&mut self, scene: Scene<'_>, call: &SentCall<'_>, ending: Option<&Ending>) -> Result<()>;
 
@@ -63,6 +66,8 @@ struct Known {
     files: PastFiles,
     found: Option<FoundFile>,
     waiting: Vec<Waiting>,
+    /// No result has come since the last call.
+    is_in_turn: bool,
 }
 
 /// A call that has no result yet.
@@ -154,9 +159,15 @@ impl<'a> Replayer<'a> {
             Fact::Time(time) => known.time = Some(time),
             Fact::Call(call) => {
                 let is_copy = self.first_seen_in(known, &[&call.id, &call.name, &call.arguments]).is_some();
+                if !is_copy && !std::mem::replace(&mut known.is_in_turn, true) {
+                    visitor.start_turn(&call.id);
+                }
                 known.waiting.push(Waiting { call, is_copy, is_overtaken: false });
             }
-            Fact::Result { id, ending } => known.end_call(self.home, &id, &ending, visitor)?,
+            Fact::Result { id, ending } => {
+                known.is_in_turn = false;
+                known.end_call(self.home, &id, &ending, visitor)?;
+            }
             Fact::Text(text) => {
                 // A text has no id, so one that is repeated within a transcript is no copy.
                 if self.first_seen_in(known, &[&text]).is_none_or(|transcript| transcript == self.transcripts) {

@@ -188,7 +188,7 @@ impl<'a> Scanner<'a> {
         let gains = self.report.gains.entry(harness.name()).or_default();
         match verdict {
             Verdict::Saved if harness.has_early_plugin() => gains.install += 1,
-            Verdict::Explained if harness.reports_turn_end() => gains.install += 1,
+            Verdict::Explained if harness.can_prolong_turn() => gains.install += 1,
             Verdict::Saved | Verdict::Explained => gains.run += 1,
             _ => {}
         }

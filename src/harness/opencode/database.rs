@@ -12,7 +12,7 @@ use crate::harness::Harness;
 use crate::harness::transcript::Fact;
 
 const SESSIONS: &str = "SELECT id FROM session ORDER BY time_created, id";
-const PARTS: &str = "SELECT message.data, part.data FROM message JOIN part ON part.message_id = message.id
+const PARTS: &str = "SELECT message.data, part.data, message.id FROM message JOIN part ON part.message_id = message.id
     WHERE message.session_id = ? ORDER BY message.time_created, message.id, part.id";
 
 pub struct Database {
@@ -55,11 +55,22 @@ impl Database {
         take(Some(vec![Fact::Harness(self.harness)]))?;
         let mut query = self.connection.prepare(PARTS).map_err(plain)?;
         let mut rows = query.query([session])?;
+        // Each part holds its own result, but the model has made all the calls of a message before it sees any.
+        let (mut current, mut results) = (String::new(), Vec::new());
         while let Some(row) = rows.next().map_err(plain)? {
+            let id: String = row.get(2)?;
+            if id != current {
+                take(Some(std::mem::take(&mut results)))?;
+                current = id;
+            }
             let (message, part) = (row.get_ref(0)?.as_bytes(), row.get_ref(1)?.as_bytes());
-            take(transcript::read_part(message.unwrap_or_default(), part.unwrap_or_default()))?;
+            let mut facts = transcript::read_part(message.unwrap_or_default(), part.unwrap_or_default());
+            if let Some(facts) = &mut facts {
+                results.extend(facts.extract_if(.., |fact| matches!(fact, Fact::File(_) | Fact::Result { .. })));
+            }
+            take(facts)?;
         }
-        Ok(())
+        take(Some(results))
     }
 }
 
