@@ -80,7 +80,7 @@ impl Learn {
         }
         let Plan { servers, skipped, errors } = self.plan(&home, &places)?;
         // With it, `scan` stops advising this command, even if no server has answered.
-        files::write(&home.data("learned").join(".asked"), "")?;
+        files::write(&home.data("learned").join(".asked"), "{\"version\":1}\n")?;
         let mut is_clean = errors.is_empty();
         for error in errors {
             terminal::warn(&error);

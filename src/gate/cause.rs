@@ -24,7 +24,7 @@ pub fn failure_cause(tools: OfferedTools<'_>, sent: &SentCall<'_>, ending: &Endi
     let by_form = cause_by_form(&tool, &outcome);
     let is_shell = tool.has_job(Job::Shell);
 
-    Some(if is_shell && has_failing_status(error) {
+    Some(if has_failing_status(error) && !tool.has_job(Job::Patch) {
         FailureCause::Command
     } else if is_our_denial(error) {
         by_form.unwrap_or(FailureCause::Denied)

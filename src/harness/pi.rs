@@ -33,6 +33,7 @@ const ERRORS: ErrorWording = &[
         Meaning::TextNotFound,
         Phrases::AnywhereInAnyCase(&["could not find edits[", "occurrences of the text in", "occurrences of edits["]),
     ),
+    (Meaning::BadArguments, Phrases::FirstLine(&["Offset * is beyond end of file*"])),
     (Meaning::Failed, Phrases::AtStart(&["Could not edit file: "])),
 ];
 
