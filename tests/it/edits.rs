@@ -77,6 +77,7 @@ fn an_edit_that_differs_only_in_layout_gives_the_file_that_was_meant() {
         ("a\nb\n", "     1→a\n     2→b", "a\nc", "a\nc\n"),
         ("a\nb\n", "1: a\n2: b", "1: a\n2: c", "a\nc\n"),
         ("say(\"a\")\nb\n", r#"say(\"a\")\nb"#, r#"say(\"c\")\nb"#, "say(\"c\")\nb\n"),
+        ("use a\nuse b\n", r"use a\nuse b", r"use a\nuse b\nuse c", "use a\nuse b\nuse c\n"),
         // Typography.
         ("It’s 3 – or so.\n", "It's 3 - or so.", "It's 4 - or so.", "It's 4 - or so.\n"),
         ("s = \"a “b”\"\nt = 1\n", "s = \"a \"b\"\"\nt = 1", "s = \"a \"b\"\"\nt = 2", "s = \"a “b”\"\nt = 2\n"),
@@ -110,6 +111,9 @@ fn an_edit_that_could_only_be_guessed_at_is_explained() {
         ("f:\n    if a:\n        b\n", "if a:\n    b", "    if a:\n        c", "layout"),
         // A literal's own indentation would change, or a new function would be put inside the old.
         ("f() {\n  a\n  b\n}\n", "a\nb", "a\ncat <<EOF\nhi\nEOF\nb", "layout"),
+        ("f() {\n  a\n  b\n}\n", "a\nb", "a\ncat << 'EOF'\nhi\nEOF\nb", "layout"),
+        ("f() {\n  a\n  b\n}\n", "a\nb", "a\ncat <<eof\nhi\neof\nb", "layout"),
+        ("f() {\n  a\n  b\n}\n", "a\nb", "a\ns = r#\"\nhi\n\"#;\nb", "layout"),
         ("f {\n\ta\n}\n", "f { ", "y = `\na:\n    b: 1\n`\nf {", "layout"),
         ("def f():\n    a\n    b\n", "a\nb", "a\nb\n\ndef g():\n    c", "layout"),
         // It may be another line that is meant, or the next one that is to be indented.
@@ -126,6 +130,19 @@ fn an_edit_that_could_only_be_guessed_at_is_explained() {
         ("a\nb\n", r"a\nb", "a\\nb\nc", "layout"),
         ("a\nb\n", r"a\nb", r#"a\nprint("x\ny")"#, "layout"),
         ("a\nb\n", r"a\nb", r"a\nsplit(x, \\d)", "layout"),
+        // A backslash of the new text's own, among those that stand for line breaks and tabs.
+        ("a\nb\n", r"a\nb", r"a\nb\n\newpage", "layout"),
+        ("a\nb\n", r"a\nb", r"a\nb in C:\new", "layout"),
+        ("a\nb\n", r"a\nb", r#"a\nb + "\n""#, "layout"),
+        ("a\nb\n", r"a\nb", r"a\nb | sed s/,/\n/g", "layout"),
+        ("a\n\tb\n", r"a\n\tb", r"a\n\tb.split('\t')", "layout"),
+        // The space that the model puts at the end of a line, or takes off it, would be lost.
+        ("a\n\tb\n", "a\n    b", "a  \n    c", "layout"),
+        ("a  \n\tb\n", "a  \n    b", "a\n    c", "layout"),
+        // The edit is made already, and its old text is left only in another function.
+        ("f:\n  x = 2\n  go()\ng:\n  h:\n    x = 1\n    go()\n", "  x = 1\n  go()", "  x = 2\n  go()", "layout"),
+        // The code's own dashes would be lost.
+        ("r = /[–—]/\n", "r = /[--]/", "r = /[--]/g", "layout"),
         // A curly quote would come into the code, or a straight one into a string.
         ("say(\"a\")\nb\n", "say(“a”)\nb", "say(“a”)\nsay(“c”)", "layout"),
         ("s = \"a “b” c\"\n", "s = \"a \"b\" c\"", "s = \"x \"b\" y\"", "layout"),
@@ -167,6 +184,19 @@ fn each_edit_of_a_list_meets_the_file_as_those_before_it_leave_it() {
     assert_has(&sent("    a", json!({}))["note"], "`edits[1].oldText`");
     // The tool would ignore this key, and make the edit that the model only wanted to see.
     assert_eq!(sent("    c", json!({"preview": true}))["outcome"], "invalid");
+}
+
+#[test]
+fn a_list_is_safe_for_a_tool_that_looks_for_each_edit_in_the_file_as_it_was() {
+    let in_pi = |file: &str, edits: [(&str, &str); 2]| {
+        let edits = edits.map(|(old, new)| json!({"oldText": old, "newText": new}));
+        let case = json!({"call": {"name": "edit", "arguments": json!({"path": "f", "edits": edits}).to_string()}});
+        with_file(file).feed(&["repair", "--jsonl", "--harness", "pi"], format!("{case}\n")).json()
+    };
+    assert_eq!(in_pi("x = 1\nx = 2\n", [("x = 1", "x = 2"), ("x = 2", "x = 3")])["outcome"], "valid");
+    let (file, second) = ("a\n\tgo()\nb\n\tgo() \n", ("    go()", "    stop()"));
+    assert_has(&in_pi(file, [("a\n\tgo()", "a"), second])["note"], "at lines 2, 4");
+    assert_eq!(in_pi("a\n\tgo()\n", [("a", "b"), second])["outcome"], "repaired");
 }
 
 #[test]

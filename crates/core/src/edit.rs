@@ -9,6 +9,8 @@ mod readings;
 mod rewrite;
 mod steps;
 
+use std::ops::Range;
+
 pub use ahead::FilesAhead;
 use lines::FileLines;
 pub use miss::Miss;
@@ -47,6 +49,8 @@ pub fn match_to_file(tool: &Tool, role: &Role, arguments: &mut Json, files: &dyn
     let (Some(old_key), Some(new_key)) = (role.field(Slot::Old), role.field(Slot::New)) else { return Ok(matched) };
     let edits = edits_in(role, arguments);
     let is_whole = edits.len() <= MOST_EDITS;
+    // Most tools make the edits of a list in turn, but pi looks for each one in the file as it was.
+    let original = if edits.len() > 1 { file.clone() } else { String::new() };
     for (at, edit) in edits.into_iter().take(MOST_EDITS) {
         let (Some(old), Some(new)) = (edit.word(old_key), edit.text(new_key)) else { return Ok(matched) };
         let mut replacement = Replacement { old: old.to_owned(), new: new.to_owned() };
@@ -57,9 +61,15 @@ pub fn match_to_file(tool: &Tool, role: &Role, arguments: &mut Json, files: &dyn
             || edit.number("expected_replacements") > Some(1);
         let missed = |reason| Box::new(Miss::new(at.key(old_key), reason, &file));
         let places = lines::places_of(&file, old);
+        if places.len() != 1 && !is_everywhere && !tool.is_of_server() && lines::places_of(&original, old).len() == 1 {
+            return Ok(matched);
+        }
         if places.is_empty() {
             let may_repair = !is_everywhere && tool.allows(rule::NEAR_MISS_EDIT);
             replacement = near_miss(&file, &replacement, may_repair).map_err(missed)?;
+            if let places @ [_, _, ..] = FileLines::of(&original).find(&replacement.old).as_slice() {
+                return Err(missed(Reason::among(places)));
+            }
             edit.set(old_key, replacement.old.as_str());
             edit.set(new_key, replacement.new.as_str());
             matched.changes.push(Change::of_value(rule::NEAR_MISS_EDIT, at.key(old_key), None, None));
@@ -92,20 +102,25 @@ fn edits_in<'j>(role: &Role, arguments: &'j mut Json) -> Vec<(FieldPath, &'j mut
 /// The edit that `sent` stands for, if its old text is that of one place in the file but for layout.
 fn near_miss(file: &str, sent: &Replacement, may_repair: bool) -> Result<Replacement, Reason> {
     let lines = FileLines::of(file);
-    let readings = readings::of(sent);
+    let readings = readings::of(sent, file);
     for reading in &readings {
         let place = match lines.find(&reading.old).as_slice() {
             [] => continue,
             [place] => place.clone(),
-            places => return Err(Reason::Several(places.iter().map(|place| place.start + 1).collect())),
+            places => return Err(Reason::among(places)),
         };
         let new = reading.new.as_deref();
         if let Some(line) = new.and_then(|new| lines.find_around(new, &place)) {
             return Err(Reason::Applied(line + 1));
         }
         let is_placed = reading.must_start_at.is_none_or(|line| line == place.start + 1);
+        // The edit may have been made already, and this be only a place like it.
+        let is_made =
+            |run: &Range<usize>| run.len() >= place.len() && (run.end <= place.start || place.end <= run.start);
         let meant = match new {
-            Some(new) if may_repair && is_placed => rewrite::onto(&lines, place.clone(), &reading.old, new),
+            Some(new) if may_repair && is_placed && !lines.find(new).iter().any(is_made) => {
+                rewrite::onto(&lines, place.clone(), &reading.old, new)
+            }
             _ => None,
         };
         return meant.filter(|meant| lines::places_of(file, &meant.old).len() == 1).ok_or(Reason::Layout(place));

@@ -19,7 +19,18 @@ pub struct Edit<'e, 't> {
 
 impl Edit<'_, '_> {
     pub fn is_in_doubt(&self) -> bool {
-        self.may_be_indented_already() || self.may_leave_the_block() || self.moves_a_literal() || self.upsets_quotes()
+        self.may_be_indented_already()
+            || self.may_leave_the_block()
+            || self.moves_a_literal()
+            || self.upsets_quotes()
+            || self.loses_trailing_space()
+    }
+
+    /// A line keeps the file's bytes, though the model has changed the space at its end: a line break in Markdown.
+    fn loses_trailing_space(&self) -> bool {
+        let space = |entry: &Entry<'_>| entry.line.text.len() - entry.line.text.trim_end().len();
+        let is_lost = |step: &Step<'_>| matches!(step, Step::Kept { real, old, new } if space(new) != space(old) && space(new) != space(real));
+        self.steps.iter().any(is_lost)
     }
 
     fn is_moved(&self, line: &Line<'_>) -> bool {
@@ -71,10 +82,12 @@ impl Edit<'_, '_> {
             let content = line.content();
             let is_open = |quote: &str| content.matches(quote).count() % 2 == 1;
             let is_docstring = content.starts_with("\"\"\"");
-            let starts_word =
-                |(_, rest): (&str, &str)| rest.starts_with(|c: char| c.is_ascii_uppercase() || "-~'\"".contains(c));
+            let starts_word = |(_, rest): (&str, &str)| {
+                rest.starts_with(|c: char| c.is_ascii_alphabetic() || "<-~'\"".contains(c))
+                    || rest.trim_start_matches([' ', '\'', '"']).starts_with(char::is_uppercase)
+            };
             let is_heredoc = content.split_once("<<").is_some_and(starts_word);
-            is_heredoc || (!is_docstring && ["\"\"\"", "'''", "`"].into_iter().any(is_open))
+            is_heredoc || (!is_docstring && ["\"", "'''", "`"].into_iter().any(is_open))
         };
         let mut is_inside = false;
         for step in self.steps {
@@ -92,7 +105,7 @@ impl Edit<'_, '_> {
     }
 
     /// A curly quote that the model types for the file's straight one would break the code that it adds. So would a
-    /// straight one for a curly one that stands inside a string.
+    /// plain quote or dash for a typographic one that stands inside a string or a pattern.
     fn upsets_quotes(&self) -> bool {
         let typographic = |entries: &[Entry<'_>]| {
             BTreeSet::from_iter(entries.iter().flat_map(|entry| entry.line.text.chars()).filter(|c| plain(*c) != *c))
@@ -101,8 +114,8 @@ impl Edit<'_, '_> {
         self.steps.iter().any(|step| match step {
             Step::Changed { real, old, new } => {
                 let flattened = &typographic(&[*real]) - &typographic(&[*old]);
-                let is_delimiter = |c: &char| ['"', '\''].contains(&plain(*c)) && real.line.text.contains(plain(*c));
-                flattened.iter().any(is_delimiter) || !habits.is_disjoint(&typographic(&[*new]))
+                let may_be_code = real.line.text.contains(['"', '\'', '`', '=', '[']);
+                (may_be_code && !flattened.is_empty()) || !habits.is_disjoint(&typographic(&[*new]))
             }
             Step::Added { new } => !habits.is_disjoint(&typographic(&[*new])),
             Step::Kept { .. } | Step::Removed { .. } => false,

@@ -30,6 +30,12 @@ pub enum Reason {
     Nowhere,
 }
 
+impl Reason {
+    pub fn among(places: &[Range<usize>]) -> Self {
+        Self::Several(places.iter().map(|place| place.start + 1).collect())
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Miss {
     /// The field that holds the old text.

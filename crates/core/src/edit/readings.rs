@@ -1,5 +1,7 @@
 //! The ways to read an edit: as it is, without one level of escaping, and without the line numbers of a read.
 
+use std::collections::HashSet;
+
 use super::Replacement;
 use super::lines::{self, Line};
 
@@ -18,9 +20,9 @@ pub struct Reading {
 }
 
 /// From the one that takes least away.
-pub fn of(sent: &Replacement) -> Vec<Reading> {
+pub fn of(sent: &Replacement, file: &str) -> Vec<Reading> {
     let mut readings = vec![Reading { old: sent.old.clone(), new: Some(sent.new.clone()), must_start_at: None }];
-    readings.extend(unescaped(sent));
+    readings.extend(unescaped(sent, file));
     let without_numbers: Vec<_> = readings.iter().filter_map(unnumbered).collect();
     readings.extend(without_numbers);
     readings
@@ -51,35 +53,41 @@ fn unescape(text: &str) -> Option<Unescaped> {
     Some(plain)
 }
 
-fn unescaped(sent: &Replacement) -> Option<Reading> {
+fn unescaped(sent: &Replacement, file: &str) -> Option<Reading> {
     let old = unescape(&sent.old).filter(|old| !old.escaped.is_empty())?;
-    let new = if sent.new.contains('\\') { unescaped_like(&old, &sent.new) } else { Some(sent.new.clone()) };
+    let new = if sent.new.contains('\\') { unescaped_like(&old, &sent.new, file) } else { Some(sent.new.clone()) };
     Some(Reading { old: old.text, new, must_start_at: None })
 }
 
-fn unescaped_like(old: &Unescaped, new: &str) -> Option<String> {
-    let new = unescape(new)?;
+fn unescaped_like(old: &Unescaped, sent: &str, file: &str) -> Option<String> {
+    let new = unescape(sent)?;
     let is_ever_bare = |c: &char| old.bare.contains(c) || new.bare.contains(c);
     // An escape that the old text lacks may be the code's own. With no bare quote, though, no `\"` is inside a string.
     let is_throughout = |c: &char| !is_ever_bare(c) && (old.escaped.contains(c) || *c == '"');
     if !new.escaped.iter().all(is_throughout) || old.escaped.iter().any(|c| new.bare.contains(c)) {
         return None;
     }
-    // In `print("a\nb")` and `split(/\n/)`, the `\n` is the code's own.
     let old_lines = lines::split(&old.text);
-    let ends_in_string = |line: &Line<'_>| {
-        let is_open = ['"', '\'', '`'].iter().any(|quote| line.text.matches(*quote).count() % 2 == 1)
-            || (line.text.matches('(').count() > line.text.matches(')').count()
-                && !line.text.ends_with(['(', '[', '{', ',']));
-        is_open
-            && !line.end.is_empty()
-            && !old_lines.iter().any(|old| !old.is_blank() && line.text.starts_with(old.text))
+    // In `print("a\nb")`, `s/,/\n/` and `split('\t')`, the escape is the code's own.
+    let has_own_escape = |line: &Line<'_>| {
+        let after_old = old_lines.iter().filter_map(|old| line.content().strip_prefix(old.content()));
+        let added = after_old.min_by_key(|added| added.len()).unwrap_or(line.content());
+        let is_open = ['"', '\'', '`'].iter().any(|quote| added.matches(*quote).count() % 2 == 1)
+            || (added.matches('(').count() > added.matches(')').count() && !added.ends_with(['(', '[', '{', ',']))
+            || (added.ends_with('/') && !added.ends_with("*/"));
+        (is_open && !line.end.is_empty() && new.escaped.contains(&'\n'))
+            || (added.contains('\t') && new.escaped.contains(&'\t'))
     };
-    if new.escaped.contains(&'\n') && lines::split(&new.text).iter().any(ends_in_string) {
-        None
-    } else {
-        Some(new.text)
-    }
+    if lines::split(&new.text).iter().any(has_own_escape) || may_split_word(sent, file) { None } else { Some(new.text) }
+}
+
+/// In `\newpage` and `C:\temp`, the letter is a word's first. What follows a real escape is likely a word of the file's.
+fn may_split_word(text: &str, file: &str) -> bool {
+    let is_gap = |c: char| !c.is_alphanumeric();
+    let words: HashSet<&str> = file.split(is_gap).collect();
+    let is_unknown = |word: &str| word.starts_with(char::is_lowercase) && !words.contains(word);
+    let escapes = text.split(r"\\").flat_map(|part| part.split('\\').skip(1));
+    escapes.filter_map(|escape| escape.strip_prefix(['n', 't', 'r'])?.split(is_gap).next()).any(is_unknown)
 }
 
 /// A line's number, and its text. A blank line may have lost the white space of its separator.
