@@ -85,7 +85,10 @@ pub fn in_heredoc(text: &str) -> Option<&str> {
     let opened = text.strip_prefix("apply_patch").or(text.strip_prefix("applypatch")).unwrap_or(text);
     let (word, rest) = opened.trim_start().strip_prefix("<<")?.split_once('\n')?;
     let (body, last) = rest.rsplit_once('\n')?;
-    if last == word.trim().trim_matches(['\'', '"']) { Some(body) } else { None }
+    let end = word.trim().trim_matches(['\'', '"']);
+    // After an earlier end, other commands follow. Under a word without quotes, a shell takes backslashes off.
+    let is_escaped = end == word.trim() && (body.contains("\\$") || body.contains("\\`"));
+    if last == end && !is_escaped && !body.lines().any(|line| line == end) { Some(body) } else { None }
 }
 
 /// Whether `text` opens the one kind of here-document that Codex itself takes off.

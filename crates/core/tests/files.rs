@@ -55,6 +55,7 @@ fn line_numbers_go_only_if_the_hunk_still_lands_in_its_place() {
         ("@@ -4 +4 @@\n-  x\n+  w\n", "several places"),
         ("@@ -3,0 +4 @@\n+middle\n", "only by line numbers"),
         ("@@ -2 +2 @@\n-  q\n+  w\n", "does not fit"),
+        ("@@ -3 +3 @@\n-y\n+w\n", "does not fit"),
         ("@@ -6 +5,0 @@\n-  z\n@@ -3 +2,0 @@\n-  y\n", "order"),
     ];
     for (hunks, words) in refused {

@@ -5,8 +5,12 @@ use super::{Mended, Unmended};
 use crate::{rule, wording};
 
 pub fn mend(path: &str, sent: &[&str], mended: &mut Mended) -> Result<(), Unmended> {
-    if sent.iter().any(|line| line.trim_start().starts_with("*** ")) {
+    let may_be_header = |line: &str| line.starts_with("*** ") || (line.starts_with('*') && line.contains(" File: "));
+    if sent.iter().any(|line| may_be_header(line.trim_start())) {
         return Err(Unmended::Unknown);
+    }
+    if sent.iter().any(|line| header::is_no_newline(line)) {
+        return Err(header::no_newline());
     }
     let body = without_diff_lines(path, sent);
     if body.len() < sent.len() {
@@ -47,7 +51,7 @@ fn without_diff_lines<'a, 'b>(path: &str, body: &'b [&'a str]) -> &'b [&'a str] 
         body = rest;
     }
     match body {
-        [rest @ .., last] if header::is_no_newline(last) || last.trim_end() == "@@" => rest,
+        [rest @ .., last] if last.trim_end() == "@@" => rest,
         _ => body,
     }
 }

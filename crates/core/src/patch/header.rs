@@ -1,5 +1,7 @@
 //! The lines that a unified diff has, and Codex's patches do not.
 
+use super::Unmended;
+
 /// `@@ -7,3 +7,4 @@ fn main() {`
 #[derive(Clone, Copy)]
 pub struct Numbered<'a> {
@@ -27,6 +29,13 @@ fn range(text: &str) -> Option<(usize, usize)> {
 
 pub fn is_no_newline(line: &str) -> bool {
     line.trim_end() == "\\ No newline at end of file"
+}
+
+/// Codex ends every file with a line break. Without that line, a hunk is also no longer tied to the file's end.
+pub fn no_newline() -> Unmended {
+    Unmended::Doubtful(
+        "has `\\ No newline`, but this tool ends every file with a line break: leave that out".to_owned(),
+    )
 }
 
 /// What follows the `--- a/path` and `+++ b/path` at the start of `body`, if they stand before a hunk's header.

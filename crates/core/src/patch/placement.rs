@@ -13,6 +13,9 @@ const SEVERAL_PLACES: &str =
 const OUT_OF_ORDER: &str = "comes before the one above it in the file: send the hunks in the file's order";
 const NO_PLACE: &str = "does not fit the file: read the file again, and copy its lines exactly";
 
+/// In a file that cannot be seen, fewer old lines with a word in them may well fit several places.
+const FEWEST_UNSEEN: usize = 3;
+
 /// The ways in which Codex compares lines, in the order in which it tries them.
 const COMPARISONS: [fn(&str) -> &str; 3] = [|line| line, str::trim_end, str::trim];
 
@@ -48,7 +51,7 @@ impl<'a> Placer<'a> {
 
     /// Moves past a hunk, and gives the hint to keep in the place of its numbers; or says why they cannot go.
     pub fn place_numbered(&mut self, anchor: &Anchor<'a>, numbers: Numbered<'a>) -> Result<&'a str, &'static str> {
-        let Some([.., loosest]) = &self.file else { return self.place_unseen(anchor, numbers) };
+        let Some([_, indented, loosest]) = &self.file else { return self.place_unseen(anchor, numbers) };
         if anchor.old.is_empty() {
             let is_at_end = numbers.old_count == 0 && numbers.start == loosest.count();
             return if is_at_end { Ok("") } else { Err(NO_CONTEXT) };
@@ -59,6 +62,10 @@ impl<'a> Placer<'a> {
         let is_only_fit =
             |at: usize| loosest.find(&anchor.old, 0) == Some(at) && loosest.find(&anchor.old, at + 1).is_none();
         if let Some((hint, at)) = landings.find(|&(_, at)| at == numbered || is_only_fit(at)) {
+            // Codex would pass over a wrong indentation, and then write it.
+            if indented.find(anchor.old.strip_suffix(&[""]).unwrap_or(&anchor.old), at) != Some(at) {
+                return Err(NO_PLACE);
+            }
             self.next = at + anchor.old.len();
             return Ok(hint);
         }
@@ -70,7 +77,9 @@ impl<'a> Placer<'a> {
     }
 
     fn place_unseen(&mut self, anchor: &Anchor<'a>, numbers: Numbered<'a>) -> Result<&'a str, &'static str> {
-        if anchor.old.iter().all(|line| line.trim().is_empty()) {
+        // At the file's first line, the first place is the numbered one.
+        let fewest = if numbers.start > 1 { FEWEST_UNSEEN } else { 1 };
+        if anchor.old.iter().filter(|line| line.contains(char::is_alphanumeric)).count() < fewest {
             return Err(NO_CONTEXT);
         }
         if numbers.start < self.next {

@@ -100,7 +100,9 @@ fn without_prefixes<'a>(
 ) -> Result<(Option<&'a str>, Option<&'a str>), Unmended> {
     let (bare_old, bare_new) = (old.and_then(|old| old.strip_prefix("a/")), new.and_then(|new| new.strip_prefix("b/")));
     if bare_old.is_some() != old.is_some() || bare_new.is_some() != new.is_some() {
-        return Ok((old, new));
+        // A new file's `a/` or `w/` may be a prefix all the same.
+        let has_prefix = |new: &str| new.find('/') == Some(1) && !files.exists(&new[..1]);
+        return if old.is_none() && new.is_some_and(has_prefix) { Err(inexpressible()) } else { Ok((old, new)) };
     }
     // With one name alone, `a` or `b` may be a real folder.
     let may_be_folder = match (old, new) {

@@ -62,11 +62,10 @@ fn mend_hunk<'a>(
         };
         return Ok(());
     }
-    let old = side(lines, '-');
-    if lines.iter().any(|line| header::is_no_newline(line)) && old == side(lines, '+') {
-        return Err(target.doubt("changes only the last line break, which this tool cannot do"));
+    if lines.iter().any(|line| header::is_no_newline(line)) {
+        return Err(header::no_newline());
     }
-    let anchor = Anchor { old, is_at_end: lines.iter().any(|line| is_marker(line, END_OF_FILE)) };
+    let anchor = Anchor { old: old_lines(lines), is_at_end: lines.iter().any(|line| is_marker(line, END_OF_FILE)) };
     if let Some(numbers) = numbers {
         let hint = placer.place_numbered(&anchor, numbers).map_err(|why| target.doubt(why))?;
         mended.replace(first, format!("@@ {hint}").trim_end(), rule::PATCH_HUNK_HEADER);
@@ -79,8 +78,6 @@ fn mend_hunk<'a>(
             mended.text.push_str(line);
         } else if is_marker(line, END_OF_FILE) {
             mended.mark(line, END_OF_FILE);
-        } else if header::is_no_newline(line) {
-            mended.rules.insert(rule::PATCH_HUNK_HEADER);
         } else {
             return Err(Unmended::Unknown);
         }
@@ -88,8 +85,8 @@ fn mend_hunk<'a>(
     Ok(())
 }
 
-/// The context, and the lines that have this sign.
-fn side<'a>(lines: &[&'a str], sign: char) -> Vec<&'a str> {
+/// The context, and the lines that are removed.
+fn old_lines<'a>(lines: &[&'a str]) -> Vec<&'a str> {
     let texts = lines.iter().map(|line| without_end(line));
-    texts.filter_map(|line| if line.is_empty() { Some(line) } else { line.strip_prefix([' ', sign]) }).collect()
+    texts.filter_map(|line| if line.is_empty() { Some(line) } else { line.strip_prefix([' ', '-']) }).collect()
 }
