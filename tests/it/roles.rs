@@ -59,6 +59,7 @@ claude-code execute_bash {"command":"ls","timeout":0} => Bash
 claude-code terminal {"command":"make","timeout":30} => Bash
 claude-code shell {"command":["rm","-r","my docs"]} => Bash
 claude-code shell {"command":"rm -r *","workdir":"out"} => Bash
+claude-code shell {"command":"[\"bash\",\"-lc\",\"ls\"]"} => Bash
 claude-code shell {"command":"ls","cmd":"pwd"} => Bash
 claude-code str_replace_editor {"command":"create","path":"old","file_text":"x"} => Write
 claude-code create_file {"path":"[old](http://old)","content":"x"} => Write
@@ -104,7 +105,33 @@ fn a_timeout_in_seconds_is_not_passed_on_as_milliseconds() {
     let answer =
         |timeout| in_harness(&Sandbox::new(), "claude-code", "bash", &json!({"command": "make", "timeout": timeout}));
     assert_has(&answer(120)["note"], "in milliseconds here");
+    assert_has(&answer(1800)["note"], "in milliseconds here");
     assert_eq!(answer(120_000)["outcome"], "repaired");
+}
+
+#[test]
+fn a_timeout_in_milliseconds_is_not_passed_on_as_seconds() {
+    let answer = |timeout| in_harness(&Sandbox::new(), "pi", "Bash", &json!({"command": "make", "timeout": timeout}));
+    assert_has(&answer(120_000)["note"], "in seconds here");
+    assert_eq!(answer(120)["outcome"], "repaired");
+}
+
+#[test]
+fn a_script_that_is_more_than_a_patch_goes_to_the_shell_whole() {
+    let patch = "*** Begin Patch\n*** Add File: a\n+\\$HOME\n*** End Patch\nEOF";
+    for script in
+        [format!("apply_patch <<'EOF'\n{patch}\ncat >b <<'EOF'\nx\nEOF"), format!("apply_patch <<EOF\n{patch}")]
+    {
+        let answer = in_harness(&Sandbox::new(), "codex", "shell", &json!({"command": ["bash", "-lc", script]}));
+        assert_eq!(answer["output"], json!({"cmd": script}));
+    }
+}
+
+#[test]
+fn a_word_that_two_tools_start_with_is_no_server() {
+    let answer = |tools: &[&str]| among(&Sandbox::new(), tools, "delete_branch", json!({"id": 1}));
+    assert_eq!(answer(&["force_delete_branch id", "force_push id"])["cause"], "unknown_tool");
+    assert_eq!(answer(&["git_delete_branch id", "git_push id", "git_log id"])["name"], "git_delete_branch");
 }
 
 #[test]

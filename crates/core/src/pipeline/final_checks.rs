@@ -25,9 +25,15 @@ fn in_timeout(session: &Session<'_>, arguments: &Json) -> Option<Fault> {
         return None;
     }
     let role = session.tool.role()?;
-    let key = role.field(Slot::TimeoutMs)?;
-    let (at, sent) = (FieldPath::default().key(key), arguments.number(key).filter(|sent| *sent < 1000)?);
-    Some(Fault { message: format!("{} is in milliseconds here, but was {sent}", at.label()), at })
+    let sent_in = |slot| role.field(slot).and_then(|key| Some((key, arguments.number(key)?)));
+    let (unit, (key, sent)) = match (sent_in(Slot::TimeoutMs), sent_in(Slot::TimeoutSeconds)) {
+        // 1800 is half an hour.
+        (Some(sent @ (_, number)), _) if number < 1000 || number % 1000 != 0 => ("milliseconds", sent),
+        (_, Some(sent @ (_, 10_000..))) => ("seconds", sent),
+        _ => return None,
+    };
+    let at = FieldPath::default().key(key);
+    Some(Fault { message: format!("{} is in {unit} here, but was {sent}", at.label()), at })
 }
 
 /// A fraction where the hints want an integer, or a repaired call with a stray control character, which is what

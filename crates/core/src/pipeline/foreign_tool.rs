@@ -66,13 +66,15 @@ impl ForeignCall<'_> {
         let prefixes = names.iter().filter_map(|tool| tool.strip_suffix(self.name));
         let prefix = only(prefixes.filter(|prefix| prefix.ends_with(SEPARATORS)))?;
         let tool = self.tools.get(&format!("{prefix}{}", self.name))?;
-        // In `delete_user`, `delete` is no server. One that has several tools shows itself by them.
+        // In `delete_user`, `delete` is no server. One that has several tools shows itself by them, though two may
+        // only be `force_push` and `force_delete_branch`.
+        let fewest = if Tool::named(self.name).only_reads() { 2 } else { 3 };
         let is_server = prefix.ends_with("__")
             || prefix.ends_with(['.', ':', '/'])
             || (self.name.contains(SEPARATORS)
                 && !prefix.contains("__")
                 && !names::has_verb(prefix)
-                && names.iter().filter(|other| other.starts_with(prefix)).count() > 1);
+                && names.iter().filter(|other| other.starts_with(prefix)).count() >= fewest);
         if self.name.is_empty() || !is_server || !may_be(&tool) || !tool.allows(rule::TOOL_NAME) {
             return None;
         }

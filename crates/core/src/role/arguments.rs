@@ -24,6 +24,8 @@ pub fn slot_and_value(job: Job, key: &str, value: &Json) -> Option<(Slot, Json)>
     let slot = known::slot_of(job, key)?;
     match (slot, value) {
         (Slot::Command, Json::Array(words)) => Some((slot, command_line(words)?.clone())),
+        // An argv in a string is no command line.
+        (Slot::Command, Json::String(text)) if text.starts_with("[\"") || text.starts_with("['") => None,
         _ => Some((slot, value.clone())),
     }
 }
