@@ -50,13 +50,18 @@ pub fn find(text: &str, tools: &dyn Toolbox, options: Options<'_>) -> Option<(Le
         End::Broken(None) | End::NoCall => return refused(&name, Cause::Markup { cut_off: false }),
         End::Complete | End::Followed => {}
     }
-    let (mut seen, mut calls) = (std::collections::HashSet::new(), Vec::new());
+    let (mut seen, mut calls) = (std::collections::HashMap::new(), Vec::new());
     let mut ahead = FilesAhead::of(options.files);
     for call in &found.run.calls {
         let mut judged = judge(call, tools, options);
-        // The same call repeated is one call.
-        if judged.as_ref().is_ok_and(|call| !seen.insert(format!("{}{}", call.name, call.input))) {
-            continue;
+        if let Ok(call) = &judged {
+            let place = *seen.entry(format!("{}{}", call.name, call.input)).or_insert(calls.len());
+            // The same call repeated is one call. After another, it may be a loop, or a test that is to run again.
+            if place + 1 == calls.len() {
+                continue;
+            } else if place < calls.len() {
+                return refused(&call.name, Cause::SentAsText);
+            }
         }
         if let Some(Repaired { name, input, .. }) = calls.last() {
             ahead.after(&tools.get(name).unwrap_or_else(|| Cow::Owned(Tool::named(name))), Some(input));

@@ -3,12 +3,14 @@
 /// A sentence that ends in a colon announces an example if it ends so, starts so, or has such words in it.
 const EXAMPLE_ENDINGS: &str = "
     for example|for instance|e.g.|such as|like this|like so|like that|look like|looks like|would be|would send|would write|\
-    would receive|is written|is written as|the format is|the syntax is|this format|following format|said|says|wrote|contains|\
+    would receive|is written|is written as|the format|usage|the format is|the syntax is|this format|following format|said|says|wrote|contains|\
     例如|示例|比如|举例|zum beispiel|z. b.|z.b.|par exemple|por ejemplo|por exemplo|например|例えば|예를 들어";
 const EXAMPLE_OPENINGS: &str = "
     for example|for instance|e.g.|example|an example|as an example|here is an example|here's an example|sample|a sample|\
     here is a sample|here's a sample|例如|示例|比如";
-const EXAMPLE_PHRASES: &str = "not run|n't run|never run|not execute|n't execute|would look|an example of";
+const EXAMPLE_PHRASES: &str = "
+    not run|n't run|never run|not execute|n't execute|not do this|n't do this|not applied|would look|would have|\
+    an example of|contains the following|if you approve|if you want|yourself";
 
 /// Where on its line something stands.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -73,6 +73,8 @@ fn typed(key: &str, field: &Field, guide: Guide<'_>) -> Option<String> {
     Some(match field {
         Field::Text(text) => as_text(text),
         Field::Json(text) => as_json(text),
+        // The markup's, or the text's own.
+        Field::Untyped(text) if text.trim_start().starts_with("<![CDATA[") => return None,
         Field::Untyped(text) if wants(Kind::Null) && names::is_null_word(text) && !names::is_content(key) => {
             "null".to_owned()
         }
