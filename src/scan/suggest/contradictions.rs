@@ -112,6 +112,12 @@ fn in_tools(habit: &Habit, tools: OfferedTools<'_>) -> Option<&'static str> {
         Slip::ToolName(name) if are_opposed(&Tool::named(name), &tools.entry(&habit.tool).tool) => {
             Some("the one reads, and the other changes something")
         }
+        // After `move_file` has failed, a model may well copy that file, and then delete it.
+        Slip::ToolName(name)
+            if !changing_verbs(&tools.entry(&habit.tool).tool).is_subset(&changing_verbs(&Tool::named(name))) =>
+        {
+            Some("the two names speak of different changes")
+        }
         Slip::Key(_) if tools.entry(&habit.tool).tool.schema?.has_field(&habit.field_as_sent()) => {
             Some("the tool's schema has both")
         }
@@ -119,11 +125,13 @@ fn in_tools(habit: &Habit, tools: OfferedTools<'_>) -> Option<&'static str> {
     }
 }
 
+fn changing_verbs(tool: &Tool) -> BTreeSet<String> {
+    let words = names::words(tool.name.rsplit("__").next().unwrap_or_default()).into_iter();
+    words.filter(|word| !tool.only_reads() && names::has_verb(word) && !names::is_reading_tool(word)).collect()
+}
+
 fn are_opposed(one: &Tool, other: &Tool) -> bool {
-    let changes = |tool: &Tool| {
-        let words = names::words(tool.name.rsplit("__").next().unwrap_or_default());
-        !tool.only_reads() && words.iter().any(|word| names::has_verb(word) && !names::is_reading_tool(word))
-    };
+    let changes = |tool: &Tool| !changing_verbs(tool).is_empty();
     (one.only_reads() && changes(other)) || (changes(one) && other.only_reads())
 }
 

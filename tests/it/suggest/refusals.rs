@@ -138,6 +138,10 @@ fn one_contradiction_in_any_transcript_rules_out_a_name() {
         let round = |value: &str| [unknown(sent, json!({"id": value})), succeeds(next, json!({"id": value}))];
         assert_nothing(&[start().rounds(3, round)], "the one reads");
     }
+    for (sent, next) in [("append_page", "mcp__wiki__write_page"), ("restart_job", "mcp__ci__stop_job")] {
+        let round = |value: &str| [unknown(sent, json!({"id": value})), succeeds(next, json!({"id": value}))];
+        assert_nothing(&[start().rounds(3, round)], "different changes");
+    }
 }
 
 #[test]
