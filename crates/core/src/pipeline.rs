@@ -155,7 +155,7 @@ fn outcome(session: Session<'_>, repaired: Result<Json, Cause>) -> Outcome {
         Err(cause) => {
             let shape = tool.usable_schema().map(|schema| schema.shape());
             Outcome::Invalid(Refusal {
-                outline: shape.as_ref().map(describe::outline),
+                outline: shape.as_ref().and_then(describe::outline),
                 example: shape.as_ref().and_then(describe::example),
                 ..Refusal::new(&tool.name, cause)
             })

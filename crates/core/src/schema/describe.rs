@@ -7,6 +7,7 @@ use crate::wording;
 const MOST_MEMBERS: usize = 12;
 const MOST_FIELDS: usize = 16;
 const DEEPEST: usize = 3;
+const ANY: &str = "any";
 
 const KINDS: [(Kind, &str, &str); 6] = [
     (Kind::String, "string", "a string"),
@@ -68,9 +69,10 @@ pub fn wanted(shape: &Shape<'_>) -> String {
         .unwrap_or_else(|| one(shape))
 }
 
-/// The shape in one line: `{path: string, limit?: integer}`.
-pub fn outline(shape: &Shape<'_>) -> String {
-    wording::shorten(&sketch(shape, 0), 600)
+/// The shape in one line: `{path: string, limit?: integer}`. `None` if the schema says nothing of it.
+pub fn outline(shape: &Shape<'_>) -> Option<String> {
+    let sketched = sketch(shape, 0);
+    if sketched == ANY { None } else { Some(wording::shorten(&sketched, 600)) }
 }
 
 fn sketch(shape: &Shape<'_>, depth: usize) -> String {
@@ -94,7 +96,7 @@ fn sketch(shape: &Shape<'_>, depth: usize) -> String {
         either(kinds, "|")
     };
     let sketched = either(shape.alternatives().iter().take(MOST_MEMBERS).map(one), "|");
-    if sketched.is_empty() { "any".to_owned() } else { sketched }
+    if sketched.is_empty() { ANY.to_owned() } else { sketched }
 }
 
 /// The smallest valid call, with placeholders for values; `None` if the schema wants more than this can make up.
