@@ -6,7 +6,7 @@ use indexmap::IndexSet;
 
 use crate::registry::hints;
 use crate::{Folder, Judgement, ToolSet, Verdict};
-use toolsplint_core::engine::{note, wording};
+use toolsplint_core::engine::{mark_partial, note, wording};
 
 pub struct Tools(ToolSet);
 
@@ -22,10 +22,15 @@ pub struct Answer {
 
 impl Tools {
     /// Without a `folder`, no file is read. The error is a message for the programmer.
-    pub fn new(definitions: &str, hints: Option<&str>, folder: Option<&str>) -> Result<Self, String> {
+    ///
+    /// An adapter's set `is_partial`: it has the tools of one request, and the agent may have turned others off.
+    pub fn new(definitions: &str, hints: Option<&str>, folder: Option<&str>, is_partial: bool) -> Result<Self, String> {
         let mut tools = ToolSet::new(definitions).map_err(|error| error.to_string())?;
+        if is_partial {
+            mark_partial(&mut tools);
+        }
         if let Some(hints) = hints {
-            hints::add(&mut tools, hints).map_err(|error| format!("cannot use the hints: {error}"))?;
+            hints::add(&mut tools, hints, is_partial).map_err(|error| format!("cannot use the hints: {error}"))?;
         }
         if let Some(folder) = folder
             && !std::path::Path::new(folder).is_dir()

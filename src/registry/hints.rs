@@ -9,7 +9,8 @@ use super::{Entry, Source, file, glob};
 use toolsplint_core::ToolSet;
 use toolsplint_core::engine::{self, wording};
 
-pub fn add(tools: &mut ToolSet, hints: &str) -> Result<()> {
+/// A set that `is_partial` may lack a tool that has hints.
+pub fn add(tools: &mut ToolSet, hints: &str, is_partial: bool) -> Result<()> {
     let tables: BTreeMap<String, ToolConfig> = serde_json::from_str(hints).map_err(|error| {
         let message = error.to_string();
         anyhow!(file::with_suggestion(message.rsplit_once(" at line ").map_or(&message, |(cause, _)| cause)))
@@ -30,7 +31,7 @@ pub fn add(tools: &mut ToolSet, hints: &str) -> Result<()> {
             *tool = entry.tool;
             is_used = true;
         }
-        ensure!(is_used, "there is no tool {name}");
+        ensure!(is_used || is_partial, "there is no tool {name}");
     }
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! The engine, for tools whose schemas are known only at run time.
 
+use std::borrow::Cow;
 use std::error::Error;
 use std::fmt::{self, Debug, Display, Formatter};
 
@@ -14,13 +15,37 @@ use crate::outcome::{Outcome, Repaired};
 use crate::pipeline::repair_call;
 use crate::schema::ToolSchema;
 use crate::syntax;
-use crate::tool::{Options, Tool};
+use crate::tool::{Options, Tool, Toolbox};
 use crate::warning::Warning;
 
 /// The tools that a model may call. Each schema is compiled once, and the set can be shared between threads.
 pub struct ToolSet {
-    tools: IndexMap<String, Tool>,
+    tools: Offered,
     files: Box<dyn Files + Send + Sync>,
+}
+
+struct Offered {
+    by_name: IndexMap<String, Tool>,
+    /// The program may have further tools, which it has turned off.
+    is_partial: bool,
+}
+
+impl Toolbox for Offered {
+    fn get(&self, name: &str) -> Option<Cow<'_, Tool>> {
+        Toolbox::get(&self.by_name, name)
+    }
+
+    fn names(&self) -> Vec<String> {
+        self.by_name.names()
+    }
+
+    fn also_named(&self, name: &str) -> Option<String> {
+        self.by_name.also_named(name)
+    }
+
+    fn is_turned_off(&self, name: &str) -> bool {
+        self.is_partial && !self.by_name.contains_key(name)
+    }
 }
 
 /// What has been made of one call.
@@ -98,7 +123,7 @@ impl ToolSet {
                 "no tool has a `name` and an `inputSchema`, `input_schema` or `parameters`".to_owned(),
             ));
         }
-        Ok(Self { tools, files: Box::new(NoFiles) })
+        Ok(Self { tools: Offered { by_name: tools, is_partial: false }, files: Box::new(NoFiles) })
     }
 
     /// Has the paths in calls refer to these files.
@@ -141,18 +166,23 @@ impl ToolSet {
     }
 
     fn warning(&self, name: &str, arguments: &Json) -> Option<Warning> {
-        Warning::find(self.tools.get(name)?, arguments)
+        Warning::find(self.tools.by_name.get(name)?, arguments)
     }
 }
 
 /// For the `toolsplint` crate, which knows how hints are written.
 pub fn tools_mut(set: &mut ToolSet) -> impl Iterator<Item = &mut Tool> {
-    set.tools.values_mut()
+    set.tools.by_name.values_mut()
+}
+
+/// For a framework's adapter, to which an unknown name may be a tool that is turned off. No other stands in for it.
+pub fn mark_partial(set: &mut ToolSet) {
+    set.tools.is_partial = true;
 }
 
 impl Debug for ToolSet {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
-        out.debug_struct("ToolSet").field("tools", &self.tools.keys()).finish()
+        out.debug_struct("ToolSet").field("tools", &self.tools.by_name.keys()).finish()
     }
 }
 

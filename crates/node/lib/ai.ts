@@ -88,6 +88,11 @@ class Step {
   }
 }
 
+/** The agent may have further tools, which it has turned off. */
+class RequestTools extends Tools {
+  protected static override readonly isPartial = true;
+}
+
 /** Compiles the tools of a request, and keeps those that were used last. */
 class Compiler {
   readonly #options: Options;
@@ -96,26 +101,17 @@ class Compiler {
   constructor(options: Options) {
     this.#options = options;
     // Bad options must fail now, and not after a response has been paid for.
-    const standIns = Object.keys(options.hints ?? {}).map((name) => ({ name, inputSchema: {} }));
-    void new Tools(standIns, options);
+    void new RequestTools([], options);
   }
 
-  compile(definitions: { name: string }[], readsFiles: boolean): Tools {
+  compile(definitions: object[], readsFiles: boolean): Tools {
     const folder = readsFiles ? this.#options.folder : undefined;
     const key = JSON.stringify([definitions, folder]);
-    const tools =
-      this.#compiled.get(key) ??
-      new Tools(definitions, { ...this.#options, folder, hints: this.#hintsFor(definitions) });
+    const tools = this.#compiled.get(key) ?? new RequestTools(definitions, { ...this.#options, folder });
     this.#compiled.delete(key);
     this.#compiled.set(key, tools);
     const [oldest] = this.#compiled.keys();
     if (oldest && this.#compiled.size > MAX_COMPILED) this.#compiled.delete(oldest);
     return tools;
-  }
-
-  /** A step may offer only some of the tools, and a hint for an absent one would be an error. */
-  #hintsFor(definitions: { name: string }[]): Options["hints"] {
-    const applies = (key: string) => /[*?]/.test(key) || definitions.some(({ name }) => name === key);
-    return Object.fromEntries(Object.entries(this.#options.hints ?? {}).filter(([key]) => applies(key)));
   }
 }

@@ -16,7 +16,7 @@ export interface NativeTools {
 }
 
 interface Native {
-  Tools: new (definitions: string, hints?: string, folder?: string) => NativeTools;
+  Tools: new (definitions: string, hints: string | undefined, folder: string | undefined, isPartial: boolean) => NativeTools;
   retryNote(cause: string): string;
 }
 

@@ -68,6 +68,7 @@ const LONE_SURROGATE = "it holds half of a UTF-16 surrogate pair, which is not t
 
 /** The tools that a model may call. Each schema is compiled once. */
 export class Tools {
+  protected static readonly isPartial: boolean = false;
   readonly #native: NativeTools;
   readonly #onResult: Options["onResult"];
 
@@ -82,7 +83,7 @@ export class Tools {
     if (onResult && typeof onResult !== "function") throw new TypeError("`onResult` is not a function");
     const json = typeof definitions === "string" ? definitions : JSON.stringify(definitions, replaceZod);
     if (json === undefined || json === "null") throw new TypeError("expected tool definitions");
-    this.#native = new native.Tools(json, hints && toJson(hints), folder && resolve(folder));
+    this.#native = new native.Tools(json, hints && toJson(hints), folder && resolve(folder), new.target.isPartial);
     this.#onResult = onResult;
   }
 

@@ -26,8 +26,13 @@ pub struct Answer {
 impl Tools {
     /// Takes the definitions and the hints as JSON.
     #[napi(constructor, catch_unwind)]
-    pub fn new(definitions: String, hints: Option<String>, folder: Option<String>) -> napi::Result<Self> {
-        let tools = binding::Tools::new(&definitions, hints.as_deref(), folder.as_deref());
+    pub fn new(
+        definitions: String,
+        hints: Option<String>,
+        folder: Option<String>,
+        is_partial: bool,
+    ) -> napi::Result<Self> {
+        let tools = binding::Tools::new(&definitions, hints.as_deref(), folder.as_deref(), is_partial);
         tools.map(Self).map_err(napi::Error::from_reason)
     }
 

@@ -109,6 +109,16 @@ for (const mode of /** @type {const} */ (["generate", "stream"])) {
       assert.deepEqual(ran, [{ target: "a.md" }]);
     });
 
+    test("no other tool stands in for one that is turned off", async () => {
+      const { ran, tools } = recorder();
+      const { outputs } = await runAgent(mode, middleware, [[call(VALID)]], {
+        tools: { read: tools.read, backup__read: tools.read },
+        activeTools: ["backup__read"],
+      });
+      assert.deepEqual(ran, []);
+      assert.match(outputs.join(), /Note from toolsplint/);
+    });
+
     test("only the first call of a response is matched to the disk", async () => {
       const text = z.string();
       const { ran, tools } = recorder(z.object({ file_path: text, old_string: text, new_string: text }));

@@ -17,8 +17,8 @@ struct Tools(binding::Tools);
 #[pymethods]
 impl Tools {
     #[new]
-    fn new(definitions: &str, hints: Option<&str>, folder: Option<&str>) -> PyResult<Self> {
-        binding::Tools::new(definitions, hints, folder).map(Self).map_err(PyValueError::new_err)
+    fn new(definitions: &str, hints: Option<&str>, folder: Option<&str>, is_partial: bool) -> PyResult<Self> {
+        binding::Tools::new(definitions, hints, folder, is_partial).map(Self).map_err(PyValueError::new_err)
     }
 
     fn repair(&self, python: Python<'_>, name: &str, arguments: &str) -> Answer {

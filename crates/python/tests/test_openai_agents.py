@@ -6,12 +6,13 @@ from agents import Agent, RunConfig, Runner, RunState, function_tool, set_tracin
 from agents.testing import ModelStep, ScriptedModel, assistant_message, function_call
 from faults import LINKED_PATH, MEANT, NULL, VALID, Record, each_fault, each_unrepairable
 
-from toolsplint import Result
+from toolsplint import Result, Tools
 from toolsplint.openai_agents import Toolsplint
 
 set_tracing_disabled(True)
 
 each_mode = pytest.mark.parametrize("streamed", [False, True])
+PATH = '{"path": "notes.md"}'
 
 
 def scripted(script: list[str], name: str = "tag") -> ScriptedModel:
@@ -117,3 +118,19 @@ def test_an_unknown_tool_gets_a_note_where_the_sdk_goes_on() -> None:
     agent = Agent("agent", model=Toolsplint(model), tools=[function_tool(Record().tag)])
     asyncio.run(Runner.run(agent, "Go.", run_config=RunConfig(tool_not_found_behavior="return_error_to_model")))
     assert Record(told=told(model)).has_note() == [True]
+
+
+@pytest.mark.parametrize(("turned_off", "offered"), [("read_file", "view_file"), ("delete", "backup__delete")])
+def test_no_other_tool_stands_in_for_one_that_is_turned_off(turned_off: str, offered: str) -> None:
+    ran = []
+
+    def act(path: str) -> None:
+        ran.append(path)
+
+    other = function_tool(act, name_override=offered)
+    assert Tools({"name": offered, "parameters": other.params_json_schema}).repair(turned_off, PATH).name == offered
+    model = scripted([PATH], turned_off)
+    tools: list[Any] = [function_tool(act, name_override=turned_off, is_enabled=False), other]
+    agent = Agent("agent", model=Toolsplint(model), tools=tools)
+    asyncio.run(Runner.run(agent, "Go.", run_config=RunConfig(tool_not_found_behavior="return_error_to_model")))
+    assert (ran, Record(told=told(model)).has_note()) == ([], [True])

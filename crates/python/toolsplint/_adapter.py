@@ -29,15 +29,21 @@ def is_due(note: Note, *, failed: bool) -> bool:
     return failed or not note["is_invalid"]
 
 
+class _RequestTools(Tools):
+    """The agent may have further tools, which it has turned off."""
+
+    _IS_PARTIAL = True
+
+
 class ToolsCache:
     """Compiles the tools of a request, which may differ from those of the last one."""
 
     def __init__(self, hints: Hints | None, on_result: Callable[[Result], object] | None) -> None:
-        self._hints = dict(hints or {})
+        self._hints = hints
         self._on_result = on_result
         self._compiled = lru_cache(maxsize=128)(self._compile)
         # Bad hints are to fail here, and not in the middle of a run.
-        self.of_schemas({name: {} for name in self._hints})
+        self.of_schemas({})
 
     def of_schemas(self, schemas: Mapping[str, Mapping[str, Any]]) -> Tools:
         return self.of_definitions([{"name": name, "inputSchema": schema} for name, schema in schemas.items()])
@@ -48,6 +54,4 @@ class ToolsCache:
 
     def _compile(self, text: str) -> Tools:
         definitions = json.loads(text, parse_constant=lambda _: None)
-        names = {definition["name"] for definition in definitions}
-        hints = {key: table for key, table in self._hints.items() if key in names or "*" in key or "?" in key}
-        return Tools(definitions, hints=hints, on_result=self._on_result)
+        return _RequestTools(definitions, hints=self._hints, on_result=self._on_result)

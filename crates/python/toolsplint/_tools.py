@@ -49,6 +49,8 @@ class Tools:
         ValueError: If the definitions, the hints or the folder cannot be used.
     """
 
+    _IS_PARTIAL = False
+
     def __init__(
         self,
         definitions: object,
@@ -62,7 +64,8 @@ class Tools:
             hints_json = None if hints is None else _json_text(hints)
         except (TypeError, ValueError, RecursionError) as error:
             raise ValueError(f"the tool definitions or their hints are not JSON: {error}") from error
-        self._native = _native.Tools(definitions_json, hints_json, None if folder is None else os.fspath(folder))
+        folder = None if folder is None else os.path.abspath(folder)
+        self._native = _native.Tools(definitions_json, hints_json, folder, self._IS_PARTIAL)
         self._on_result = on_result
 
     def repair(self, name: str, arguments: object) -> Result:
