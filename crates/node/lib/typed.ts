@@ -1,17 +1,11 @@
 // Typed tools: a Zod schema in, a parsed value or a retry note out.
 
-import { type JsonSchema, type Schema, type Validation, describeIssue, toJsonSchema } from "./schema.js";
+import { type Api, type Definitions, type ToolFacts, define } from "./definitions.js";
+import { type Schema, type Validation, describeIssue, toJsonSchema } from "./schema.js";
 import { type Invalid, type Options, type Result, Tools, refuse } from "./tools.js";
 
 /** A value with the note to send beside it, if any, or the note that asks the model to try again. */
 export type Noted<T> = { ok: true; value: T; note: string | null } | { ok: false; note: string };
-
-/** A tool as MCP defines it. */
-export interface Definition {
-  name: string;
-  description?: string;
-  inputSchema: JsonSchema;
-}
 
 export interface ToolOptions {
   description?: string;
@@ -20,7 +14,7 @@ export interface ToolOptions {
 }
 
 interface Tool<R> {
-  definition: Definition;
+  facts: ToolFacts;
   schema: Schema;
   together: ToolOptions["together"];
   handler(input: unknown): R | PromiseLike<R>;
@@ -59,16 +53,15 @@ export class Executor<R = unknown> {
 
   /** Adds a tool, in place of any other of that name. */
   tool<T>(name: string, schema: Schema<T>, handler: (input: T) => R | PromiseLike<R>, options: ToolOptions = {}): this {
-    const definition: Definition = { name, inputSchema: toJsonSchema(schema) };
-    if (options.description !== undefined) definition.description = options.description;
-    this.#tools.set(name, { definition, schema, together: options.together, handler });
+    const facts = { name, description: options.description, jsonSchema: toJsonSchema(schema) };
+    this.#tools.set(name, { facts, schema, together: options.together, handler });
     this.#compiled = undefined;
     return this;
   }
 
-  /** The tools to offer to the model. */
-  get definitions(): Definition[] {
-    return Array.from(this.#tools.values(), (tool) => structuredClone(tool.definition));
+  /** The tools, to offer to the model. `chat` and `responses` are OpenAI's two APIs. */
+  definitions<A extends Api = "chat">(api: A = "chat" as A): Definitions[A][] {
+    return Array.from(this.#tools.values(), (tool) => define(api, tool.facts));
   }
 
   /** Runs the handler of a call. With a retry note, no handler has run. What a handler throws is passed on. */
@@ -92,7 +85,7 @@ export class Executor<R = unknown> {
       hints.set(name, { ...given, together: [...(given?.together ?? []), together] });
     }
     // A result is reported only once Zod has had its say.
-    return new Tools(this.definitions, { ...this.#options, hints: Object.fromEntries(hints), onResult: undefined });
+    return new Tools(this.definitions(), { ...this.#options, hints: Object.fromEntries(hints), onResult: undefined });
   }
 
   #retry(result: Invalid): Noted<R> {

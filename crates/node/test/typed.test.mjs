@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { Executor, parse } from "toolsplint";
+import { Executor, Tools, parse } from "toolsplint";
 import { pathString } from "toolsplint/zod";
 import { z } from "zod";
 
@@ -60,8 +60,10 @@ test("the executor repairs the name, fills paired defaults, and waits for a hand
   assert.match(reply.note ?? "", /offset/);
 
   const inputSchema = z.toJSONSchema(Read, { io: "input" });
-  assert.deepEqual(executor.definitions, [{ name: "read", description: "Reads a file", inputSchema }]);
-  assert.match(JSON.stringify(executor.definitions), /"format":"path"/);
+  assert.deepEqual(executor.definitions("mcp"), [{ name: "read", description: "Reads a file", inputSchema }]);
+  for (const api of /** @type {const} */ ([undefined, "responses", "anthropic"])) {
+    assert.equal(new Tools(executor.definitions(api)).repair("read", { target: "`a.md`" }).json, '{"target":"a.md"}');
+  }
 
   executor.tool("ping", z.object({}), () => "pong");
   assert.deepEqual(await executor.dispatch("ping", "{}"), { ok: true, value: "pong", note: null });

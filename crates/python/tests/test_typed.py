@@ -5,7 +5,7 @@ import pytest
 from faults import NOTE
 from pydantic import BaseModel, ValidationError, field_validator
 
-from toolsplint import Executor, FilePath, Noted, RetryNote, Tools, parse
+from toolsplint import Executor, FilePath, Noted, Result, RetryNote, Tools, parse
 
 
 class Read(BaseModel):
@@ -54,6 +54,16 @@ def test_the_executor_repairs_the_name_and_fills_in_paired_defaults() -> None:
         executor.dispatch("tree", {"size": 1, "children": []})
     executor.tool("tree", Tree, lambda tree: tree.size)
     assert executor.dispatch("tree", {"size": 1, "children": []}).value == 1
+
+
+def test_the_executor_takes_hints_and_reports_the_final_outcome() -> None:
+    seen: list[Result] = []
+    executor = Executor(hints={"read": {"aliases": {"wanted": ["doc"]}}}, on_result=seen.append)
+    executor.tool("read", Read, lambda read: read, together={"offset": 0, "limit": 2000})
+    assert executor.dispatch("read", {"doc": "a", "limit": 4}).value == Read(wanted="a", offset=0, limit=4)
+    with pytest.raises(RetryNote, match="even"):
+        executor.dispatch("read", {"wanted": "a", "offset": 0, "limit": 3})
+    assert [result.outcome for result in seen] == ["repaired", "invalid"]
 
 
 def test_an_asynchronous_handler_is_awaited() -> None:

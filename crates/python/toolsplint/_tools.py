@@ -64,7 +64,7 @@ class Tools:
             hints_json = None if hints is None else _json_text(hints)
         except (TypeError, ValueError, RecursionError) as error:
             raise ValueError(f"the tool definitions or their hints are not JSON: {error}") from error
-        folder = None if folder is None else os.path.abspath(folder)
+        folder = os.path.abspath(folder) if folder else None
         self._native = _native.Tools(definitions_json, hints_json, folder, self._IS_PARTIAL)
         self._on_result = on_result
 

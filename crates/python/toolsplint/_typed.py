@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 import inspect
+import os
 from collections.abc import Awaitable, Callable, Hashable, Mapping
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import TYPE_CHECKING, Annotated, Any, Generic, Literal, TypeAlias, TypeVar, cast
 
 from . import _native
-from ._tools import Result, Tools
+from ._tools import Hints, Result, Tools
 
 if TYPE_CHECKING:
     from pydantic import TypeAdapter
 
 T = TypeVar("T")
+
+_SCHEMA_KEYS = {"chat": "parameters", "responses": "parameters", "anthropic": "input_schema", "mcp": "inputSchema"}
 
 
 class _PathFormat:
@@ -59,9 +63,17 @@ class _Tool:
 
 
 class Executor:
-    """Dispatches raw calls to typed handlers, repairing name and arguments on the way."""
+    """Dispatches raw calls to typed handlers, repairing name and arguments on the way. It has `Tools`' options."""
 
-    def __init__(self, *, on_result: Callable[[Result], object] | None = None) -> None:
+    def __init__(
+        self,
+        *,
+        hints: Hints | None = None,
+        folder: str | os.PathLike[str] | None = None,
+        on_result: Callable[[Result], object] | None = None,
+    ) -> None:
+        self._hints = hints or {}
+        self._folder = folder
         self._on_result = on_result
         self._tools: dict[str, _Tool] = {}
         self._engine: Tools | None = None
@@ -89,14 +101,10 @@ class Executor:
 
     def definitions(self, api: Literal["chat", "responses", "anthropic", "mcp"] = "chat") -> list[dict[str, Any]]:
         """The tools, to offer to the model. `chat` and `responses` are OpenAI's two APIs."""
-        schema_key = {
-            "chat": "parameters",
-            "responses": "parameters",
-            "anthropic": "input_schema",
-            "mcp": "inputSchema",
-        }
+        if api not in _SCHEMA_KEYS:
+            raise ValueError(f"unknown API {api!r}, expected one of {', '.join(_SCHEMA_KEYS)}")
         definitions = [
-            {"name": name, "description": tool.description, schema_key[api]: tool.schema}
+            {"name": name, "description": tool.description, _SCHEMA_KEYS[api]: deepcopy(tool.schema)}
             for name, tool in self._tools.items()
         ]
         if api == "chat":
@@ -127,12 +135,30 @@ class Executor:
 
     def _call(self, name: str, arguments: object) -> Noted[Any]:
         if self._engine is None:
-            hints = {name: {"together": [tool.together]} for name, tool in self._tools.items() if tool.together}
-            self._engine = Tools(self.definitions(), hints=hints, on_result=self._on_result)
+            self._engine = self._compile()
         result = self._engine.repair(name, arguments)
-        text = _json_of(result)
-        tool = self._tools[result.name]
-        return Noted(tool.handler(_validate(tool.adapter, text)), result.note)
+        try:
+            text = _json_of(result)
+            tool = self._tools[result.name]
+            value = _validate(tool.adapter, text)
+        except RetryNote as retry:
+            self._report(Result("invalid", result.name, None, None, [], str(retry)))
+            raise
+        self._report(result)
+        return Noted(tool.handler(value), result.note)
+
+    def _compile(self) -> Tools:
+        hints = dict(self._hints)
+        for name, tool in self._tools.items():
+            if tool.together:
+                given = hints.get(name, {})
+                hints[name] = {**given, "together": [*given.get("together", []), tool.together]}
+        # A result is reported only once Pydantic has had its say.
+        return Tools(self.definitions(), hints=hints, folder=self._folder)
+
+    def _report(self, result: Result) -> None:
+        if self._on_result is not None:
+            self._on_result(result)
 
 
 def _adapter(model: type[T]) -> TypeAdapter[T]:
