@@ -1,9 +1,9 @@
 #!/bin/sh
-# Lints the source, installs the packages in DIST offline in an empty folder, and tests what was installed.
+# Installs the packages in DIST offline in an empty folder, and tests what was installed.
 #
 #   crates/node/test.sh DIST [--bench]
 #
-# With --bench, it runs the benchmark in place of the linters and the tests.
+# With --bench, it runs the benchmark in place of the tests.
 # The AI SDK needs Node.js 22. If `node` is older, name one in TOOLSPLINT_NODE22, or let tests/e2e.sh install it.
 set -eu
 
@@ -42,11 +42,9 @@ elif [ ! -x "$node22" ]; then
     exit 1
 fi
 
-tsc=$work/node_modules/.bin/tsc
-(cd "$work" && node_modules/.bin/oxlint --deny-warnings --no-ignore lib test ./*.mjs && "$tsc" --noEmit)
-# The tests are checked as a user's code would be, against the declarations that were shipped.
+# package.sh has checked lib/. This checks the declarations that were shipped, and the scripts.
 cp "$here/stage.mjs" .
-"$tsc" --project test
+"$work/node_modules/.bin/tsc" --project test
 
 export TOOLSPLINT_CHECKOUT="$root" HOME="$app/home" TOOLSPLINT_HOME="$app/home/toolsplint"
 mkdir "$HOME"

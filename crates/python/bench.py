@@ -1,4 +1,4 @@
-"""Times toolsplint beside json_repair with a schema. `crates/python/test.sh --bench DIST_FOLDER` runs it.
+"""Times toolsplint beside json_repair with a schema. `crates/python/test.sh DIST --bench` runs it.
 
 Both get the raw text of a call and give the parsed arguments. They take turns, and every answer is checked first.
 """

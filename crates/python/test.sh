@@ -1,23 +1,14 @@
 #!/bin/sh
-# Lints the package, installs its wheel from DIST_FOLDER in an empty folder, and tests what was installed.
+# Installs the wheel from DIST in an empty folder, and tests what was installed.
 #
-#   crates/python/test.sh [--bench] DIST_FOLDER
+#   crates/python/test.sh DIST [--bench]
 #
-# With --bench it runs the benchmark in place of the tests. The frameworks need Python 3.11 or later.
+# With --bench, it runs the benchmark in place of the type check and the tests. The frameworks need Python 3.11 or later.
 set -eu
 
-task=tests
-if [ "${1:-}" = --bench ]; then
-    task=bench
-    shift
-fi
-if [ $# -ne 1 ]; then
-    echo "usage: $0 [--bench] DIST_FOLDER" >&2
-    exit 2
-fi
 here=$(cd "$(dirname "$0")" && pwd)
 work=$here/../../target/python
-dist=$(cd "$1" && pwd)
+dist=$(cd "${1:?usage: crates/python/test.sh DIST [--bench]}" && pwd)
 system_python=$(command -v python3 || command -v python)
 export PIP_DISABLE_PIP_VERSION_CHECK=1
 
@@ -36,13 +27,6 @@ fi
 tools=$(python_of "$work/tools")
 export PYTHONPYCACHEPREFIX="$work/pycache"
 
-if [ "$task" = tests ]; then
-    cd "$here"
-    "$tools" -m ruff check --no-cache
-    "$tools" -m ruff format --no-cache --check
-    "$tools" -m mypy --cache-dir "$work/mypy"
-fi
-
 empty=$(mktemp -d)
 trap 'cd / && rm -rf "$empty"' EXIT
 cd "$empty"
@@ -53,9 +37,12 @@ python=$(python_of "$empty/venv")
 "$python" -c 'import toolsplint; toolsplint.Tools([])'
 site_packages "$tools" >"$(site_packages "$python")/tools.pth"
 
-if [ "$task" = bench ]; then
+if [ "${2:-}" = --bench ]; then
     # -P keeps the source, which lies beside the script, off the path.
     "$python" -P "$here/bench.py"
-else
-    "$python" -m pytest --quiet -p no:cacheprovider "$here/tests"
+    exit
 fi
+
+# The adapters are checked against their frameworks, which only this script installs.
+(cd "$here" && "$tools" -m mypy --cache-dir "$work/mypy")
+"$python" -m pytest --quiet -p no:cacheprovider "$here/tests"
