@@ -5,6 +5,7 @@
 #
 # TOOLSPLINT_TARGET is the Rust target (default: this machine), and TOOLSPLINT_PROFILE the profile (default: release).
 # TOOLSPLINT_GLIBC, such as 2.28, is the oldest glibc to run on. It needs zig.
+# install/tools.sh provides maturin and zig.
 set -eu
 
 if [ $# -ne 2 ]; then
@@ -24,16 +25,11 @@ mkdir -p "$work/data/scripts"
 cp "$programs/toolsplint$suffix" "$programs/toolsplint-hook$suffix" "$work/data/scripts"
 chmod 755 "$work/data/scripts/"*
 
-if ! command -v maturin >/dev/null; then
-    PATH=$work/maturin/bin:$work/maturin/Scripts:$PATH
-fi
-if ! command -v maturin >/dev/null; then
-    "$(command -v python3 || command -v python)" -m venv "$work/maturin"
-    python -m pip install --quiet --disable-pip-version-check maturin==1.17.0
-fi
-
 set -- --locked --profile "${TOOLSPLINT_PROFILE:-release}" --out "$out"
 [ -z "${TOOLSPLINT_TARGET:-}" ] || set -- "$@" --target "$TOOLSPLINT_TARGET"
-[ -z "${TOOLSPLINT_GLIBC:-}" ] || set -- "$@" --zig --compatibility "manylinux_$(echo "$TOOLSPLINT_GLIBC" | tr . _)"
+if [ -n "${TOOLSPLINT_GLIBC:-}" ]; then
+    # maturin has a wrapper of its own for zig. In one folder, it and cargo-zigbuild would each redo the other's build.
+    set -- "$@" --zig --compatibility "manylinux_$(echo "$TOOLSPLINT_GLIBC" | tr . _)" --target-dir "$work/build"
+fi
 cd "$here"
 maturin build "$@"
