@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { execFileSync, spawnSync } from "node:child_process";
-import { cpSync, mkdtempSync, readFileSync, readdirSync, rmSync } from "node:fs";
+import { cpSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -39,11 +39,15 @@ test("a missing platform package is named, with what to do", (context) => {
   assert.match(stderr, message);
 });
 
-test("the README's examples print what they say", () => {
-  const examples = [...readFileSync("node_modules/toolsplint/README.md", "utf8").matchAll(/```js\n(.*?)```/gs)];
-  assert.equal(examples.length, 2);
-  for (const [, input = ""] of examples) {
-    const printed = execFileSync("node", ["--input-type=module"], { input, encoding: "utf8" });
-    assert.equal(printed, input.split("// ").at(-1));
-  }
-});
+for (const page of ["README.md", "docs/libraries.md", "crates/node/README.md"]) {
+  test(`the examples in ${page} print what their comments say`, () => {
+    const blocks = Array.from(readFromCheckout(page).matchAll(/```[jt]s\n(.*?)```/gs), ([, code]) => code);
+    const examples = blocks.filter((code) => code.includes("console.log"));
+    assert.ok(examples.length > 0);
+    for (const input of examples) {
+      const printed = execFileSync("node", ["--input-type=module"], { input, encoding: "utf8" });
+      const said = Array.from(input.matchAll(/console\.log\(.*\); \/\/ (.*\n)/g), ([, line]) => line);
+      assert.equal(printed, said.join(""));
+    }
+  });
+}
