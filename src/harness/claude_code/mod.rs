@@ -27,6 +27,25 @@ const CLOUDS: [&str; 3] = ["CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", 
 const ERRORS: ErrorWording = &[
     (Meaning::Rejected, Phrases::AtStart(&["<tool_use_error>"])),
     (Meaning::UnknownTool, Phrases::AnywhereInAnyCase(&["no such tool"])),
+    (Meaning::BadArguments, Phrases::AtStart(&["<tool_use_error>No changes to make"])),
+    (
+        Meaning::Denied,
+        Phrases::AtStart(&[
+            "Permission to use ",
+            "Claude requested permissions to ",
+            "The user doesn't want to ",
+            "[Request interrupted by user",
+        ]),
+    ),
+    (
+        Meaning::Denied,
+        Phrases::FirstLine(&[
+            "PreToolUse:* hook *",
+            "This *command *require* approval*",
+            "* was blocked. For security, Claude Code may only *",
+            "*File has not been read yet*",
+        ]),
+    ),
     (
         Meaning::TextNotFound,
         Phrases::AnywhereInAnyCase(&["string to replace not found", "matches of the string to replace"]),
@@ -159,7 +178,7 @@ impl Harness for ClaudeCode {
     }
 
     fn silent_plugin_warning(&self, payload: &Payload<'_>) -> Option<&'static str> {
-        if payload.hook_event_name.as_deref() != Some("PostToolBatch") {
+        if !payload.is_batch() {
             return None;
         }
         Some(
