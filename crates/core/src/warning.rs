@@ -86,14 +86,6 @@ fn in_value(tool: &Tool, value: &Json, parent: &Json, at: &FieldPath) -> Option<
 /// A quick look that spares nearly every text the question of what its field holds.
 fn may_have_sign(text: &str) -> bool {
     let bytes = text.as_bytes();
-    let may_start = |(first, second): (&u8, &u8)| {
-        let is_entity = shell::ENTITIES.iter().fold(false, |is_it, entity| is_it | (entity.as_bytes()[1] == *second));
-        (*first == b'<') | (*first == b'\\') | ((*first == b'&') & is_entity)
-    };
-    // Unlike `any` and `||`, `fold` and `|` do not stop early, and so are compiled to vector instructions.
-    if !bytes.iter().zip(bytes.get(1..).unwrap_or_default()).fold(false, |found, pair| found | may_start(pair)) {
-        return false;
-    }
     memchr::memchr3_iter(b'<', b'&', b'\\', bytes).map(|at| &text[at..]).any(|rest| match rest.as_bytes() {
         [b'<', b'/', ..] | [b'\\', b'n', ..] => true,
         [b'<', ..] => template::closer_at(rest).or_else(|| template::opener_at(rest)).is_some(),
