@@ -112,6 +112,9 @@ impl InstallArgs {
             terminal::say(
                 "Next: `toolsplint learn` gets the schemas of your MCP tools, and `toolsplint doctor` checks the set-up.",
             );
+            if hook.lasting_copy().is_some() {
+                terminal::say("If you came by `uvx` or `npx`, put that word before each command.");
+            }
         }
         Ok(super::status(is_clean))
     }
