@@ -3,7 +3,7 @@
 #
 #   tests/packages.sh [FOLDER]      (default: packages made now from a debug build)
 #
-# Needs Rust, Python 3.10 or later, and npm.
+# Needs Rust, Python 3.11 or later, and npm. The AI SDK needs Node.js 22: see crates/node/test.sh.
 set -eu
 root=$(cd "$(dirname "$0")/.." && pwd)
 
@@ -15,7 +15,8 @@ else
     dist=$root/target/dist-debug
     rm -rf "$dist"
     mkdir "$dist"
-    cargo build --locked --manifest-path "$root/Cargo.toml" --bins
+    # Beside a test, the programs get the features that `cargo test` gives them, so its build is used again.
+    cargo build --locked --manifest-path "$root/Cargo.toml" --bins --test it
     for package in python node; do
         TOOLSPLINT_PROFILE=dev "$root/crates/$package/package.sh" "${CARGO_TARGET_DIR:-$root/target}/debug" "$dist"
     done
