@@ -4,7 +4,7 @@
 #   crates/node/test.sh DIST [--bench]
 #
 # With --bench, it runs the benchmark in place of the tests.
-# The AI SDK needs Node.js 22. If `node` is older, name one in TOOLSPLINT_NODE22, or let tests/e2e.sh install it.
+# The AI SDK needs Node.js 22. If `node` is older, name one in TOOLSPLINT_NODE22, or let micromamba install it.
 set -eu
 
 here=$(cd "$(dirname "$0")" && pwd)
@@ -34,9 +34,13 @@ if [ "${2:-}" = --bench ]; then
     exit
 fi
 
-node22=${TOOLSPLINT_NODE22:-${TOOLSPLINT_HARNESSES:-$root/target/harnesses}/node22/bin/node}
+# tests/e2e.sh keeps its own in the same place.
+prefix=${TOOLSPLINT_HARNESSES:-$root/target/harnesses}/node22
+node22=${TOOLSPLINT_NODE22:-$prefix/bin/node}
 if [ "$(node -p 'parseInt(process.versions.node)')" -ge 22 ]; then
     node22=$(command -v node)
+elif [ ! -x "$node22" ] && [ -z "${TOOLSPLINT_NODE22:-}" ] && command -v micromamba >/dev/null; then
+    micromamba create -qy -p "$prefix" -c conda-forge nodejs=22
 elif [ ! -x "$node22" ]; then
     echo "error: the AI SDK needs Node.js 22; set TOOLSPLINT_NODE22 to its \`node\`" >&2
     exit 1
