@@ -24,7 +24,7 @@ pub fn failure_cause(tools: OfferedTools<'_>, sent: &SentCall<'_>, ending: &Endi
     let by_form = cause_by_form(&tool, &outcome);
     let is_shell = tool.has_job(Job::Shell);
 
-    Some(if is_shell && has_failing_status(error) {
+    Some(if has_failing_status(error) && !tool.has_job(Job::Patch) {
         FailureCause::Command
     } else if is_our_denial(error) {
         by_form.unwrap_or(FailureCause::Denied)
@@ -57,7 +57,7 @@ impl Decision {
 }
 
 /// What a call would fail of as it was sent, if the engine finds fault with it.
-fn cause_by_form(tool: &Tool, outcome: &Outcome) -> Option<FailureCause> {
+pub fn cause_by_form(tool: &Tool, outcome: &Outcome) -> Option<FailureCause> {
     let of_arguments = if tool.has_job(Job::Patch) { FailureCause::Patch } else { FailureCause::Arguments };
     match outcome {
         Outcome::Valid(_) => None,
