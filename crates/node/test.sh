@@ -1,10 +1,10 @@
 #!/bin/sh
-# Lints the source, installs the packages in DIST offline in an empty folder, and tests what was installed.
+# Installs the packages in DIST offline in an empty folder, and tests what was installed.
 #
 #   crates/node/test.sh DIST [--bench]
 #
-# With --bench, it runs the benchmark in place of the linters and the tests.
-# The AI SDK needs Node.js 22. If `node` is older, name one in TOOLSPLINT_NODE22, or let tests/e2e.sh install it.
+# With --bench, it runs the benchmark in place of the tests.
+# The AI SDK needs Node.js 22. If `node` is older, name one in TOOLSPLINT_NODE22, or let micromamba install it.
 set -eu
 
 here=$(cd "$(dirname "$0")" && pwd)
@@ -34,19 +34,21 @@ if [ "${2:-}" = --bench ]; then
     exit
 fi
 
-node22=${TOOLSPLINT_NODE22:-${TOOLSPLINT_HARNESSES:-$root/target/harnesses}/node22/bin/node}
+# tests/e2e.sh keeps its own in the same place.
+prefix=${TOOLSPLINT_HARNESSES:-$root/target/harnesses}/node22
+node22=${TOOLSPLINT_NODE22:-$prefix/bin/node}
 if [ "$(node -p 'parseInt(process.versions.node)')" -ge 22 ]; then
     node22=$(command -v node)
+elif [ ! -x "$node22" ] && [ -z "${TOOLSPLINT_NODE22:-}" ] && command -v micromamba >/dev/null; then
+    micromamba create -qy -p "$prefix" -c conda-forge nodejs=22
 elif [ ! -x "$node22" ]; then
     echo "error: the AI SDK needs Node.js 22; set TOOLSPLINT_NODE22 to its \`node\`" >&2
     exit 1
 fi
 
-tsc=$work/node_modules/.bin/tsc
-(cd "$work" && node_modules/.bin/oxlint --deny-warnings --no-ignore lib test ./*.mjs && "$tsc" --noEmit)
-# The tests are checked as a user's code would be, against the declarations that were shipped.
+# package.sh has checked lib/. This checks the declarations that were shipped, and the scripts.
 cp "$here/stage.mjs" .
-"$tsc" --project test
+"$work/node_modules/.bin/tsc" --project test
 
 export TOOLSPLINT_CHECKOUT="$root" HOME="$app/home" TOOLSPLINT_HOME="$app/home/toolsplint"
 mkdir "$HOME"
