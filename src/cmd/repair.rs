@@ -54,6 +54,9 @@ struct CaseTool<'a> {
     name: String,
     #[serde(borrow)]
     schema: Option<&'a RawValue>,
+    /// The same, where a definition has been copied from MCP, Anthropic or OpenAI.
+    #[serde(borrow, alias = "inputSchema", alias = "input_schema")]
+    parameters: Option<&'a RawValue>,
 }
 
 #[derive(Deserialize)]
@@ -236,7 +239,7 @@ fn answer_lines(judge: Judge<'_>) -> Result<ExitCode> {
 
 fn answer_line(line: &str, judge: Judge<'_>) -> Result<Answer> {
     let case: Case<'_> = serde_json::from_str(line)?;
-    let schema_of = |tool: &CaseTool<'_>| tool.schema.map(|schema| schema.get().to_owned());
+    let schema_of = |tool: &CaseTool<'_>| tool.schema.or(tool.parameters).map(|schema| schema.get().to_owned());
     let live: Option<LiveTools> =
         case.tools.map(|tools| tools.iter().map(|tool| (tool.name.clone(), schema_of(tool))).collect());
     let others = if live.is_some() { OtherTools::None } else { OtherTools::Any };

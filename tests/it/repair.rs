@@ -108,3 +108,14 @@ fn each_schema_free_level_goes_as_far_as_it_says() {
         json!({"filter": {"a": 1}, "content": "[1]", "path": "a.md"})
     );
 }
+
+#[test]
+fn a_line_s_schema_may_have_the_name_that_any_definition_gives_it() {
+    let case = |key: &str| {
+        let tool = json!({"name": "t", key: {"properties": {"n": {"type": "integer"}}}});
+        json!({"tools": [tool], "call": {"name": "t", "arguments": r#"{"n": "5"}"#}})
+    };
+    for answer in Sandbox::new().answers(&["schema", "inputSchema", "input_schema", "parameters"].map(case)) {
+        assert_eq!(answer["output"], json!({"n": 5}));
+    }
+}
