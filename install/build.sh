@@ -27,8 +27,10 @@ can_link_static() {
 
 mkdir -p "$out"
 for program; do
-    builder=cargo build_for=$target features='' flags=''
-    [ "$program" != toolsplint-hook ] || features=toolsplint-core/small
+    builder=cargo build_for=$target features='' flags='' config=''
+    if [ "$program" = toolsplint-hook ]; then
+        features=toolsplint-core/small config='profile.release.package.toolsplint.opt-level="z"'
+    fi
     if [ "$program" = toolsplint-hook ] && [ "$(uname -s)" = Linux ]; then
         if can_link_static; then
             flags=$static
@@ -47,7 +49,7 @@ for program; do
     # The flags are for the last step alone, so both programs share one build of other people's crates.
     # shellcheck disable=SC2086
     $builder rustc --locked --release --manifest-path "$root/Cargo.toml" --package toolsplint --bin "$program" \
-        ${build_for:+--target "$build_for"} --features "$features" --message-format json-render-diagnostics \
-        -- $flags >"$work/messages"
+        ${build_for:+--target "$build_for"} ${config:+--config "$config"} --features "$features" \
+        --message-format json-render-diagnostics -- $flags >"$work/messages"
     cp "$(sed -n 's/.*"executable":"\(.*\)","fresh".*/\1/p' "$work/messages" | sed 's/\\\(.\)/\1/g')" "$out"
 done
