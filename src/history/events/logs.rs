@@ -14,13 +14,14 @@ use crate::store::{Home, shown};
 const MOST_RUNNING: usize = 4096;
 
 pub struct Logs {
-    calls: Vec<Log>,
+    /// The files of each log, the older one first.
+    calls: Vec<Vec<PathBuf>>,
     results: Vec<Log>,
 }
 
 impl Logs {
     pub fn own(home: &Home) -> Self {
-        Self { calls: vec![Log::calls(home)], results: vec![Log::results(home)] }
+        Self { calls: vec![Log::calls(home).files().into()], results: vec![Log::results(home)] }
     }
 
     /// Each path is a log, or a folder with logs in it or below it. No log is read twice, however it is named.
@@ -40,8 +41,10 @@ impl Logs {
         for file in files {
             if file.ends_with(CALLS) {
                 logs.results.push(Log::at(file.with_file_name(RESULTS)));
+                logs.calls.push(Log::at(file).files().into());
+            } else {
+                logs.calls.push(vec![file]);
             }
-            logs.calls.push(Log::at(file));
         }
         Ok(logs)
     }
@@ -67,8 +70,8 @@ impl Logs {
         let mut failures = failures.into_iter().peekable();
 
         let mut readers = Vec::new();
-        for log in &self.calls {
-            let mut reader = Reader::of(log.files());
+        for files in &self.calls {
+            let mut reader = Reader::of(files.clone());
             readers.push((reader.next_event()?, reader));
         }
         let mut running = VecDeque::new();
@@ -94,9 +97,11 @@ impl Logs {
 /// Adds the logs at or below `path`, each by the name of its current file of calls.
 fn find(path: &Path, found: &mut Vec<PathBuf>) -> Result<()> {
     let cannot = || format!("cannot read {}", shown(path));
-    let path = fs::canonicalize(path).with_context(cannot)?;
+    let is_folder = fs::metadata(path).with_context(cannot)?.is_dir();
+    // A pipe, such as `/dev/stdin`, has no other name.
+    let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
     let calls = path.with_file_name(CALLS);
-    if !path.is_dir() {
+    if !is_folder {
         let own_files = [&calls, &path.with_file_name(RESULTS)].map(|current| Log::at(current.clone()).files());
         found.push(if own_files.as_flattened().contains(&path) { calls } else { path });
     } else if Log::at(path.join(CALLS)).files().iter().any(|file| file.exists()) {
@@ -104,8 +109,10 @@ fn find(path: &Path, found: &mut Vec<PathBuf>) -> Result<()> {
         found.push(path.join(CALLS));
     } else {
         for entry in fs::read_dir(&path).with_context(cannot)?.flatten() {
-            if entry.file_type().is_ok_and(|kind| kind.is_dir()) || entry.path().extension() == Some("jsonl".as_ref()) {
-                find(&entry.path(), found)?;
+            let path = entry.path();
+            let is_log = path.is_file() && path.extension() == Some("jsonl".as_ref());
+            if is_log || entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                find(&path, found)?;
             }
         }
     }
