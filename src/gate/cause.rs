@@ -4,7 +4,7 @@ use toolsplint_core::engine::rule::{self, Effect, Stage};
 use toolsplint_core::engine::{Cause, Job, NOTE_PREFIX, NoFiles, Outcome, Tool};
 
 use super::{Decision, Judge, Occasion, SentCall};
-use crate::harness::{Ending, Meaning, error_says, has_failing_status, without_any_header};
+use crate::harness::{Ending, Meaning, error_says, first_line, has_failing_status, without_any_header};
 use crate::history::events::FailureCause;
 use crate::registry::OfferedTools;
 
@@ -16,7 +16,7 @@ pub fn failure_cause(tools: OfferedTools<'_>, sent: &SentCall<'_>, ending: &Endi
     let (Ending::Failed(error) | Ending::Rejected(error)) = ending else { return None };
     let start = without_any_header(error).trim_start();
     let start = &start[..start.floor_char_boundary(TELLING_BYTES)];
-    let first_line = start.lines().next().unwrap_or_default();
+    let first_line = first_line(start);
     let is_rejected = matches!(ending, Ending::Rejected(_));
 
     let outcome = Judge { tools, files: &NoFiles }.call(sent, Occasion::First);
@@ -84,5 +84,5 @@ pub fn cause_by_form(tool: &Tool, outcome: &Outcome) -> Option<FailureCause> {
 
 /// Whether this error is a note with which we have stopped the call. A note that follows an error starts a new line.
 pub fn is_our_denial(error: &str) -> bool {
-    error.trim_start().lines().next().is_some_and(|line| line.contains(NOTE_PREFIX))
+    first_line(error).contains(NOTE_PREFIX)
 }

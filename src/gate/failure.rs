@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use toolsplint_core::engine::{Cause, Job, Outcome, Slot, Tool, note, syntax, wording};
 
 use super::{Gate, INSISTENT, Occasion, SentCall};
-use crate::harness::{Meaning, error_says};
+use crate::harness::{Meaning, error_says, first_line};
 use crate::registry::OfferedTools;
 
 impl Gate<'_> {
@@ -33,9 +33,7 @@ impl Gate<'_> {
         error: &str,
         was_shown: impl FnOnce(&Path) -> bool,
     ) -> Option<String> {
-        // Further down, an error may repeat the model's own text.
-        let first_line = error.trim_start().lines().next()?;
-        if !self.registry.settings.mode.acts() || !error_says(Meaning::TextNotFound, first_line) {
+        if !self.registry.settings.mode.acts() || !error_says(Meaning::TextNotFound, first_line(error)) {
             return None;
         }
         let Outcome::Invalid(refusal) = self.judge(tools).call(sent, Occasion::RepairedBefore) else { return None };

@@ -121,15 +121,21 @@ pub fn has_failing_status(result: &str) -> bool {
     })
 }
 
+/// The line that says what an error is. Further down it may repeat the model's own text, and a file that was read may
+/// speak of errors.
+pub fn first_line(result: &str) -> &str {
+    result.trim_start().lines().next().unwrap_or_default()
+}
+
 /// Whether `text` has one of the phrases to which `wording` gives this meaning.
 pub fn says(wording: ErrorWording, meaning: Meaning, text: &str) -> bool {
     wording.iter().any(|(known, phrases)| *known == meaning && phrases.are_in(text))
 }
 
 impl Ending {
-    /// Whether a result that no flag marks starts like an error. A file that was read may speak of errors further down.
+    /// Whether a result that no flag marks starts like an error.
     pub fn is_complaint(result: &str) -> bool {
-        let first_line = result.trim_start().lines().next().unwrap_or_default();
+        let first_line = first_line(result);
         says(COMMON, Meaning::Complaint, &first_line[..first_line.floor_char_boundary(300)])
     }
 }

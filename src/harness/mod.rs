@@ -20,7 +20,7 @@ pub mod transcript;
 mod wire;
 
 pub use behaviour::{About, Asking, Asks, Harness, RenamedShell, Rewrites, Uptake};
-pub use ending::{Ending, Meaning, has_failing_status};
+pub use ending::{Ending, Meaning, first_line, has_failing_status};
 pub use event::{HookCall, HookEvent, HookReply};
 #[cfg(feature = "sqlite")]
 pub use opencode::database::Database;
@@ -75,12 +75,11 @@ pub fn error_says(meaning: Meaning, text: &str) -> bool {
         || ALL.iter().any(|harness| ending::says(harness.error_wording(), meaning, text))
 }
 
-/// How a call has ended, by the first line of a result that no flag marks. A file that was read may speak of errors
-/// further down.
+/// How a call has ended, by the first line of a result that no flag marks.
 pub fn ending_by_words(result: &str) -> Ending {
     use Meaning::{BadPatch, Denied, Error, Failed, MissingPath, Rejected, TextNotFound, UnknownTool};
 
-    let first_line = without_any_header(result).trim_start().lines().next().unwrap_or_default();
+    let first_line = first_line(without_any_header(result));
     let says = |meaning| error_says(meaning, &first_line[..first_line.floor_char_boundary(300)]);
     if says(Rejected) {
         Ending::Rejected(result.to_owned())
