@@ -23,8 +23,11 @@ pub fn failure_cause(tools: OfferedTools<'_>, sent: &SentCall<'_>, ending: &Endi
     let tool = tools.entry(outcome.name(sent.name)).tool;
     let by_form = cause_by_form(&tool, &outcome);
     let is_shell = tool.has_job(Job::Shell);
+    // The error of an edit or a patch quotes the model's text, and so does one that rejects the arguments.
+    let is_about_arguments = error_says(Meaning::BadArguments, first_line);
+    let may_have_status = !is_rejected && !tool.has_job(Job::Edit) && !tool.has_job(Job::Patch);
 
-    Some(if has_failing_status(error) && !tool.has_job(Job::Patch) {
+    Some(if may_have_status && has_failing_status(error) {
         FailureCause::Command
     } else if is_our_denial(error) {
         by_form.unwrap_or(FailureCause::Denied)
@@ -37,7 +40,7 @@ pub fn failure_cause(tools: OfferedTools<'_>, sent: &SentCall<'_>, ending: &Endi
         by_form.unwrap_or(FailureCause::Command)
     } else if error_says(Meaning::TextNotFound, first_line) && !tool.has_job(Job::Patch) {
         FailureCause::EditNotFound
-    } else if error_says(Meaning::MissingPath, start) {
+    } else if error_says(Meaning::MissingPath, if is_about_arguments { first_line } else { start }) {
         FailureCause::MissingPath
     } else if tool.has_job(Job::Patch) || error_says(Meaning::BadPatch, first_line) {
         FailureCause::Patch

@@ -73,6 +73,15 @@ fn a_failure_is_counted_once_however_often_it_is_reported() {
 }
 
 #[test]
+fn the_model_s_own_text_in_an_error_does_not_decide_its_cause() {
+    let sandbox = Sandbox::new();
+    let edit = missed_edit(&sandbox);
+    sandbox.hook(&failed(&edit, "String to replace not found in file.\nString: make\nExit code: 1\n"));
+    sandbox.hook(&batch(&before("Write", json!({})), "<tool_use_error>InputValidationError\nReceived: ENOENT"));
+    assert_eq!(causes(&sandbox), json!(["edit_not_found", "arguments"]));
+}
+
+#[test]
 fn a_call_that_we_stop_is_not_counted_again_when_the_harness_reports_it() {
     for (config, input, cause) in [
         ("allow_tools = ['Read']", json!({"n": 1}), "denied"),
