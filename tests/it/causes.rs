@@ -59,6 +59,7 @@ fn a_failure_is_counted_once_however_often_it_is_reported() {
             vec![shell.clone(), failed(&shell, "Exit code 1\ncat: a: No such file"), batch(&shell, "…")],
             json!("command"),
         ),
+        (vec![failed(&before("<x>", json!({})), "No such tool available")], json!("unknown_tool")),
         (vec![shell.clone(), batch(&shell, "The user doesn't want to proceed.")], json!("denied")),
         (vec![shell.clone(), batch(&shell, "a\nThis command requires approval")], Value::Null),
         (vec![batch(&unknown, "<tool_use_error>Error: No such tool available: frob")], json!("unknown_tool")),
@@ -92,6 +93,13 @@ fn a_call_that_we_stop_is_not_counted_again_when_the_harness_reports_it() {
         sandbox.hook(&batch(&call, &format!("PreToolUse:mcp__a__b hook error: {}", note.as_str().unwrap())));
         assert_eq!(causes(&sandbox), json!([cause]));
     }
+}
+
+#[test]
+fn a_call_that_is_stopped_because_it_cannot_be_checked_has_failed() {
+    let sandbox = Sandbox::with_config("[tools.Bash]\nside_effect = true");
+    sandbox.feed(&["hook", "claude-code"], r#"{"hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": {"#);
+    assert_eq!(causes(&sandbox), json!(["denied"]));
 }
 
 #[test]

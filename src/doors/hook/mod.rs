@@ -17,7 +17,7 @@ use std::path::{Path, PathBuf};
 use crate::Folder;
 use crate::gate::{Action, Gate};
 use crate::harness::{Harness, HookCall, HookEvent, HookReply, Payload, transcript};
-use crate::history::events::{ActionTaken, Door, Event, EventOutcome, Log};
+use crate::history::events::{ActionTaken, Door, Event, EventOutcome, FailureCause, Log};
 use crate::registry::config::LeakedCalls;
 use crate::registry::{LiveTools, OfferedTools, OtherTools, Registry};
 use crate::store::conversation::Conversation;
@@ -130,11 +130,9 @@ pub fn record_unjudged(
     let (name, tool) = (harness.map_or("unknown", Harness::name), payload.tool_name.as_deref().unwrap_or_default());
     let event = Event::new(name, Door::Hook, payload.model().as_deref(), tool, EventOutcome::Unjudged);
     if Registry::load(home, None, payload.cwd.as_deref().unwrap_or(".".as_ref())).settings.keeps_events() {
-        Log::calls(home).append(&Event {
-            cause: Some(cause),
-            action: if is_denied { ActionTaken::Denied } else { ActionTaken::Passed },
-            ..event
-        });
+        let event =
+            if is_denied { Event { action: ActionTaken::Denied, ..event }.failed(FailureCause::Denied) } else { event };
+        Log::calls(home).append(&Event { cause: Some(cause), ..event });
     }
 }
 

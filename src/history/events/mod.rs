@@ -148,7 +148,7 @@ impl Event {
     pub fn is_call(&self) -> bool {
         match self.outcome {
             EventOutcome::Missing | EventOutcome::Error => false,
-            EventOutcome::Unjudged => !self.tool.is_empty(),
+            EventOutcome::Unjudged => !self.tool.is_empty() || self.failure.is_some(),
             _ => true,
         }
     }
