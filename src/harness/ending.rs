@@ -37,6 +37,8 @@ pub enum Meaning {
     Denied,
     /// It is some error, even where it is not known which harness wrote it and no flag says so.
     Error,
+    /// It may have timed out. Source code and settings have the word too, so it is not enough to count a failure.
+    Timeout,
     /// It may be an error. That is enough only for a call that is known to be faulty.
     Complaint,
 }
@@ -84,7 +86,8 @@ pub const COMMON: ErrorWording = &[
         ]),
     ),
     (Meaning::Error, Phrases::AtStartInAnyCase(&["error:", "error executing", "mcp error"])),
-    (Meaning::Error, Phrases::AnywhereInAnyCase(&["timed out", "timeout"])),
+    (Meaning::Error, Phrases::AnywhereInAnyCase(&["timed out"])),
+    (Meaning::Timeout, Phrases::AnywhereInAnyCase(&["timeout"])),
     (
         Meaning::Complaint,
         Phrases::AnywhereInAnyCase(&[

@@ -13,7 +13,9 @@ use super::tools::RequestTools;
 use crate::contract::journal::State;
 use crate::contract::outcome;
 use crate::gate;
-use crate::harness::{Ending, Meaning, ending_by_words, error_says, has_failing_status, without_any_header};
+use crate::harness::{
+    Ending, Meaning, ending_by_words, error_says, first_line, has_failing_status, without_any_header,
+};
 use crate::store::fingerprint;
 use toolsplint_core::engine::Json;
 
@@ -112,39 +114,30 @@ impl Ended<'_> {
         }
     }
 
-    /// Whether it is an error: by its flag, or else by its looks.
-    fn is_error(&self) -> bool {
-        self.is_error.unwrap_or_else(|| {
-            let text = self.content.content();
-            let start = without_any_header(&text[..text.floor_char_boundary(600)]).trim_start().to_lowercase();
-            error_says(Meaning::Error, &start) || start.replace(' ', "").contains("\"iserror\":true")
-        })
-    }
-
-    /// How the call has ended: by its flag, or else by its words.
-    pub fn ending(&self) -> Ending {
-        if self.is_error == Some(false) {
-            return Ending::Succeeded;
-        }
-        match ending_by_words(&self.text()) {
-            Ending::Succeeded if self.has_failed() => Ending::Failed(self.text()),
-            ending => ending,
-        }
-    }
-
     pub fn text(&self) -> String {
         without_any_header(&self.content.content()).to_owned()
     }
 
-    /// Whether it is sure enough that the call has failed, to tell the model so. With no flag, only the first line
-    /// counts, since a file that was read may speak of errors.
+    /// How the call has ended, for the log: by its flag, or else by its words.
+    pub fn ending(&self) -> Ending {
+        if self.is_error == Some(false) {
+            return Ending::Succeeded;
+        }
+        let text = self.text();
+        match ending_by_words(&text) {
+            Ending::Succeeded if self.is_error == Some(true) || is_refusal(&text) => Ending::Failed(text),
+            ending => ending,
+        }
+    }
+
+    /// Whether the model may be told that the call has failed.
     pub fn has_failed(&self) -> bool {
+        use Meaning::{Error, Failed, Rejected, TextNotFound, Timeout};
+
         self.is_error.unwrap_or_else(|| {
             let text = self.text();
-            let first_line = text.trim_start().lines().next().unwrap_or_default();
-            let start = &first_line[..first_line.floor_char_boundary(600)];
-            let meanings = [Meaning::Error, Meaning::Failed, Meaning::Rejected, Meaning::TextNotFound];
-            meanings.into_iter().any(|meaning| error_says(meaning, start)) || outcome::of_error(start) == State::Failed
+            let says = |meaning| error_says(meaning, start_of(first_line(&text)));
+            [Error, Timeout, Failed, Rejected, TextNotFound].into_iter().any(says) || is_refusal(&text)
         })
     }
 
@@ -165,17 +158,28 @@ impl Ended<'_> {
         fingerprint(&text.lines().filter(is_steady).collect::<Vec<_>>())
     }
 
-    pub fn has_succeeded(&self) -> bool {
-        self.state() == State::Succeeded && !self.has_failed()
-    }
-
     /// What it proves of a side effect.
     pub fn state(&self) -> State {
-        if self.is_error == Some(false) {
-            return State::Succeeded;
+        match self.is_error {
+            Some(false) => State::Succeeded,
+            None if !looks_like_error(&self.content.content()) => outcome::of_unmarked(&self.text()),
+            _ => outcome::of_error(&self.text()),
         }
-        let text = self.content.content();
-        let text = without_any_header(&text);
-        if self.is_error() { outcome::of_error(text) } else { outcome::of_unmarked(text) }
     }
+}
+
+/// As much of a result as is searched for words of failure.
+fn start_of(text: &str) -> &str {
+    &text[..text.floor_char_boundary(600)]
+}
+
+fn is_refusal(result: &str) -> bool {
+    outcome::of_error(start_of(first_line(result))) == State::Failed
+}
+
+fn looks_like_error(result: &str) -> bool {
+    let start = without_any_header(start_of(result)).trim_start().to_lowercase();
+    error_says(Meaning::Error, &start)
+        || error_says(Meaning::Timeout, &start)
+        || start.replace(' ', "").contains("\"iserror\":true")
 }

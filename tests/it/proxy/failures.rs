@@ -170,13 +170,14 @@ fn each_failed_call_is_logged_under_its_cause() {
         (call("frob", json!({})), "Error: No such tool available: frob"),
         (call("read", json!({})), "Error: invalid arguments"),
         (read("make.log"), "cc a.c\nExit code: 2"),
+        (shell(), "a.py:3:timeout = 5"),
     ];
     for api in APIS {
         let causes =
             Value::from_iter(converse(api, &steps).0.sandbox.events().iter().map(|event| event["failure"].clone()));
         assert_eq!(
             causes,
-            json!([null, "edit_not_found", "missing_path", "command", "unknown_tool", "arguments", null])
+            json!([null, "edit_not_found", "missing_path", "command", "unknown_tool", "arguments", null, null])
         );
     }
 }

@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use super::RequestContext;
+use crate::contract::journal::State;
 use crate::doors::proxy::history::Ended;
 use crate::doors::proxy::notes::{CallNote, Past};
 use crate::gate::{SentCall, failure_cause};
@@ -129,7 +130,8 @@ impl<'a> Review<'a> {
             return false;
         }
         let content = || context.proxy.folder.read(file.to_str()?);
-        ended.has_succeeded() || (!ended.has_failed() && content().is_some_and(|text| quotes(&ended.text(), &text)))
+        let is_quoted = || content().is_some_and(|text| quotes(&ended.text(), &text));
+        !ended.has_failed() && (ended.state() == State::Succeeded || is_quoted())
     }
 }
 
