@@ -95,7 +95,9 @@ fn a_stderr_that_nobody_reads_holds_up_nothing() {
         request["user"] = json!(user.to_string());
         assert_eq!(proxy.ask(Api::Chat, &request).calls().len(), calls);
     }
-    assert!(lines.any(|line| line.contains("while stderr was not being read")));
+    let reader = std::thread::spawn(move || lines.any(|line| line.contains("while stderr was not being read")));
+    wait_until(|| reader.is_finished());
+    assert!(reader.join().unwrap());
 }
 
 #[test]
