@@ -25,7 +25,7 @@ pub fn failure_cause(tools: OfferedTools<'_>, sent: &SentCall<'_>, ending: &Endi
     let is_shell = tool.has_job(Job::Shell);
     // The error of an edit or a patch quotes the model's text, and so does one that rejects the arguments.
     let is_about_arguments = error_says(Meaning::BadArguments, first_line);
-    let may_have_status = !is_rejected && !tool.has_job(Job::Edit) && !tool.has_job(Job::Patch);
+    let may_have_status = !tool.has_job(Job::Edit) && !tool.has_job(Job::Patch);
 
     Some(if may_have_status && has_failing_status(error) {
         FailureCause::Command
