@@ -118,8 +118,7 @@ impl Gate<'_> {
         let is_policy = objection.is_some();
         if is_policy {
             // No note has promised that a second try goes through as it is.
-            let forgotten = self.conversation.update(|memory| memory.tentative = None);
-            forgotten.unwrap_or_else(|error| log::warn!("cannot remember the denial: {error}"));
+            self.conversation.change(|memory| memory.tentative = None);
         }
         let action = match (objection, &outcome) {
             (Some(reason), _) => Action::Deny(contract::denial_note(&entry.tool.name, &reason)),

@@ -251,6 +251,13 @@ impl Conversation {
         Ok(answer)
     }
 
+    /// The same for a change that gives no answer. A failure is only logged.
+    pub fn change(&self, change: impl Fn(&mut Memory)) {
+        if let Err(error) = self.update(change) {
+            log::warn!("cannot remember the call: {error}");
+        }
+    }
+
     /// Those of `messages` that the user has not yet been shown.
     pub fn news(&self, messages: Vec<String>) -> Vec<String> {
         messages.into_iter().filter(|message| self.is_news(message)).collect()

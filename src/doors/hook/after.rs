@@ -123,14 +123,13 @@ fn late_warning(context: &HookContext<'_>, tool: &Tool, call: &HookCall<'_>) -> 
 
 fn remember_success(gate: &Gate<'_>, tool: &Tool, call: &HookCall<'_>, shown: Option<&Path>) {
     let shown = shown.map(file_mark);
-    let remembered = gate.conversation.update(|memory| {
+    gate.conversation.change(|memory| {
         memory.forget_failures(|failed| !tool.only_reads() || failed == call.sent().fingerprint());
         if let Some(file) = &shown {
             forget(&mut memory.shown_files, file);
             remember(&mut memory.shown_files, file.clone());
         }
     });
-    remembered.unwrap_or_else(|error| log::warn!("cannot remember the call: {error}"));
 }
 
 /// Gives a note if the call keeps failing in this way, and no other note has said that it keeps coming.

@@ -44,13 +44,12 @@ pub(super) fn answer_text(context: &HookContext<'_>, text: &str) -> HookReply {
 
 fn rewrite(context: &HookContext<'_>, raw: &str, calls: Vec<(String, Repaired)>) -> HookReply {
     let gate = &context.gate;
-    let remembered = gate.conversation.update(|memory| {
+    gate.conversation.change(|memory| {
         memory.has_plugin = true;
         for (id, call) in &calls {
             remember(&mut memory.repaired, mark(id, &call.name));
         }
     });
-    remembered.unwrap_or_else(|error| log::warn!("cannot remember the call: {error}"));
     for (id, call) in &calls {
         let mut event = gate.event_of(&SentCall::new(&call.name, raw), &Outcome::Repaired(call.clone()));
         // The hook that follows gives the warning, and does not log the call again.

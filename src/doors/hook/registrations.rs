@@ -38,8 +38,7 @@ pub(super) fn once(context: &HookContext<'_>, event: &HookEvent<'_>, answer: imp
     if let Action::Rewrite { input, .. } = &reply.action {
         let repaired = (mark(context, event, Some(&input.to_string())), us);
         if repaired != claim {
-            let remembered = context.gate.conversation.update(|memory| remember(&mut memory.claims, repaired.clone()));
-            remembered.unwrap_or_else(|error| log::warn!("cannot remember the call: {error}"));
+            context.gate.conversation.change(|memory| remember(&mut memory.claims, repaired.clone()));
         }
     }
     reply

@@ -32,14 +32,13 @@ pub(super) fn answer_ahead(context: &HookContext<'_>, call: &HookCall<'_>) -> Ho
         is_tentative: repaired.tentative,
         answer: FirstAnswer::RepairedAhead,
     };
-    let remembered = gate.conversation.update(|memory| {
+    gate.conversation.change(|memory| {
         remember(&mut memory.asked, asked.clone());
         remember(&mut memory.repaired, mark.clone());
         if !repaired.is_silent() {
             remember(&mut memory.notes, (mark.clone(), repaired.note_without_values()));
         }
     });
-    remembered.unwrap_or_else(|error| log::warn!("cannot remember the call: {error}"));
     HookReply {
         action: Action::Rewrite { input: repaired.input.clone(), note: None },
         messages: Vec::from_iter(gate.repair_line(repaired)),
@@ -108,8 +107,7 @@ pub(super) fn second_answer(context: &HookContext<'_>, call: &HookCall<'_>) -> O
             Some(Action::Rewrite { input, note: None })
         }
         FirstAnswer::Denied => {
-            let uncounted = gate.conversation.update(|memory| memory.uncount_bad(&fingerprint));
-            uncounted.unwrap_or_else(|error| log::warn!("cannot remember the call: {error}"));
+            gate.conversation.change(|memory| memory.uncount_bad(&fingerprint));
             let (entry, outcome) = judge_again();
             let may_rewrite = before::uptake(context, call, &entry, &outcome) != Uptake::Unsafe;
             match gate.decide(&call.sent(), entry, outcome, may_rewrite).action {

@@ -53,8 +53,7 @@ impl<'a> ExpectedFiles<'a> {
                 call.file = Some(self.mark_of_path(path));
             }
         }
-        let remembered = self.context.gate.conversation.update(|memory| remember(&mut memory.unfinished, call.clone()));
-        remembered.unwrap_or_else(|error| log::warn!("cannot remember the call: {error}"));
+        self.context.gate.conversation.change(|memory| remember(&mut memory.unfinished, call.clone()));
     }
 
     fn mark_of_path(&self, path: &str) -> String {
