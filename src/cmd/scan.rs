@@ -13,7 +13,7 @@ use indexmap::IndexSet;
 
 use super::terminal::{self, count};
 use crate::harness::{self, settings::Places};
-use crate::scan::{self, Replayer, Scanner, Step};
+use crate::scan::{self, Replayer, Scanner, Step, Visitor};
 use crate::store::{Home, files, shown};
 use toolsplint_core::engine::Json;
 
@@ -39,27 +39,15 @@ impl Scan {
             return suggest::run(&home, &transcripts);
         }
         let mut cases = self.cases.as_deref().map(create).transpose()?;
-        let (mut exported, mut is_clean) = (0, true);
+        let mut exported = 0;
         let mut export = |case: Json| {
             exported += 1;
-            cases
-                .iter_mut()
-                .try_for_each(|file| file.write_all(format!("{case}\n").as_bytes()))
-                .context("cannot write the cases")
+            let Some(file) = &mut cases else { return Ok(()) };
+            file.write_all(format!("{case}\n").as_bytes()).context("cannot write the cases")
         };
         let (mut replayer, mut scanner) = (Replayer::new(&home), Scanner::new(&mut export));
-        let bar = terminal::progress(transcripts.len() as u64, "Reading transcripts");
-        for path in bar.wrap_iter(transcripts.iter()) {
-            if let Err(error) = replayer.replay(path, &mut scanner) {
-                is_clean = false;
-                bar.suspend(|| terminal::error(&error));
-            }
-        }
-        bar.finish_and_clear();
+        let is_clean = read_all(&mut replayer, &transcripts, &mut scanner);
         let report = scanner.report;
-        if replayer.unreadable_lines > 0 {
-            terminal::warn(&format!("skipped {} that could not be read", count(replayer.unreadable_lines, "line")));
-        }
         if self.json {
             writeln!(terminal::out(), "{}", output::as_json(&report, replayer.transcripts))?;
         } else if replayer.transcripts == 0 {
@@ -89,6 +77,23 @@ impl Scan {
         };
         scan::transcripts_in(path)
     }
+}
+
+/// Shows `visitor` all the transcripts. False if some could not be read, which the user has then been told.
+fn read_all(replayer: &mut Replayer<'_>, transcripts: &[PathBuf], visitor: &mut dyn Visitor) -> bool {
+    let mut is_clean = true;
+    let bar = terminal::progress(transcripts.len() as u64, "Reading transcripts");
+    for path in bar.wrap_iter(transcripts.iter()) {
+        if let Err(error) = replayer.replay(path, visitor) {
+            is_clean = false;
+            bar.suspend(|| terminal::error(&error));
+        }
+    }
+    bar.finish_and_clear();
+    if replayer.unreadable_lines > 0 {
+        terminal::warn(&format!("skipped {} that could not be read", count(replayer.unreadable_lines, "line")));
+    }
+    is_clean
 }
 
 /// A slip in the arguments must not cost a transcript, so only an empty file or an earlier export is replaced.

@@ -9,6 +9,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::{Ending, Harness, wire};
+use crate::gate::SentCall;
 use toolsplint_core::engine::Json;
 
 const USAGE_MARK: &[u8] = b"usage\":";
@@ -55,6 +56,12 @@ pub struct RecordedCall {
     pub is_free_text: bool,
     /// The harness has not kept the arguments, so they are blank here.
     pub has_lost_arguments: bool,
+}
+
+impl RecordedCall {
+    pub fn sent(&self) -> SentCall<'_> {
+        SentCall { is_free_text: self.is_free_text, ..SentCall::new(&self.name, &self.arguments) }
+    }
 }
 
 /// One line of a transcript, with every member that some harness reads, so that it is parsed only once.

@@ -44,6 +44,16 @@ impl<'a> OfferedTools<'a> {
         entry.tool.is_free_form = self.free_form.iter().any(|tool| tool == name);
         entry
     }
+
+    /// The tools that there are, once the harness has said that `unknown` is not among them.
+    pub fn all_but(&self, unknown: &str) -> LiveTools {
+        let mut others = LiveTools::new();
+        for name in self.names().into_iter().filter(|name| name != unknown) {
+            let schema = self.live.and_then(|live| live.get(&name)?.clone());
+            others.insert(name, schema);
+        }
+        others
+    }
 }
 
 impl Toolbox for OfferedTools<'_> {

@@ -14,7 +14,7 @@ use anyhow::{Context, Result};
 
 use crate::harness;
 use crate::store::shown;
-pub use replay::Replayer;
+pub use replay::{Replayer, Visitor};
 pub use report::{Failures, Report, Scanner, Totals};
 pub use step::Step;
 pub use verdict::Doubt;

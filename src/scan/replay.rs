@@ -214,7 +214,7 @@ impl Known {
     }
 
     fn show(&mut self, home: &Home, call: &RecordedCall, ending: Option<&Ending>, to: &mut dyn Visitor) -> Result<()> {
-        to.call(Scene { has_lost_arguments: call.has_lost_arguments, ..self.scene(home) }, &sent(call), ending)
+        to.call(Scene { has_lost_arguments: call.has_lost_arguments, ..self.scene(home) }, &call.sent(), ending)
     }
 
     fn scene(&mut self, home: &Home) -> Scene<'_> {
@@ -230,8 +230,4 @@ impl Known {
             has_lost_arguments: false,
         }
     }
-}
-
-fn sent(call: &RecordedCall) -> SentCall<'_> {
-    SentCall { is_free_text: call.is_free_text, ..SentCall::new(&call.name, &call.arguments) }
 }

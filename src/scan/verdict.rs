@@ -8,7 +8,7 @@ use crate::gate::{Judge, Occasion, SentCall, cause_by_form, failure_cause};
 use crate::harness::{Ending, Harness};
 use crate::history::events::FailureCause;
 use crate::registry::{LiveTools, OfferedTools, OtherTools};
-use toolsplint_core::engine::{Change, Files, Outcome, Repaired, Tool, Toolbox, syntax};
+use toolsplint_core::engine::{Change, Files, Outcome, Repaired, Tool, syntax};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Verdict {
@@ -47,7 +47,7 @@ impl Failure {
         let others: LiveTools;
         let mut tools = scene.tools;
         if cause == FailureCause::UnknownTool {
-            others = all_but(scene.tools, sent.name);
+            others = scene.tools.all_but(sent.name);
             tools = OfferedTools { live: Some(&others), others: OtherTools::None, ..tools };
         }
         let missing = if cause == FailureCause::MissingPath { path_in(tools, sent) } else { None };
@@ -79,16 +79,6 @@ impl Failure {
         let is_shown_to_hook = matches!(ending, Ending::Failed(_)) && tool.name == sent.name && !is_hidden;
         Some(Self { cause, verdict, tool, outcome, is_shown_to_hook })
     }
-}
-
-/// The tools that there were, once the harness has said that this one is not among them.
-fn all_but(tools: OfferedTools<'_>, unknown: &str) -> LiveTools {
-    let mut others = LiveTools::new();
-    for name in tools.names().into_iter().filter(|name| name != unknown) {
-        let schema = tools.live.and_then(|live| live.get(&name)?.clone());
-        others.insert(name, schema);
-    }
-    others
 }
 
 fn path_in(tools: OfferedTools<'_>, sent: &SentCall<'_>) -> Option<String> {

@@ -15,18 +15,8 @@ use crate::scan::suggest::{self, Contradictions, Evidence, FEWEST, Habit, Suppor
 use crate::store::{Home, shown};
 
 pub fn run(home: &Home, transcripts: &[PathBuf]) -> Result<ExitCode> {
-    let (mut replayer, mut evidence, mut is_clean) = (Replayer::new(home), Evidence::default(), true);
-    let bar = terminal::progress(transcripts.len() as u64, "Reading transcripts");
-    for path in bar.wrap_iter(transcripts.iter()) {
-        if let Err(error) = replayer.replay(path, &mut evidence) {
-            is_clean = false;
-            bar.suspend(|| terminal::error(&error));
-        }
-    }
-    bar.finish_and_clear();
-    if replayer.unreadable_lines > 0 {
-        terminal::warn(&format!("skipped {} that could not be read", count(replayer.unreadable_lines, "line")));
-    }
+    let (mut replayer, mut evidence) = (Replayer::new(home), Evidence::default());
+    let is_clean = super::read_all(&mut replayer, transcripts, &mut evidence);
     let contradictions = find_contradictions(home, transcripts, &evidence)?;
 
     let mut suggested = BTreeMap::new();

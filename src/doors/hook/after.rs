@@ -10,10 +10,10 @@ use crate::gate::{Action, Gate, INSISTENT, Occasion, SentCall, failure_cause};
 use crate::harness::settings::Places;
 use crate::harness::{Asks, Ending, HookCall, HookReply, Meaning, Rewrites, error_says};
 use crate::history::events::{ActionTaken, Event};
-use crate::registry::{LiveTools, OfferedTools, OtherTools};
+use crate::registry::{OfferedTools, OtherTools};
 use crate::store::conversation::{forget, remember};
 use crate::store::fingerprint;
-use toolsplint_core::engine::{NOTE_PREFIX, Outcome, Tool, Toolbox, Warning, syntax};
+use toolsplint_core::engine::{NOTE_PREFIX, Outcome, Tool, Warning, syntax};
 
 pub(super) fn answer(context: &HookContext<'_>, calls: &[(HookCall<'_>, Ending)]) -> HookReply {
     let notes: Vec<String> =
@@ -183,15 +183,13 @@ fn rejected_by_harness(
     is_counted: bool,
 ) -> Option<String> {
     let gate = &context.gate;
-    let mut live = context.live_tools();
-    let complete = error_says(Meaning::UnknownTool, error);
-    if complete {
-        let others = context.offered(&live).names().into_iter().filter(|name| *name != call.name);
-        live = others.map(|name| (name.clone(), live.get(&name).cloned().flatten())).collect::<LiveTools>();
+    let live = context.live_tools();
+    let mut tools = context.offered(&live);
+    let others;
+    if error_says(Meaning::UnknownTool, error) {
+        others = tools.all_but(&call.name);
+        tools = OfferedTools { live: Some(&others), others: OtherTools::None, ..tools };
     }
-    let offered = context.offered(&live);
-    let others = if complete { OtherTools::None } else { offered.others };
-    let tools = OfferedTools { others, ..offered };
     let outcome = gate.judge(tools).call(&call.sent(), Occasion::First);
     let mut note = None;
     if !matches!(outcome, Outcome::Valid(_)) {

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use memchr::memmem;
 
 use super::{HookContext, mark};
-use crate::gate::{SentCall, failure_cause, is_our_denial};
+use crate::gate::{failure_cause, is_our_denial};
 use crate::harness::Ending;
 use crate::harness::transcript::{self, Fact, RecordedCall};
 use crate::registry::OfferedTools;
@@ -52,10 +52,9 @@ fn record_failure(context: &HookContext<'_>, call: &RecordedCall, ending: &Endin
     }
     let (gate, free_form) = (&context.gate, context.harness.free_form_tools());
     let tools = OfferedTools { free_form: &free_form, ..OfferedTools::of(gate.registry) };
-    let sent = SentCall { is_free_text: call.is_free_text, ..SentCall::new(&call.name, &call.arguments) };
     let name = match context.harness.renamed_shell() {
         Some(shell) if shell.for_model == call.name => shell.for_hooks,
         _ => &call.name,
     };
-    gate.record_result(name, &mark(&call.id, name), failure_cause(tools, &sent, ending));
+    gate.record_result(name, &mark(&call.id, name), failure_cause(tools, &call.sent(), ending));
 }
