@@ -60,7 +60,7 @@ impl Doctor {
                 _ => of_harness.call = Some(event),
             }
         });
-        let present = || harness::ALL.iter().rev().copied().filter(|harness| harness.is_present(&places)).collect();
+        let present = || harness::listed().filter(|harness| harness.is_present(&places)).collect();
         let harnesses: Vec<_> = if self.harnesses.is_empty() { present() } else { self.harnesses };
         let mut general = configuration(&home)?;
         general.extend(read.and_then(|_| is_writable(&home)).err().map(|error| {

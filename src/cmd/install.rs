@@ -145,7 +145,7 @@ impl InstallArgs {
     }
 
     fn chosen(&self, by_default: impl Fn(&dyn Harness) -> bool) -> Vec<&'static dyn Harness> {
-        let found = || harness::ALL.iter().rev().copied().filter(|harness| by_default(*harness)).collect();
+        let found = || harness::listed().filter(|harness| by_default(*harness)).collect();
         if self.harnesses.is_empty() { found() } else { self.harnesses.clone() }
     }
 

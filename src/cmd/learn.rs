@@ -126,7 +126,7 @@ impl Learn {
     }
 
     fn harnesses(&self) -> Vec<&'static dyn Harness> {
-        self.harness.map_or_else(|| harness::ALL.iter().rev().copied().collect(), |one| vec![one])
+        self.harness.map_or_else(|| harness::listed().collect(), |one| vec![one])
     }
 
     fn plan<'p>(&self, home: &Home, places: &'p Places) -> Result<Plan<'p>> {

@@ -161,7 +161,7 @@ impl Repair {
         }
         let name = self.tool_name.as_deref()?;
         let has_it = |harness: &&dyn Harness| harness.builtin().get(name).is_some();
-        harness::ALL.iter().rev().copied().find(has_it)
+        harness::listed().find(has_it)
     }
 
     fn repair_one(&self, name: &str, judge: Judge<'_>) -> Result<Outcome> {

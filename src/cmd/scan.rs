@@ -68,7 +68,7 @@ impl Scan {
         let Some(path) = &self.path else {
             let places = Places::new(&super::working_folder()?)?;
             let mut found = IndexSet::new();
-            for harness in harness::ALL.iter().rev() {
+            for harness in harness::listed() {
                 for place in harness.transcript_places(&places).iter().filter(|place| place.exists()) {
                     found.extend(scan::transcripts_in(place)?);
                 }

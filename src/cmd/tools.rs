@@ -25,7 +25,7 @@ pub struct Tools {
 impl Tools {
     pub fn run(self) -> Result<ExitCode> {
         let home = Home::locate()?;
-        let harnesses = self.harness.map_or_else(|| harness::ALL.iter().rev().copied().collect(), |one| vec![one]);
+        let harnesses = self.harness.map_or_else(|| harness::listed().collect(), |one| vec![one]);
         let registries: Vec<Registry> =
             harnesses.into_iter().map(|harness| super::registry(&home, Some(harness))).collect::<Result<_>>()?;
         for notice in registries.iter().take(1).flat_map(|registry| &registry.notices) {

@@ -46,6 +46,11 @@ pub const ALL: &[&dyn Harness] = &[
     &claude_code::ClaudeCode,
 ];
 
+/// All of them, in the order in which people are shown them.
+pub fn listed() -> impl Iterator<Item = &'static dyn Harness> {
+    ALL.iter().rev().copied()
+}
+
 pub fn named(name: &str) -> Option<&'static dyn Harness> {
     ALL.iter().copied().find(|harness| harness.name() == name)
 }
