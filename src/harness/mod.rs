@@ -24,10 +24,11 @@ pub use ending::{Ending, Meaning, first_line, has_failing_status};
 pub use event::{HookCall, HookEvent, HookReply};
 #[cfg(feature = "sqlite")]
 pub use opencode::database::Database;
-pub use opencode::is_database;
 #[cfg(feature = "proxy")]
 pub use wire::qualified_name;
 pub use wire::{Payload, raw_arguments};
+
+use std::path::Path;
 
 use transcript::{Fact, TranscriptRow};
 
@@ -98,6 +99,12 @@ pub fn ending_by_words(result: &str) -> Ending {
 /// A tool's result without the header that any harness has put before it.
 pub fn without_any_header(result: &str) -> &str {
     ALL.iter().fold(result, |text, harness| harness.without_header(text))
+}
+
+/// The harness that gives its database this file's name.
+pub fn of_database(path: &Path) -> Option<&'static dyn Harness> {
+    let owner = [&opencode::OPENCODE, &kilo::KILO].into_iter().find(|harness| harness.owns_database(path))?;
+    Some(owner)
 }
 
 /// What a line of any harness's transcript says. `None` if it is not a row.

@@ -12,7 +12,6 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::ending::{ErrorWording, Meaning, Phrases};
-use super::kilo::KILO;
 use super::launch::{self, Launch, text_at};
 use super::settings::{self, Places, Server, members, server};
 use super::{About, Asks, Ending, Harness, HookCall, HookEvent, Payload, Rewrites};
@@ -62,11 +61,6 @@ pub const OPENCODE: OpenCode = OpenCode {
     inline_variable: "OPENCODE_CONFIG_CONTENT",
 };
 
-/// Whether a file has the name that OpenCode or Kilo gives its database.
-pub fn is_database(path: &Path) -> bool {
-    OPENCODE.owns_database(path) || KILO.owns_database(path)
-}
-
 /// The model's own text, in the error of a call that OpenCode could not parse.
 fn unparsed_arguments(error: &str) -> Option<&str> {
     Some(error.split_once("Text: ")?.1.rsplit_once(".\nError message:")?.0)
@@ -74,7 +68,7 @@ fn unparsed_arguments(error: &str) -> Option<&str> {
 
 impl OpenCode {
     /// It is `opencode.db`, or `opencode-CHANNEL.db` for a build that is no release.
-    fn owns_database(&self, path: &Path) -> bool {
+    pub(super) fn owns_database(&self, path: &Path) -> bool {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         name.starts_with(self.about.name) && name.ends_with(".db")
     }

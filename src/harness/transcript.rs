@@ -8,7 +8,7 @@ use memchr::memmem;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::{Ending, Harness, wire};
+use super::{Ending, wire};
 use crate::gate::SentCall;
 use toolsplint_core::engine::Json;
 
@@ -22,7 +22,8 @@ pub type LineReader = fn(&[u8]) -> Vec<Fact>;
 
 /// One thing that a row says.
 pub enum Fact {
-    Harness(&'static dyn Harness),
+    /// The name of the harness that has written it.
+    Harness(&'static str),
     Model(String),
     Time(String),
     Folder(PathBuf),
@@ -159,12 +160,10 @@ pub fn length(path: &Path) -> Option<u64> {
     fs::metadata(path).ok().filter(fs::Metadata::is_file).map(|about| about.len())
 }
 
-/// The size of the latest prompt.
-pub fn prompt_tokens(harness: &dyn Harness, path: &Path) -> Option<u64> {
+/// The size of the latest prompt, from the counts under one of `keys`.
+pub fn prompt_tokens(path: &Path, keys: &[&str]) -> Option<u64> {
     let end = length(path)?;
-    USAGE_WINDOWS
-        .into_iter()
-        .find_map(|size| last_usage(&slice(path, end.saturating_sub(size), end)?, harness.usage_keys()))
+    USAGE_WINDOWS.into_iter().find_map(|size| last_usage(&slice(path, end.saturating_sub(size), end)?, keys))
 }
 
 fn last_usage(bytes: &[u8], keys: &[&str]) -> Option<u64> {

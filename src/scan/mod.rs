@@ -29,7 +29,7 @@ pub fn transcripts_in(path: &Path) -> Result<Vec<PathBuf>> {
     for entry in fs::read_dir(path).with_context(cannot)?.flatten() {
         let path = entry.path();
         if entry.file_type().is_ok_and(|kind| kind.is_dir())
-            || (path.is_file() && (path.extension() == Some("jsonl".as_ref()) || harness::is_database(&path)))
+            || (path.is_file() && (path.extension() == Some("jsonl".as_ref()) || harness::of_database(&path).is_some()))
         {
             found.extend(transcripts_in(&path)?);
         }

@@ -144,9 +144,9 @@ impl<'a> Replayer<'a> {
 
     fn take(&mut self, known: &mut Known, fact: Fact, visitor: &mut dyn Visitor) -> Result<()> {
         match fact {
-            Fact::Harness(harness) => {
-                known.harness = Some(harness);
-                known.free_form = harness.free_form_tools();
+            Fact::Harness(name) => {
+                known.harness = harness::named(name);
+                known.free_form = known.harness.map(Harness::free_form_tools).unwrap_or_default();
             }
             Fact::Model(model) => known.model = Some(model),
             Fact::Folder(folder) if folder != known.folder => {

@@ -172,8 +172,11 @@ impl HookContext<'_> {
     }
 
     fn record(&self, event: Event) {
-        let prompt_tokens =
-            self.payload.transcript_path.as_deref().and_then(|path| transcript::prompt_tokens(self.harness, path));
+        let prompt_tokens = self
+            .payload
+            .transcript_path
+            .as_deref()
+            .and_then(|path| transcript::prompt_tokens(path, self.harness.usage_keys()));
         self.gate.record(&Event { prompt_tokens, ..event });
     }
 }

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::{ClaudeCode, ERRORS};
+use crate::harness::Harness;
 use crate::harness::ending::{self, Ending, Meaning};
 use crate::harness::transcript::{Fact, FoundFile, RowPart, TranscriptRow, length, numbered_lines, slice};
 use crate::registry::LiveTools;
@@ -108,7 +109,7 @@ pub fn read_row(row: &TranscriptRow<'_>) -> Option<Vec<Fact>> {
             facts.push(Fact::Tools(shape.into_tools().collect()));
         }
         (speaker @ ("assistant" | "user"), Some(message)) => {
-            facts.push(Fact::Harness(&ClaudeCode));
+            facts.push(Fact::Harness(ClaudeCode.name()));
             facts.extend(row.cwd.clone().map(Fact::Folder));
             // A provider may answer under another name, but the doors know the model by the one that was asked for.
             facts.extend(row.requested_model.clone().or_else(|| message.model.clone()).map(Fact::Model));

@@ -13,7 +13,7 @@ pub fn read_row(row: &TranscriptRow<'_>) -> Vec<Fact> {
             facts.extend(turn.model.clone().map(Fact::Model));
         }
         ("response_item", Some(item)) => {
-            facts.push(Fact::Harness(&Codex));
+            facts.push(Fact::Harness(Codex.name()));
             facts.extend(read_item(item));
         }
         _ => {}

@@ -7,9 +7,9 @@ use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, OpenFlags};
 
-use super::{KILO, OPENCODE, transcript};
-use crate::harness::Harness;
+use super::{OPENCODE, transcript};
 use crate::harness::transcript::Fact;
+use crate::harness::{self, Harness};
 
 const SESSIONS: &str = "SELECT id FROM session ORDER BY time_created, id";
 const PARTS: &str = "SELECT message.data, part.data, message.id FROM message JOIN part ON part.message_id = message.id
@@ -40,7 +40,7 @@ impl Database {
             connection.pragma_update(None, "locking_mode", "exclusive")?;
             connection
         };
-        Ok(Self { connection, harness: if KILO.owns_database(path) { &KILO } else { &OPENCODE } })
+        Ok(Self { connection, harness: harness::of_database(path).unwrap_or(&OPENCODE) })
     }
 
     /// The ids of its conversations, the oldest first.
@@ -52,7 +52,7 @@ impl Database {
 
     /// Gives `take` what each part of a conversation says, or `None` for one that is malformed.
     pub fn read(&self, session: &str, take: &mut dyn FnMut(Option<Vec<Fact>>) -> Result<()>) -> Result<()> {
-        take(Some(vec![Fact::Harness(self.harness)]))?;
+        take(Some(vec![Fact::Harness(self.harness.name())]))?;
         let mut query = self.connection.prepare(PARTS).map_err(plain)?;
         let mut rows = query.query([session])?;
         // Each part holds its own result, but the model has made all the calls of a message before it sees any.

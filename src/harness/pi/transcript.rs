@@ -36,7 +36,7 @@ fn read_tools(message: &RowPart<'_>) -> Option<Fact> {
 }
 
 fn read_response(message: &RowPart<'_>) -> Vec<Fact> {
-    let mut facts = vec![Fact::Harness(&Pi)];
+    let mut facts = vec![Fact::Harness(Pi.name())];
     facts.extend(message.model.clone().map(Fact::Model));
     let mut blocks = message.parts();
     blocks.retain(|block| block.r#type.as_deref() == Some("toolCall"));
