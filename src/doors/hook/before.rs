@@ -1,27 +1,20 @@
 //! A call that is about to run.
 
-use std::env;
-
-use anyhow::Result;
-use indexmap::IndexSet;
-
+use super::rewriting::{is_guarded, uptake};
 use super::unfinished::ExpectedFiles;
 use super::{HookContext, mark_of, twice};
 use crate::gate::{Action, Decision, Gate, Occasion, SentCall};
-use crate::harness::settings::Places;
-use crate::harness::{self, Asks, HookCall, HookReply, Rewrites, Uptake};
+use crate::harness::{Asks, HookCall, HookReply, Rewrites, Uptake};
 use crate::history::events::{Event, EventOutcome};
-use crate::registry::config::OnInvalid;
-use crate::registry::{Entry, LiveTools, OfferedTools};
+use crate::registry::{Entry, OfferedTools};
 use crate::store::conversation::{Memory, forget, remember};
-use crate::store::folder_from_env;
 use toolsplint_core::engine::{Cause, Outcome, syntax};
 
 pub(super) fn answer(context: &HookContext<'_>, call: &HookCall<'_>) -> HookReply {
     if let Some(action) = twice::second_answer(context, call) {
         return HookReply { action, ..HookReply::default() };
     }
-    let entry = entry(context, &call.name);
+    let entry = context.entry(&call.name);
     if context.harness.asks() == Asks::InTurn {
         return decide(context, &context.gate, call, entry);
     }
@@ -116,56 +109,6 @@ fn remember_required(memory: &mut Memory, turn: &str, tool: &str, decision: &Dec
         // The model must not be pressed for a call that policy has refused.
         memory.required_retries = u8::MAX;
     }
-}
-
-/// What would come of rewriting this call. If that is [`Uptake::Unsafe`], the model has to correct the call itself.
-pub(super) fn uptake(context: &HookContext<'_>, call: &HookCall<'_>, entry: &Entry, outcome: &Outcome) -> Uptake {
-    let can_rewrite = context.harness.about().rewrites != Rewrites::Never;
-    let Outcome::Repaired(repaired) = outcome else { return if can_rewrite { Uptake::Whole } else { Uptake::Unsafe } };
-    let mut uptake = if can_rewrite { context.harness.uptake(context.payload, call, repaired) } else { Uptake::Unsafe };
-    if uptake == Uptake::Whole && is_guarded(context, &call.name) {
-        uptake = Uptake::Unsafe;
-    }
-    let may_stay_faulty = !entry.contract.binds() && entry.on_invalid() == OnInvalid::Note;
-    match uptake {
-        Uptake::Ignored if !may_stay_faulty => Uptake::Unsafe,
-        // A silent repair is not worth a turn of the model's.
-        Uptake::Unsafe if may_stay_faulty && repaired.is_silent() => Uptake::Ignored,
-        uptake => uptake,
-    }
-}
-
-pub(super) fn entry(context: &HookContext<'_>, tool: &str) -> Entry {
-    if !context.harness.validates_first(tool) {
-        return context.offered(&context.live_tools()).entry(tool);
-    }
-    let mut entry = context.offered(&LiveTools::new()).entry(tool);
-    entry.already_validated();
-    entry
-}
-
-/// Whether another hook may judge this call. It would let `{"filename": ".env"}` pass, so we must not be the ones to
-/// turn that into `{"path": ".env"}`. This reads many files, and is asked only of a call that is to be changed.
-fn is_guarded(context: &HookContext<'_>, tool: &str) -> bool {
-    find_guard(context, tool).unwrap_or_else(|error| {
-        log::warn!("there may be another hook: {error:#}");
-        true
-    })
-}
-
-fn find_guard(context: &HookContext<'_>, tool: &str) -> Result<bool> {
-    // A project's hooks stay in force when the model has moved to a folder outside it.
-    let mut projects = IndexSet::from([context.gate.folder.path().to_owned()]);
-    // Harnesses that copy another's hooks set its variable too.
-    projects.extend(harness::ALL.iter().filter_map(|harness| folder_from_env(harness.project_variable()?)));
-    projects.extend(env::current_dir().ok());
-    let names = context.harness.matcher_names(tool);
-    for project in projects {
-        if context.harness.hook_sources(&Places::new(&project)?)?.has_other_hook(&names)? {
-            return Ok(true);
-        }
-    }
-    Ok(false)
 }
 
 /// Takes the note off a call that goes on, and gives one that can wait on disk because it holds no value. A warning holds

@@ -5,6 +5,7 @@ mod before;
 mod plugin;
 mod registrations;
 mod results;
+mod rewriting;
 mod stop;
 mod twice;
 mod unfinished;
@@ -19,7 +20,7 @@ use crate::gate::{Action, Gate};
 use crate::harness::{Harness, HookCall, HookEvent, HookReply, Payload, transcript};
 use crate::history::events::{ActionTaken, Door, Event, EventOutcome, FailureCause, Log};
 use crate::registry::config::LeakedCalls;
-use crate::registry::{LiveTools, OfferedTools, OtherTools, Registry};
+use crate::registry::{Entry, LiveTools, OfferedTools, OtherTools, Registry};
 use crate::store::conversation::Conversation;
 use crate::store::{Home, fingerprint};
 use stop::Agent;
@@ -169,6 +170,15 @@ impl HookContext<'_> {
         // A plugin that sends schemas has them from the very list in which its harness looks a call up.
         let others = if self.payload.schemas.is_empty() { OtherTools::Any } else { OtherTools::None };
         OfferedTools { live: Some(live), others, ..OfferedTools::of(self.gate.registry) }
+    }
+
+    fn entry(&self, tool: &str) -> Entry {
+        if !self.harness.validates_first(tool) {
+            return self.offered(&self.live_tools()).entry(tool);
+        }
+        let mut entry = self.offered(&LiveTools::new()).entry(tool);
+        entry.already_validated();
+        entry
     }
 
     fn record(&self, event: Event) {

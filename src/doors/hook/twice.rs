@@ -1,6 +1,7 @@
 //! A call that the harness asks about twice. It is counted, explained and entered into the journal once.
 
-use super::{HookContext, before, mark_of};
+use super::rewriting::uptake;
+use super::{HookContext, mark_of};
 use crate::gate::{Action, Decision, Gate, Occasion, SentCall};
 use crate::harness::{Asking, HookCall, HookReply, Uptake};
 use crate::history::events::{ActionTaken, CallStage, Door, Event};
@@ -15,11 +16,11 @@ pub(super) fn answer_ahead(context: &HookContext<'_>, call: &HookCall<'_>) -> Ho
     if gate.registry.settings.mode != Mode::Repair {
         return HookReply::default();
     }
-    let entry = before::entry(context, &call.name);
+    let entry = context.entry(&call.name);
     let sent = SentCall { tool: Some(&entry.tool), ..call.sent() };
     let outcome = gate.outcome(OfferedTools::of(gate.registry), &sent);
     let Outcome::Repaired(repaired) = &outcome else { return HookReply::default() };
-    if before::uptake(context, call, &entry, &outcome) != Uptake::Whole {
+    if uptake(context, call, &entry, &outcome) != Uptake::Whole {
         return HookReply::default();
     }
     let mark = mark_of(call);
@@ -85,7 +86,7 @@ pub(super) fn second_answer(context: &HookContext<'_>, call: &HookCall<'_>) -> O
     let (gate, fingerprint) = (&context.gate, call.sent().fingerprint());
     let first = gate.conversation.update(|memory| memory.take_asked(&fingerprint, &mark_of(call))).ok()??;
     let judge_again = || {
-        let entry = before::entry(context, &call.name);
+        let entry = context.entry(&call.name);
         let judge = gate.judge(OfferedTools::of(gate.registry));
         let sent = SentCall { tool: Some(&entry.tool), ..call.sent() };
         let mut outcome = judge.call(&sent, Occasion::First);
@@ -109,7 +110,7 @@ pub(super) fn second_answer(context: &HookContext<'_>, call: &HookCall<'_>) -> O
         FirstAnswer::Denied => {
             gate.conversation.change(|memory| memory.uncount_bad(&fingerprint));
             let (entry, outcome) = judge_again();
-            let may_rewrite = before::uptake(context, call, &entry, &outcome) != Uptake::Unsafe;
+            let may_rewrite = uptake(context, call, &entry, &outcome) != Uptake::Unsafe;
             match gate.decide(&call.sent(), entry, outcome, may_rewrite).action {
                 denial @ Action::Deny(_) => Some(denial),
                 // A check program has changed its mind, but the call is in the log as denied and in no journal.
