@@ -35,7 +35,10 @@ impl Check {
         let home = Home::locate()?;
         let with_learned = self.file.is_none();
         let mut schemas = Vec::new();
-        let paths = self.file.map_or_else(|| present_files(&home), |file| Ok([file].into()))?;
+        let paths = match self.file {
+            Some(file) => IndexSet::from([file]),
+            None => present_files(&home)?,
+        };
         if paths.is_empty() {
             writeln!(
                 out,
@@ -46,7 +49,9 @@ impl Check {
         let mut is_clean = true;
         for path in paths {
             let (file, mistakes) = examine(&path);
-            mistakes.iter().try_for_each(|mistake| writeln!(out, "{BAD}error:{BAD:#} {mistake}"))?;
+            for mistake in &mistakes {
+                writeln!(out, "{BAD}error:{BAD:#} {mistake}")?;
+            }
             is_clean &= mistakes.is_empty();
             if self.strict
                 && let Some(file) = &file

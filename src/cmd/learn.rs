@@ -19,7 +19,7 @@ use crate::transport::{http, mcp};
 use toolsplint_core::engine::{Definition, ToolSchema};
 
 const AT_ONCE: usize = 4;
-pub const TIMEOUT_SECONDS: u64 = 30;
+const TIMEOUT_SECONDS: u64 = 30;
 
 #[derive(clap::Args, Default)]
 pub struct Learn {
@@ -103,24 +103,13 @@ impl Learn {
         let timeout = Duration::from_secs(self.timeout.unwrap_or(TIMEOUT_SECONDS));
         let bar = terminal::progress(servers.len() as u64, "asking servers");
         let ask = |(transport, uses)| async move { (mcp::list_tools(&transport, timeout).await, uses) };
-        http::runtime()?.block_on(stream::iter(servers).map(ask).buffer_unordered(AT_ONCE).for_each(
-            |(tools, uses)| {
-                let saved =
-                    tools.and_then(|tools| uses.iter().try_for_each(|used| used.save(&home, &tools)).map(|()| tools));
-                let titles: Vec<_> = uses.iter().map(|used| used.harness.about().title).collect();
-                let server = format!("{} ({})", uses[0].name, titles.join(", "));
-                is_clean &= saved.is_ok();
-                bar.suspend(|| match saved {
-                    Ok(tools) => {
-                        terminal::say(&format!("{server}: learned {}", count(tools.len(), "tool")));
-                        warn_of_unusable_parts(&tools);
-                    }
-                    Err(error) => terminal::warn(&format!("{server}: {error:#}; whatever was learned before is kept")),
-                });
+        let mut answers = stream::iter(servers).map(ask).buffer_unordered(AT_ONCE);
+        http::runtime()?.block_on(async {
+            while let Some((tools, uses)) = answers.next().await {
+                is_clean &= bar.suspend(|| save_and_tell(&home, tools, &uses));
                 bar.inc(1);
-                std::future::ready(())
-            },
-        ));
+            }
+        });
         bar.finish_and_clear();
         Ok(super::status(is_clean))
     }
@@ -184,6 +173,26 @@ impl Learn {
         warn_of_unusable_parts(&tools);
         Ok(())
     }
+}
+
+/// Keeps one server's answer for each of its uses. False if nothing was learned.
+fn save_and_tell(home: &Home, tools: Result<Vec<Definition>>, uses: &[Use<'_>]) -> bool {
+    let titles: Vec<_> = uses.iter().map(|used| used.harness.about().title).collect();
+    let server = format!("{} ({})", uses[0].name, titles.join(", "));
+    let saved = tools.and_then(|tools| {
+        for used in uses {
+            used.save(home, &tools)?;
+        }
+        Ok(tools)
+    });
+    match &saved {
+        Ok(tools) => {
+            terminal::say(&format!("{server}: learned {}", count(tools.len(), "tool")));
+            warn_of_unusable_parts(tools);
+        }
+        Err(error) => terminal::warn(&format!("{server}: {error:#}; whatever was learned before is kept")),
+    }
+    saved.is_ok()
 }
 
 /// Where the project has a server of its own in place of the user's, the user's schemas do not apply, even before the

@@ -1,7 +1,7 @@
 //! `toolsplint stats`.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -77,12 +77,12 @@ impl Stats {
             logs.read_results(|event| stats.add_result(&event))?;
         }
         let mut out = terminal::out();
-        let mut models: Vec<&str> = stats.tally.by_tool.models().chain(stats.tally.by_failure.models()).collect();
-        models.sort_unstable();
-        models.dedup();
         if self.json {
             writeln!(out, "{}", as_json(&stats))?;
-        } else if models.is_empty() && self.since.is_some() {
+            return Ok(ExitCode::SUCCESS);
+        }
+        let models = BTreeSet::from_iter(stats.tally.by_tool.models().chain(stats.tally.by_failure.models()));
+        if models.is_empty() && self.since.is_some() {
             terminal::say("No calls are recorded in that time. Leave out --since to see them all.");
         } else if models.is_empty() && !self.logs.is_empty() {
             terminal::say(
@@ -92,8 +92,7 @@ impl Stats {
             terminal::say("No calls are recorded yet. Run `toolsplint install`, then use your agent.");
             terminal::say("`toolsplint scan` looks at the conversations that you have had already.");
         }
-        let listed = if self.json { Default::default() } else { models };
-        for model in listed {
+        for model in models {
             let total: Counts = stats.tally.by_tool.of_model(model).map(|(_, counts)| *counts).sum();
             let calls = count(total.calls, "call");
             writeln!(
@@ -117,10 +116,8 @@ impl Stats {
             }
             writeln!(out)?;
         }
-        if !self.json {
-            for line in given_up.lines(&super::registry(&home, None)?) {
-                writeln!(out, "{line}")?;
-            }
+        for line in given_up.lines(&super::registry(&home, None)?) {
+            writeln!(out, "{line}")?;
         }
         Ok(ExitCode::SUCCESS)
     }

@@ -3,7 +3,6 @@
 use std::io::{self, IsTerminal, Write};
 
 use anstyle::{AnsiColor, Style};
-
 use indicatif::{ProgressBar, ProgressStyle};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
@@ -117,25 +116,26 @@ pub fn tool(name: &str, width: usize) -> String {
 /// Prints rows under their headings. Columns of numbers are aligned right.
 pub fn table(out: &mut impl Write, headings: &[&str], rows: &[Vec<String>]) -> io::Result<()> {
     let rows: Vec<Vec<String>> = rows.iter().map(|row| row.iter().map(|cell| shorten(cell, 200)).collect()).collect();
-    let column = |index: usize| rows.iter().filter_map(move |row| row.get(index));
-    let is_number = |cell: &String| cell.chars().all(|c| c.is_ascii_digit() || ".%-".contains(c));
-    let layout: Vec<(usize, bool)> = (0..headings.len())
-        .map(|index| {
-            let width = column(index).map(|cell| cell.chars().count()).chain([headings[index].len()]).max();
-            (
-                width.unwrap_or(0),
-                column(index).all(is_number) && column(index).any(|cell| cell.len() > 1 || cell.parse::<u8>().is_ok()),
-            )
-        })
-        .collect();
-    let line = |cells: &mut dyn Iterator<Item = &str>| {
-        let padded = cells
-            .zip(&layout)
-            .map(|(cell, &(width, right))| if right { format!("{cell:>width$}") } else { format!("{cell:width$}") });
-        padded.collect::<Vec<_>>().join("  ").trim_end().to_owned()
-    };
-    writeln!(out, "{BOLD}{}{BOLD:#}", line(&mut headings.iter().copied()))?;
-    rows.iter().try_for_each(|row| writeln!(out, "{}", line(&mut row.iter().map(String::as_str))))
+    let mut lines = vec![String::new(); rows.len() + 1];
+    for (index, heading) in headings.iter().enumerate() {
+        let cells = Vec::from_iter(rows.iter().map(|row| row.get(index).map_or("", String::as_str)));
+        let width = cells.iter().map(|cell| cell.chars().count()).fold(heading.len(), usize::max);
+        let is_right = are_numbers(&cells);
+        for (line, cell) in lines.iter_mut().zip([*heading].into_iter().chain(cells)) {
+            *line += &if is_right { format!("{cell:>width$}  ") } else { format!("{cell:width$}  ") };
+        }
+    }
+    writeln!(out, "{BOLD}{}{BOLD:#}", lines[0].trim_end())?;
+    for line in &lines[1..] {
+        writeln!(out, "{}", line.trim_end())?;
+    }
+    Ok(())
+}
+
+/// True for `3`, `4.5%` and `10-20%`, with `-` or nothing for those that are missing.
+fn are_numbers(cells: &[&str]) -> bool {
+    let text = cells.concat();
+    text.contains(|c: char| c.is_ascii_digit()) && text.chars().all(|c| c.is_ascii_digit() || ".%-".contains(c))
 }
 
 /// A time in the user's zone, to the minute.

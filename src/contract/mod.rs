@@ -69,7 +69,7 @@ pub fn denial_note(tool: &str, reason: &str) -> String {
 }
 
 /// The tools of a `require_tool`, for a sentence; with none, any tool will do.
-pub fn required_names(tools: &[String]) -> String {
+fn required_names(tools: &[String]) -> String {
     let names = wording::some_of(tools.iter().map(|tool| wording::name(tool)), 8, " or ");
     if tools.is_empty() { "a tool".to_owned() } else { names }
 }

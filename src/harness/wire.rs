@@ -47,7 +47,7 @@ pub struct Payload<'p> {
     /// Kimi Code has only this, and Qwen Code both.
     tool_call_id: Option<String>,
     #[serde(borrow, alias = "toolResult")]
-    pub tool_response: Option<&'p RawValue>,
+    tool_response: Option<&'p RawValue>,
     #[serde(borrow)]
     error: Option<&'p RawValue>,
     is_interrupt: Option<bool>,

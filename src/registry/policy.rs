@@ -18,7 +18,7 @@ pub struct Deny {
     pub matches: Option<String>,
     /// Deny if this regular expression is not found in a value.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub not_matches: Option<String>,
+    not_matches: Option<String>,
     /// What the model is told.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,

@@ -147,16 +147,15 @@ impl<'a> Scanner<'a> {
             counts.plugin = has_plugin.into();
             counts.proxy = 1;
         } else {
-            let (remaining, unsaved) = match outcome {
-                Outcome::Invalid(refusal) if *verdict == Verdict::Explained && *cause != FailureCause::EditNotFound => {
-                    (fault(&refusal.cause), fault(&refusal.cause))
-                }
-                Outcome::Invalid(refusal) => (fault(&refusal.cause), cause.label().to_owned()),
-                _ if tool.schema.is_none() => ("no schema is known".to_owned(), cause.label().to_owned()),
-                _ => ("none in the call itself".to_owned(), cause.label().to_owned()),
+            let remaining = match outcome {
+                Outcome::Invalid(refusal) => fault(&refusal.cause),
+                _ if tool.schema.is_none() => "no schema is known".to_owned(),
+                _ => "none in the call itself".to_owned(),
             };
+            let is_explained = *verdict == Verdict::Explained && matches!(outcome, Outcome::Invalid(_));
+            let unsaved = if is_explained && *cause != FailureCause::EditNotFound { &remaining } else { cause.label() };
+            tally(&mut self.report.unsaved, scene.model, &tool.name, unsaved.to_owned());
             tally(&mut self.report.remaining, scene.model, &tool.name, remaining);
-            tally(&mut self.report.unsaved, scene.model, &tool.name, unsaved);
         }
         self.count(scene.model, &tool.name, counts);
         self.count_cause(scene.model, &tool.name, *cause, *verdict);

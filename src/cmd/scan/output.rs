@@ -106,10 +106,9 @@ fn section(out: &mut impl Write, title: &str, headings: &[&str], rows: Vec<Vec<S
         terminal::table(out, headings, &rows[..rows.len().min(MOST_SHOWN)])?;
     }
     if rows.len() > MOST_SHOWN {
-        writeln!(out, "and {} more, which --json shows", rows.len() - MOST_SHOWN)
-    } else {
-        Ok(())
+        writeln!(out, "and {} more, which --json shows", rows.len() - MOST_SHOWN)?;
     }
+    Ok(())
 }
 
 fn commonest(rows: &Rows<BTreeMap<String, u64>>) -> Vec<(&str, &str, &str, u64)> {

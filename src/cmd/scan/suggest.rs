@@ -48,7 +48,9 @@ pub fn run(home: &Home, transcripts: &[PathBuf]) -> Result<ExitCode> {
         let config = ConfigFile::load(&home.config_file()).ok().flatten().map(|file| file.text).unwrap_or_default();
         print(&mut terminal::out(), &suggested, &config)?;
         terminal::say(&format!("Found {} in {read}. Nothing has been applied.", count(suggested.len(), "habit")));
-        registry.notices.iter().for_each(|notice| terminal::warn(notice));
+        for notice in &registry.notices {
+            terminal::warn(notice);
+        }
         if !registry.settings.mode.acts() {
             terminal::warn(&format!("no rule applies while the mode is \"{}\"", events::word(registry.settings.mode)));
         }

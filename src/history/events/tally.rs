@@ -39,18 +39,20 @@ impl Counts {
 
 impl std::ops::AddAssign for Counts {
     fn add_assign(&mut self, other: Self) {
-        *self = [*self, other].into_iter().sum();
+        self.calls += other.calls;
+        self.repaired += other.repaired;
+        self.invalid += other.invalid;
+        self.failed += other.failed;
     }
 }
 
 impl std::iter::Sum for Counts {
     fn sum<I: Iterator<Item = Self>>(all: I) -> Self {
-        all.fold(Self::default(), |a, b| Self {
-            calls: a.calls + b.calls,
-            repaired: a.repaired + b.repaired,
-            invalid: a.invalid + b.invalid,
-            failed: a.failed + b.failed,
-        })
+        let mut total = Self::default();
+        for counts in all {
+            total += counts;
+        }
+        total
     }
 }
 
