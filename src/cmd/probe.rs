@@ -149,9 +149,8 @@ fn print(out: &mut impl Write, results: &Results) -> io::Result<()> {
         let valid = share(samples, Class::Valid);
         let [low, high] = valid.interval().map(whole);
         let rate = |class| {
-            Some(share(samples, class))
-                .filter(|share| share.of > 0)
-                .map_or("-".to_owned(), |share| whole(share.rate()) + "%")
+            let share = share(samples, class);
+            if share.of == 0 { "-".to_owned() } else { whole(share.rate()) + "%" }
         };
         let about = [
             cell.tokens.to_string(),
@@ -179,9 +178,8 @@ fn print(out: &mut impl Write, results: &Results) -> io::Result<()> {
         ("Calls are worse", "answers are no valid call", results.finding(faults)),
         ("Requests fail", "requests failed or broke off", results.finding(failures)),
     ];
-    for (title, what, finding) in
-        findings.iter().filter_map(|(title, what, finding)| Some((title, what, finding.as_ref()?)))
-    {
+    for (title, what, finding) in &findings {
+        let Some(finding) = finding else { continue };
         writeln!(out, "\n{BAD}{title}{BAD:#} {}:", conditions(finding))?;
         let [inside, outside] = [finding.inside, finding.outside].map(terminal::share);
         writeln!(out, "  {inside} {what}, against {outside} otherwise.")?;

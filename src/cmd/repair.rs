@@ -222,7 +222,8 @@ fn answer_lines(judge: Judge<'_>) -> Result<ExitCode> {
         let line = match length as u64 {
             0 => return Ok(ExitCode::SUCCESS),
             LONGEST_LINE if !line.ends_with(b"\n") => {
-                stdin.skip_until(b'\n').map(|_| Err(anyhow!("it is over {} MB", LONGEST_LINE >> 20)))?
+                stdin.skip_until(b'\n')?;
+                Err(anyhow!("it is over {} MB", LONGEST_LINE >> 20))
             }
             _ => files::decode(line).map(files::without_bom),
         };

@@ -206,7 +206,8 @@ impl<'p> Payload<'p> {
     }
 
     pub(super) fn response(&self) -> Option<Json> {
-        syntax::strict(Some(self.tool_response?.get()).filter(|text| text.len() <= LONGEST_ERROR)?).ok()
+        let text = self.tool_response?.get();
+        if text.len() <= LONGEST_ERROR { syntax::strict(text).ok() } else { None }
     }
 
     /// The error in a result, from harnesses that have no event for failures.

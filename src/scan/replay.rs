@@ -159,7 +159,8 @@ impl<'a> Replayer<'a> {
             Fact::Time(time) => known.time = Some(time),
             Fact::Call(call) => {
                 let is_copy = self.first_seen_in(known, &[&call.id, &call.name, &call.arguments]).is_some();
-                if !is_copy && !std::mem::replace(&mut known.is_in_turn, true) {
+                if !is_copy && !known.is_in_turn {
+                    known.is_in_turn = true;
                     visitor.start_turn(&call.id);
                 }
                 known.waiting.push(Waiting { call, is_copy, is_overtaken: false });
@@ -196,7 +197,8 @@ impl Known {
         let Waiting { call, is_copy, .. } = self.waiting.remove(position);
         // An earlier call that has not ended may have written already.
         for index in 0..position {
-            if !std::mem::replace(&mut self.waiting[index].is_overtaken, true) {
+            if !self.waiting[index].is_overtaken {
+                self.waiting[index].is_overtaken = true;
                 let name = self.waiting[index].call.name.clone();
                 let tool = self.scene(home).tools.entry(&name).tool;
                 self.files.after(&tool, &self.waiting[index].call.arguments, None);

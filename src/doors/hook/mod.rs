@@ -90,9 +90,8 @@ fn answer_event(context: &HookContext<'_>, event: &HookEvent<'_>) -> HookReply {
         HookEvent::PluginText(text) => return plugin::answer_text(context, text),
     };
     if !matches!(event, HookEvent::Before(_)) {
-        reply
-            .messages
-            .extend(context.gate.conversation.update(|memory| std::mem::take(&mut memory.untold)).unwrap_or_default());
+        let untold = context.gate.conversation.update(|memory| std::mem::take(&mut memory.untold));
+        reply.messages.extend(untold.unwrap_or_default());
     }
     reply.messages.extend(context.gate.conversation.news(context.gate.registry.notices.clone()));
     reply

@@ -133,23 +133,26 @@ impl Relay {
 
     /// `event` is the frame's, if it is at hand.
     fn send(&mut self, frame: Frame, event: Option<Json>) {
-        self.has_opened |= frame.kind == EventKind::Opening && !self.has_diverged;
-        match event.or_else(|| Data::of_frame(&frame.bytes).into_event()) {
-            Some(_)
-                if self.has_diverged
-                    && frame.kind == EventKind::Opening
-                    && std::mem::replace(&mut self.has_opened, true) => {}
-            Some(event) if self.has_diverged => match self.writer.fit(event.clone()) {
-                Some(fitted) if fitted == event => self.out.extend(frame.bytes),
-                Some(fitted) => self.write(&fitted),
-                None => {}
-            },
-            event => {
-                if let Some(event) = &event {
-                    self.writer.observe(event);
-                }
-                self.out.extend(frame.bytes);
+        let event = event.or_else(|| Data::of_frame(&frame.bytes).into_event());
+        if !self.has_diverged {
+            self.has_opened |= frame.kind == EventKind::Opening;
+            if let Some(event) = &event {
+                self.writer.observe(event);
             }
+            return self.out.extend(frame.bytes);
+        }
+        let Some(event) = event else { return self.out.extend(frame.bytes) };
+        if frame.kind == EventKind::Opening {
+            // A second try opens a stream too, but the client's is opened only once.
+            if self.has_opened {
+                return;
+            }
+            self.has_opened = true;
+        }
+        match self.writer.fit(event.clone()) {
+            Some(fitted) if fitted == event => self.out.extend(frame.bytes),
+            Some(fitted) => self.write(&fitted),
+            None => {}
         }
     }
 
