@@ -92,7 +92,7 @@ impl Gate<'_> {
         }
     }
 
-    /// Undoes [`Self::admit`], for a ruling that nobody has heard of.
+    /// Undoes [`Self::admit`], for a decision that nobody has heard of.
     pub fn withdraw(&self, decision: &Decision) {
         match decision.outcome.input() {
             Some(input) if decision.is_policy => self.unwarn(&decision.entry, input),

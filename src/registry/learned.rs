@@ -16,7 +16,7 @@ use crate::store::lock::{COMMAND_WAIT, Lock};
 use crate::store::{Home, files, fingerprint};
 use toolsplint_core::engine::{Definition, syntax};
 
-/// The shelf of tools that were imported under names that every harness may use.
+/// The store of tools that were imported under names that every harness may use.
 pub const IMPORTED: &str = "imported";
 const UNSAFE_IN_NAMES: &AsciiSet = &NON_ALPHANUMERIC.remove(b'_').remove(b'-');
 

@@ -55,7 +55,8 @@ pub fn opening(entries: &[HistoryEntry<'_>]) -> String {
 pub struct HistoryReader<'a> {
     pub body: &'a str,
     pub tools: &'a RequestTools,
-    pub mends: bool,
+    /// Past arguments that are no object are to be replaced.
+    pub may_fix: bool,
 }
 
 impl HistoryReader<'_> {
@@ -71,7 +72,7 @@ impl HistoryReader<'_> {
                     let name = self.tools.flat(item.namespace.parse::<String>().as_deref(), &item.name.text());
                     let call =
                         Past { id: id.text(), name, arguments: item.arguments.or(item.input).arguments(), note: None };
-                    history.splices.extend(self.mended(item.arguments, &call.arguments));
+                    history.splices.extend(self.fixed_arguments(item.arguments, &call.arguments));
                     waiting.insert(call.id.clone(), history.calls.len());
                     history.calls.push(call);
                 }
@@ -87,10 +88,10 @@ impl HistoryReader<'_> {
     }
 
     /// Servers parse past arguments to render them, and fail for ever on those that are no object.
-    fn mended(&self, raw: Raw<'_>, arguments: &str) -> Option<Splice> {
+    fn fixed_arguments(&self, raw: Raw<'_>, arguments: &str) -> Option<Splice> {
         let is_object =
             || arguments.trim_start().starts_with('{') && serde_json::from_str::<IgnoredAny>(arguments).is_ok();
-        if !self.mends || !raw.json().starts_with('"') || raw.json() == arguments || is_object() {
+        if !self.may_fix || !raw.json().starts_with('"') || raw.json() == arguments || is_object() {
             return None;
         }
         let read = gate::without_schema("", arguments, None).map(|input| input.to_string());

@@ -53,8 +53,8 @@ pub fn check_unknown(proxy: &Proxy, target: &UpstreamRequest, sent: &Bytes) -> R
     Ok(())
 }
 
-/// The body to pass on. A history that is to be compacted is mended as any other, or the upstream would refuse it.
-pub fn mended(proxy: &Arc<Proxy>, target: &mut UpstreamRequest, sent: Bytes) -> Bytes {
+/// A history that is to be compacted is fixed as any other, or the upstream would refuse it.
+pub fn body_to_pass_on(proxy: &Arc<Proxy>, target: &mut UpstreamRequest, sent: Bytes) -> Bytes {
     if !normalised(target.path()).ends_with(COMPACT) {
         return sent;
     }

@@ -73,7 +73,7 @@ async fn route(proxy: &Arc<Proxy>, request: Request<Incoming>) -> Result<Respons
         return answer(proxy, api, target, body).await;
     }
     route::check_unknown(proxy, &target, &body)?;
-    let body = route::mended(proxy, &mut target, body);
+    let body = route::body_to_pass_on(proxy, &mut target, body);
     Ok(proxy.upstream.passed_on(proxy.upstream.send(&target, body).await?))
 }
 

@@ -121,7 +121,7 @@ impl RequestContext {
             fingerprint(&[session_id.unwrap_or_default(), user.json(), previous.json(), &history::opening(&entries)]);
         let session = link.as_ref().map(|link| link.conversation.as_str()).or(session_id).unwrap_or(&thread).to_owned();
 
-        let reading = HistoryReader { body: text, tools: &tools, mends: registry.settings.mode.acts() };
+        let reading = HistoryReader { body: text, tools: &tools, may_fix: registry.settings.mode.acts() };
         let linked = link.as_ref().map(|link| link.calls.clone()).unwrap_or_default();
         let History { calls, turn_start, ended, mut splices } = reading.read(&entries, linked);
         let moved = link.as_ref().filter(|link| !previous.is(&link.upstream_id));

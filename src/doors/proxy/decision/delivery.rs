@@ -25,7 +25,7 @@ impl ResponseDecision<'_> {
                 event.repairs.insert(0, WIRE_FORMAT.name.to_owned());
                 event.outcome = EventOutcome::Repaired;
                 event.fault = Some(CallStage::Parser);
-                if event.action == ActionTaken::Passed && self.mends_wire() {
+                if event.action == ActionTaken::Passed && self.fixes_wire() {
                     event.action = ActionTaken::Rewritten;
                 }
             }
@@ -87,7 +87,7 @@ impl ResponseDecision<'_> {
     }
 
     /// Under a contract, the client has to be sent the very calls that were judged.
-    fn mends_wire(&self) -> bool {
+    fn fixes_wire(&self) -> bool {
         let registry = &self.context.registry;
         let is_allowed = self.calls.iter().all(|judged| judged.decision.entry.tool.allows(WIRE_FORMAT));
         registry.has_contracts() || (registry.settings.mode.acts() && is_allowed && !self.reply.is_cut())
@@ -101,8 +101,8 @@ impl ResponseDecision<'_> {
         let mut edit = ReplyEdit { markup: if self.is_recovered { self.markup } else { 0 }, ..ReplyEdit::default() };
         edit.calls.resize(self.calls.last().map_or(0, |last| last.slot + 1).max(reply.calls.len()), Vec::new());
         let is_split = self.calls.windows(2).any(|pair| pair[0].slot == pair[1].slot);
-        let is_mended = self.mends_wire() && reply.calls.iter().any(|call| call.is_irregular || call.is_echo);
-        let mut is_changed = is_denied || is_split || is_mended;
+        let is_fixed = self.fixes_wire() && reply.calls.iter().any(|call| call.is_irregular || call.is_echo);
+        let mut is_changed = is_denied || is_split || is_fixed;
         let mut made = Vec::new();
         for judged in self.calls.iter().filter(|judged| !is_denied && !judged.call.is_echo) {
             let (Judged { slot, call, decision, .. }, name) = (judged, judged.name_for_client());
