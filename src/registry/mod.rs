@@ -21,7 +21,7 @@ use std::path::Path;
 use indexmap::IndexSet;
 
 pub use builtin::Builtin;
-use config::{Config, Mode, OnInvalid, ToolConfig};
+use config::{Config, OnInvalid, ToolConfig};
 pub use entry::{CheckProgram, Contract, Entry, Source};
 pub use file::{ConfigFile, Mistake, PROJECT_FILE, parse_json};
 use learned::SchemaStore;
@@ -153,7 +153,7 @@ impl Registry {
     #[cfg(feature = "proxy")]
     pub fn may_withhold(&self) -> bool {
         let retry = &self.settings.retry;
-        self.settings.mode == Mode::Suggest
+        self.settings.mode == config::Mode::Suggest
             || self.has_contracts()
             || retry.broken_stream.max(retry.invalid_arguments) > Some(0)
             || self.layers.iter().any(|(source, file)| source.is_users() && file.config.may_deny_invalid())
