@@ -164,7 +164,7 @@ impl Repair {
         }
         let name = self.tool_name.as_deref()?;
         let has_it = |harness: &&dyn Harness| harness.builtin().get(name).is_some();
-        harness::ALL.iter().rev().copied().find(has_it)
+        harness::listed().find(has_it)
     }
 
     fn repair_one(&self, name: &str, judge: Judge<'_>) -> Result<Outcome> {
@@ -225,7 +225,8 @@ fn answer_lines(judge: Judge<'_>) -> Result<ExitCode> {
         let line = match length as u64 {
             0 => return Ok(ExitCode::SUCCESS),
             LONGEST_LINE if !line.ends_with(b"\n") => {
-                stdin.skip_until(b'\n').map(|_| Err(anyhow!("it is over {} MB", LONGEST_LINE >> 20)))?
+                stdin.skip_until(b'\n')?;
+                Err(anyhow!("it is over {} MB", LONGEST_LINE >> 20))
             }
             _ => files::decode(line).map(files::without_bom),
         };

@@ -4,7 +4,7 @@ use toolsplint_core::engine::rule::{self, Effect, Stage};
 use toolsplint_core::engine::{Cause, Job, NOTE_PREFIX, NoFiles, Outcome, Tool};
 
 use super::{Decision, Judge, Occasion, SentCall};
-use crate::harness::{Ending, Meaning, error_says, has_failing_status, without_any_header};
+use crate::harness::{Ending, Meaning, error_says, first_line, has_failing_status, without_any_header};
 use crate::history::events::FailureCause;
 use crate::registry::OfferedTools;
 
@@ -16,15 +16,18 @@ pub fn failure_cause(tools: OfferedTools<'_>, sent: &SentCall<'_>, ending: &Endi
     let (Ending::Failed(error) | Ending::Rejected(error)) = ending else { return None };
     let start = without_any_header(error).trim_start();
     let start = &start[..start.floor_char_boundary(TELLING_BYTES)];
-    let first_line = start.lines().next().unwrap_or_default();
+    let first_line = first_line(start);
     let is_rejected = matches!(ending, Ending::Rejected(_));
 
     let outcome = Judge { tools, files: &NoFiles }.call(sent, Occasion::First);
     let tool = tools.entry(outcome.name(sent.name)).tool;
     let by_form = cause_by_form(&tool, &outcome);
     let is_shell = tool.has_job(Job::Shell);
+    // The error of an edit or a patch quotes the model's text, and so does one that rejects the arguments.
+    let is_about_arguments = error_says(Meaning::BadArguments, first_line);
+    let may_have_status = !tool.has_job(Job::Edit) && !tool.has_job(Job::Patch);
 
-    Some(if has_failing_status(error) && !tool.has_job(Job::Patch) {
+    Some(if may_have_status && has_failing_status(error) {
         FailureCause::Command
     } else if is_our_denial(error) {
         by_form.unwrap_or(FailureCause::Denied)
@@ -37,7 +40,7 @@ pub fn failure_cause(tools: OfferedTools<'_>, sent: &SentCall<'_>, ending: &Endi
         by_form.unwrap_or(FailureCause::Command)
     } else if error_says(Meaning::TextNotFound, first_line) && !tool.has_job(Job::Patch) {
         FailureCause::EditNotFound
-    } else if error_says(Meaning::MissingPath, start) {
+    } else if error_says(Meaning::MissingPath, if is_about_arguments { first_line } else { start }) {
         FailureCause::MissingPath
     } else if tool.has_job(Job::Patch) || error_says(Meaning::BadPatch, first_line) {
         FailureCause::Patch
@@ -84,5 +87,5 @@ pub fn cause_by_form(tool: &Tool, outcome: &Outcome) -> Option<FailureCause> {
 
 /// Whether this error is a note with which we have stopped the call. A note that follows an error starts a new line.
 pub fn is_our_denial(error: &str) -> bool {
-    error.trim_start().lines().next().is_some_and(|line| line.contains(NOTE_PREFIX))
+    first_line(error).contains(NOTE_PREFIX)
 }

@@ -20,14 +20,15 @@ pub mod transcript;
 mod wire;
 
 pub use behaviour::{About, Asking, Asks, Harness, RenamedShell, Rewrites, Uptake};
-pub use ending::{Ending, Meaning, has_failing_status};
+pub use ending::{Ending, Meaning, first_line, has_failing_status};
 pub use event::{HookCall, HookEvent, HookReply};
 #[cfg(feature = "sqlite")]
 pub use opencode::database::Database;
-pub use opencode::is_database;
 #[cfg(feature = "proxy")]
 pub use wire::qualified_name;
 pub use wire::{Payload, raw_arguments};
+
+use std::path::Path;
 
 use transcript::{Fact, TranscriptRow};
 
@@ -45,6 +46,11 @@ pub const ALL: &[&dyn Harness] = &[
     &codex::Codex,
     &claude_code::ClaudeCode,
 ];
+
+/// All of them, in the order in which people are shown them.
+pub fn listed() -> impl Iterator<Item = &'static dyn Harness> {
+    ALL.iter().rev().copied()
+}
 
 pub fn named(name: &str) -> Option<&'static dyn Harness> {
     ALL.iter().copied().find(|harness| harness.name() == name)
@@ -75,12 +81,11 @@ pub fn error_says(meaning: Meaning, text: &str) -> bool {
         || ALL.iter().any(|harness| ending::says(harness.error_wording(), meaning, text))
 }
 
-/// How a call has ended, by the first line of a result that no flag marks. A file that was read may speak of errors
-/// further down.
+/// How a call has ended, by the first line of a result that no flag marks.
 pub fn ending_by_words(result: &str) -> Ending {
     use Meaning::{BadPatch, Denied, Error, Failed, MissingPath, Rejected, TextNotFound, UnknownTool};
 
-    let first_line = without_any_header(result).trim_start().lines().next().unwrap_or_default();
+    let first_line = first_line(without_any_header(result));
     let says = |meaning| error_says(meaning, &first_line[..first_line.floor_char_boundary(300)]);
     if says(Rejected) {
         Ending::Rejected(result.to_owned())
@@ -94,6 +99,12 @@ pub fn ending_by_words(result: &str) -> Ending {
 /// A tool's result without the header that any harness has put before it.
 pub fn without_any_header(result: &str) -> &str {
     ALL.iter().fold(result, |text, harness| harness.without_header(text))
+}
+
+/// The harness that gives its database this file's name.
+pub fn of_database(path: &Path) -> Option<&'static dyn Harness> {
+    let owner = [&opencode::OPENCODE, &kilo::KILO].into_iter().find(|harness| harness.owns_database(path))?;
+    Some(owner)
 }
 
 /// What a line of any harness's transcript says. `None` if it is not a row.

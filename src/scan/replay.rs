@@ -144,9 +144,9 @@ impl<'a> Replayer<'a> {
 
     fn take(&mut self, known: &mut Known, fact: Fact, visitor: &mut dyn Visitor) -> Result<()> {
         match fact {
-            Fact::Harness(harness) => {
-                known.harness = Some(harness);
-                known.free_form = harness.free_form_tools();
+            Fact::Harness(name) => {
+                known.harness = harness::named(name);
+                known.free_form = known.harness.map(Harness::free_form_tools).unwrap_or_default();
             }
             Fact::Model(model) => known.model = Some(model),
             Fact::Folder(folder) if folder != known.folder => {
@@ -159,7 +159,8 @@ impl<'a> Replayer<'a> {
             Fact::Time(time) => known.time = Some(time),
             Fact::Call(call) => {
                 let is_copy = self.first_seen_in(known, &[&call.id, &call.name, &call.arguments]).is_some();
-                if !is_copy && !std::mem::replace(&mut known.is_in_turn, true) {
+                if !is_copy && !known.is_in_turn {
+                    known.is_in_turn = true;
                     visitor.start_turn(&call.id);
                 }
                 known.waiting.push(Waiting { call, is_copy, is_overtaken: false });
@@ -196,7 +197,8 @@ impl Known {
         let Waiting { call, is_copy, .. } = self.waiting.remove(position);
         // An earlier call that has not ended may have written already.
         for index in 0..position {
-            if !std::mem::replace(&mut self.waiting[index].is_overtaken, true) {
+            if !self.waiting[index].is_overtaken {
+                self.waiting[index].is_overtaken = true;
                 let name = self.waiting[index].call.name.clone();
                 let tool = self.scene(home).tools.entry(&name).tool;
                 self.files.after(&tool, &self.waiting[index].call.arguments, None);
@@ -214,7 +216,7 @@ impl Known {
     }
 
     fn show(&mut self, home: &Home, call: &RecordedCall, ending: Option<&Ending>, to: &mut dyn Visitor) -> Result<()> {
-        to.call(Scene { has_lost_arguments: call.has_lost_arguments, ..self.scene(home) }, &sent(call), ending)
+        to.call(Scene { has_lost_arguments: call.has_lost_arguments, ..self.scene(home) }, &call.sent(), ending)
     }
 
     fn scene(&mut self, home: &Home) -> Scene<'_> {
@@ -230,8 +232,4 @@ impl Known {
             has_lost_arguments: false,
         }
     }
-}
-
-fn sent(call: &RecordedCall) -> SentCall<'_> {
-    SentCall { is_free_text: call.is_free_text, ..SentCall::new(&call.name, &call.arguments) }
 }

@@ -59,6 +59,7 @@ fn a_failure_is_counted_once_however_often_it_is_reported() {
             vec![shell.clone(), failed(&shell, "Exit code 1\ncat: a: No such file"), batch(&shell, "…")],
             json!("command"),
         ),
+        (vec![failed(&before("<x>", json!({})), "No such tool available")], json!("unknown_tool")),
         (vec![shell.clone(), batch(&shell, "The user doesn't want to proceed.")], json!("denied")),
         (vec![shell.clone(), batch(&shell, "a\nThis command requires approval")], Value::Null),
         (vec![batch(&unknown, "<tool_use_error>Error: No such tool available: frob")], json!("unknown_tool")),
@@ -73,6 +74,15 @@ fn a_failure_is_counted_once_however_often_it_is_reported() {
 }
 
 #[test]
+fn the_model_s_own_text_in_an_error_does_not_decide_its_cause() {
+    let sandbox = Sandbox::new();
+    let edit = missed_edit(&sandbox);
+    sandbox.hook(&failed(&edit, "String to replace not found in file.\nString: make\nExit code: 1\n"));
+    sandbox.hook(&batch(&before("Write", json!({})), "<tool_use_error>InputValidationError\nReceived: ENOENT"));
+    assert_eq!(causes(&sandbox), json!(["edit_not_found", "arguments"]));
+}
+
+#[test]
 fn a_call_that_we_stop_is_not_counted_again_when_the_harness_reports_it() {
     for (config, input, cause) in [
         ("allow_tools = ['Read']", json!({"n": 1}), "denied"),
@@ -83,6 +93,13 @@ fn a_call_that_we_stop_is_not_counted_again_when_the_harness_reports_it() {
         sandbox.hook(&batch(&call, &format!("PreToolUse:mcp__a__b hook error: {}", note.as_str().unwrap())));
         assert_eq!(causes(&sandbox), json!([cause]));
     }
+}
+
+#[test]
+fn a_call_that_is_stopped_because_it_cannot_be_checked_has_failed() {
+    let sandbox = Sandbox::with_config("[tools.Bash]\nside_effect = true");
+    sandbox.feed(&["hook", "claude-code"], r#"{"hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": {"#);
+    assert_eq!(causes(&sandbox), json!(["denied"]));
 }
 
 #[test]
@@ -179,4 +196,15 @@ fn a_team_s_logs_are_counted_together_and_none_twice() {
     }
     assert_has(lead.run(&["stats", "absent.jsonl"]).err, "cannot read absent.jsonl");
     assert_has(lead.run(&["stats", "../home"]).err, "holds no log");
+}
+
+#[test]
+#[cfg(unix)]
+fn an_exported_log_is_read_once_whatever_is_beside_it_and_from_a_pipe_too() {
+    let (printed, lead) = (mixed().run(&["log", "--json"]).ok().out, Sandbox::new());
+    lead.write("project/team/ann.jsonl", &printed);
+    lead.write("project/team/ann.1.jsonl", &printed);
+    std::os::unix::fs::symlink(".", lead.path("project/team/loop.jsonl")).unwrap();
+    assert_has(lead.run(&["stats", "team"]).ok().out, "deepseek: 4 calls");
+    assert_has(lead.feed(&["stats", "/dev/stdin"], printed).ok().out, "deepseek: 2 calls");
 }

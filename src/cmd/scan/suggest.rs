@@ -15,18 +15,8 @@ use crate::scan::suggest::{self, Contradictions, Evidence, FEWEST, Habit, Suppor
 use crate::store::{Home, shown};
 
 pub fn run(home: &Home, transcripts: &[PathBuf]) -> Result<ExitCode> {
-    let (mut replayer, mut evidence, mut is_clean) = (Replayer::new(home), Evidence::default(), true);
-    let bar = terminal::progress(transcripts.len() as u64, "Reading transcripts");
-    for path in bar.wrap_iter(transcripts.iter()) {
-        if let Err(error) = replayer.replay(path, &mut evidence) {
-            is_clean = false;
-            bar.suspend(|| terminal::error(&error));
-        }
-    }
-    bar.finish_and_clear();
-    if replayer.unreadable_lines > 0 {
-        terminal::warn(&format!("skipped {} that could not be read", count(replayer.unreadable_lines, "line")));
-    }
+    let (mut replayer, mut evidence) = (Replayer::new(home), Evidence::default());
+    let is_clean = super::read_all(&mut replayer, transcripts, &mut evidence);
     let contradictions = find_contradictions(home, transcripts, &evidence)?;
 
     let mut suggested = BTreeMap::new();
@@ -58,7 +48,9 @@ pub fn run(home: &Home, transcripts: &[PathBuf]) -> Result<ExitCode> {
         let config = ConfigFile::load(&home.config_file()).ok().flatten().map(|file| file.text).unwrap_or_default();
         print(&mut terminal::out(), &suggested, &config)?;
         terminal::say(&format!("Found {} in {read}. Nothing has been applied.", count(suggested.len(), "habit")));
-        registry.notices.iter().for_each(|notice| terminal::warn(notice));
+        for notice in &registry.notices {
+            terminal::warn(notice);
+        }
         if !registry.settings.mode.acts() {
             terminal::warn(&format!("no rule applies while the mode is \"{}\"", events::word(registry.settings.mode)));
         }

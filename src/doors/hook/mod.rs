@@ -5,6 +5,7 @@ mod before;
 mod plugin;
 mod registrations;
 mod results;
+mod rewriting;
 mod stop;
 mod twice;
 mod unfinished;
@@ -17,9 +18,9 @@ use std::path::{Path, PathBuf};
 use crate::Folder;
 use crate::gate::{Action, Gate};
 use crate::harness::{Harness, HookCall, HookEvent, HookReply, Payload, transcript};
-use crate::history::events::{ActionTaken, Door, Event, EventOutcome, Log};
+use crate::history::events::{ActionTaken, Door, Event, EventOutcome, FailureCause, Log};
 use crate::registry::config::LeakedCalls;
-use crate::registry::{LiveTools, OfferedTools, OtherTools, Registry};
+use crate::registry::{Entry, LiveTools, OfferedTools, OtherTools, Registry};
 use crate::store::conversation::Conversation;
 use crate::store::{Home, fingerprint};
 use stop::Agent;
@@ -89,9 +90,8 @@ fn answer_event(context: &HookContext<'_>, event: &HookEvent<'_>) -> HookReply {
         HookEvent::PluginText(text) => return plugin::answer_text(context, text),
     };
     if !matches!(event, HookEvent::Before(_)) {
-        reply
-            .messages
-            .extend(context.gate.conversation.update(|memory| std::mem::take(&mut memory.untold)).unwrap_or_default());
+        let untold = context.gate.conversation.update(|memory| std::mem::take(&mut memory.untold));
+        reply.messages.extend(untold.unwrap_or_default());
     }
     reply.messages.extend(context.gate.conversation.news(context.gate.registry.notices.clone()));
     reply
@@ -130,11 +130,9 @@ pub fn record_unjudged(
     let (name, tool) = (harness.map_or("unknown", Harness::name), payload.tool_name.as_deref().unwrap_or_default());
     let event = Event::new(name, Door::Hook, payload.model().as_deref(), tool, EventOutcome::Unjudged);
     if Registry::load(home, None, payload.cwd.as_deref().unwrap_or(".".as_ref())).settings.keeps_events() {
-        Log::calls(home).append(&Event {
-            cause: Some(cause),
-            action: if is_denied { ActionTaken::Denied } else { ActionTaken::Passed },
-            ..event
-        });
+        let event =
+            if is_denied { Event { action: ActionTaken::Denied, ..event }.failed(FailureCause::Denied) } else { event };
+        Log::calls(home).append(&Event { cause: Some(cause), ..event });
     }
 }
 
@@ -173,9 +171,21 @@ impl HookContext<'_> {
         OfferedTools { live: Some(live), others, ..OfferedTools::of(self.gate.registry) }
     }
 
+    fn entry(&self, tool: &str) -> Entry {
+        if !self.harness.validates_first(tool) {
+            return self.offered(&self.live_tools()).entry(tool);
+        }
+        let mut entry = self.offered(&LiveTools::new()).entry(tool);
+        entry.already_validated();
+        entry
+    }
+
     fn record(&self, event: Event) {
-        let prompt_tokens =
-            self.payload.transcript_path.as_deref().and_then(|path| transcript::prompt_tokens(self.harness, path));
+        let prompt_tokens = self
+            .payload
+            .transcript_path
+            .as_deref()
+            .and_then(|path| transcript::prompt_tokens(path, self.harness.usage_keys()));
         self.gate.record(&Event { prompt_tokens, ..event });
     }
 }
