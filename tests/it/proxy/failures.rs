@@ -181,3 +181,9 @@ fn each_failed_call_is_logged_under_its_cause() {
         );
     }
 }
+
+#[test]
+fn a_result_that_only_speaks_of_a_timeout_is_no_repeated_failure() {
+    let steps = [(); 3].map(|()| (call("sh", json!({"command": "grep timeout a.py"})), "timeout = 30"));
+    assert!(!converse(Api::Chat, &steps).0.last_heard().to_string().contains(NOTE));
+}
