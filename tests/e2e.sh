@@ -1,7 +1,8 @@
 #!/bin/sh
 # Runs the end-to-end tests: installs the pinned harnesses from npm and PyPI, then runs the tests in a
 # network namespace that has only loopback. Needs Linux, npm, Python, unshare and ip.
-# An argument selects tests by module, such as `plugin`; `--bench` runs the benchmark that needs a harness.
+# An argument selects tests by module, such as `plugin`. The slow `score` runs only when it is named.
+# `--bench` runs the benchmark that needs a harness.
 set -eu
 cd "$(dirname "$0")/.."
 TOOLSPLINT_HARNESSES=${TOOLSPLINT_HARNESSES:-$PWD/target/harnesses}
@@ -62,7 +63,8 @@ if [ "${1:-}" = --bench ]; then
     set -- cargo bench --offline --bench claude_code
 else
     cargo test --locked --no-run --test it
-    set -- cargo test --offline --test it -- --ignored "e2e::${1:-}"
+    [ -n "${1:-}" ] && skip= || skip=e2e::score
+    set -- cargo test --offline --test it -- --ignored "e2e::${1:-}" ${skip:+--skip "$skip"}
 fi
 [ "$(id -u)" = 0 ] && as_root= || as_root=--map-root-user
 exec unshare ${as_root:+"$as_root"} --net sh -c 'ip link set lo up && exec "$@"' sh "$@"
