@@ -49,7 +49,7 @@ for program; do
     # The flags are for the last step alone, so both programs share one build of other people's crates.
     # shellcheck disable=SC2086
     $builder rustc --locked --release --manifest-path "$root/Cargo.toml" --package toolsplint --bin "$program" \
-        ${build_for:+--target "$build_for"} ${config:+--config "$config"} --features "$features" \
-        --message-format json-render-diagnostics -- $flags >"$work/messages"
+        ${build_for:+--target "$build_for"} --config "$root/install/build.toml" ${config:+--config "$config"} \
+        --features "$features" --message-format json-render-diagnostics -- $flags >"$work/messages"
     cp "$(sed -n 's/.*"executable":"\(.*\)","fresh".*/\1/p' "$work/messages" | sed 's/\\\(.\)/\1/g')" "$out"
 done

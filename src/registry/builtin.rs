@@ -1,5 +1,7 @@
 //! A harness's built-in `tools.toml`, of which a call parses only its own table.
 
+use memchr::memmem;
+
 use super::config::{Config, ToolConfig};
 
 const HEADER: &str = "\n[tools.";
@@ -17,8 +19,8 @@ impl Builtin {
     }
 
     pub fn get(&self, name: &str) -> Option<ToolConfig> {
-        let rest = &self.toml[self.toml.find(&format!("{HEADER}{name}]"))? + 1..];
-        let table = rest.find(HEADER).map_or(rest, |end| &rest[..end]);
+        let rest = &self.toml[memmem::find(self.toml.as_bytes(), format!("{HEADER}{name}]").as_bytes())? + 1..];
+        let table = memmem::find(rest.as_bytes(), HEADER.as_bytes()).map_or(rest, |end| &rest[..end]);
         toml::from_str::<Config>(table).ok()?.tools.remove(name)
     }
 }

@@ -181,6 +181,9 @@ impl Schema {
         if self.is_root(part) {
             return is_valid(&self.whole, value);
         }
+        if let Some(is_accepted) = by_type_alone(part, value) {
+            return is_accepted;
+        }
         let mut parts = self.parts.lock().unwrap_or_else(PoisonError::into_inner);
         let compile = || self.compile_part(part).map(Arc::new);
         let validator = parts.entry(ptr::from_ref(part).addr()).or_insert_with(compile).clone();
@@ -203,6 +206,20 @@ impl Schema {
     /// The part of this document that a `$ref` names.
     fn resolve(&self, reference: &str) -> Option<&Json> {
         resolve(&self.document, reference)
+    }
+}
+
+/// Most fields are only `{"type": "integer", "description": "…"}`, and a hook would compile each for a single use.
+fn by_type_alone(part: &Json, value: &Json) -> Option<bool> {
+    if part.as_object()?.keys().any(|key| !["type", "description", "title", "default"].contains(&key.as_str())) {
+        return None;
+    }
+    match (part.text("type")?, value) {
+        // Whether `1.0` is an integer depends on the draft.
+        ("integer" | "number", Json::Number(digits)) => digits.parse::<i64>().ok().map(|_| true),
+        ("string", Json::String(_)) | ("boolean", Json::Bool(_)) => Some(true),
+        ("integer" | "number" | "string" | "boolean", _) => Some(false),
+        _ => None,
     }
 }
 

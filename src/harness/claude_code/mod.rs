@@ -2,6 +2,7 @@
 
 mod config;
 mod servers;
+mod shapes;
 pub mod transcript;
 
 use std::path::{Path, PathBuf};
@@ -195,7 +196,7 @@ impl Harness for ClaudeCode {
     }
 
     fn live_tools(&self, home: &Home, path: &Path) -> LiveTools {
-        transcript::live_tools(home, path)
+        shapes::live_tools(home, path)
     }
 
     #[cfg(feature = "proxy")]

@@ -1,7 +1,8 @@
 //! The names that harnesses give their tools and fields. All are folded, as by [`names::fold`].
 
-use std::collections::HashMap;
 use std::sync::LazyLock;
+
+use foldhash::{HashMap, HashMapExt};
 
 use super::{Fields, Job, Role, Slot};
 use crate::json::Json;
@@ -35,7 +36,11 @@ const OTHER_TOOLS: &str = "todowrite todoread listfiles listdir listdirectory at
 /// Every call asks this, so the lists are passed over only once.
 static JOBS: LazyLock<HashMap<&str, Option<Job>>> = LazyLock::new(|| {
     let lists = TOOLS.into_iter().map(|(job, names)| (Some(job), names)).chain([(None, EDITORS), (None, OTHER_TOOLS)]);
-    lists.flat_map(|(job, names)| names.split_ascii_whitespace().map(move |name| (name, job))).collect()
+    let mut jobs = HashMap::with_capacity(100);
+    for (job, names) in lists {
+        jobs.extend(names.split_ascii_whitespace().map(|name| (name, job)));
+    }
+    jobs
 });
 
 const FILE_JOBS: &[Job] = &[Job::Read, Job::Write, Job::Edit];
