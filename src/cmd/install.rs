@@ -81,6 +81,7 @@ impl InstallArgs {
             terminal::say(&format!("The hook is {}. Run `install` again after each upgrade.", shown(&copy.path)));
         }
         let (mut is_clean, mut servers) = (true, 0);
+        let is_for_team = self.project && harnesses.iter().any(|harness| harness.has_project_hooks());
         for harness in harnesses {
             match self.install_in(harness, &places, &hook) {
                 Ok(()) if self.dry_run => {}
@@ -93,7 +94,7 @@ impl InstallArgs {
                 }
             }
         }
-        if self.project && is_clean && !self.dry_run {
+        if is_for_team && is_clean && !self.dry_run {
             terminal::say(
                 "These files can be committed. They run the toolsplint on each person's PATH, if there is one.",
             );

@@ -46,6 +46,12 @@ impl Run {
         let stem = Path::new(&program).file_stem().unwrap_or_default();
         let harness = harness::ALL.iter().copied().find(|harness| stem == harness.about().program);
         let (home, folder) = (Home::locate()?, super::working_folder()?);
+        if let Some(harness) = harness
+            && !harness.can_be_run()
+            && self.env.is_none()
+        {
+            return Err(harness.cannot_be_run());
+        }
         let resume = harness.map(|harness| self.resume_command(&program, harness));
         let mut launch = Launch::new(Places::new(&folder)?, self.command);
         let address = match (self.upstream, &self.env, harness) {

@@ -57,7 +57,9 @@ impl Scan {
             let step = Step::choose(&report.gains, &home, &Places::new(&super::working_folder()?)?)?;
             output::print(&mut terminal::out(), &report, replayer.transcripts, &step)?;
         }
-        if let Some(path) = &self.cases {
+        if self.cases.is_some() && exported == 0 {
+            terminal::say("No call was faulty, so there are no cases.");
+        } else if let Some(path) = &self.cases {
             terminal::warn(&format!("{} holds {}, with real values", shown(path), count(exported, "case")));
             terminal::hint("they may be code, paths or secrets: read the file before you share it");
         }

@@ -193,7 +193,7 @@ fn by_stage(out: &mut impl Write, stats: &stats::Stats, model: &str, calls: u64)
             meaning.to_owned(),
         ]
     });
-    terminal::table(out, &["STAGE", "FAILED", "RATE", "REPAIRED", "MEANING"], &rows)
+    terminal::table(out, &["STAGE", "FAULTY", "RATE", "REPAIRED", "MEANING"], &rows)
 }
 
 fn by_context(out: &mut impl Write, stats: &stats::Stats, model: &str) -> io::Result<()> {

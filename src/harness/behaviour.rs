@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow};
 
 use super::ending::{self, ErrorWording, Meaning};
 use super::guards::HookSources;
@@ -259,7 +259,12 @@ pub trait Harness: Sync {
     /// Makes it use `url` in place of that, for this one run.
     #[cfg_attr(not(feature = "proxy"), expect(dead_code, reason = "only `run` asks"))]
     fn point_at(&self, _launch: &mut Launch, _url: &str) -> Result<()> {
-        bail!(
+        Err(self.cannot_be_run())
+    }
+
+    #[cfg_attr(not(feature = "proxy"), expect(dead_code, reason = "only `run` asks"))]
+    fn cannot_be_run(&self) -> anyhow::Error {
+        anyhow!(
             "{} cannot be run behind the proxy\nhint: `toolsplint install {}` gives it the hook",
             self.about().title,
             self.name()

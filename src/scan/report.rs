@@ -154,7 +154,9 @@ impl<'a> Scanner<'a> {
             };
             let is_explained = *verdict == Verdict::Explained && matches!(outcome, Outcome::Invalid(_));
             let unsaved = if is_explained && *cause != FailureCause::EditNotFound { &remaining } else { cause.label() };
-            tally(&mut self.report.unsaved, scene.model, &tool.name, unsaved.to_owned());
+            if !matches!(verdict, Verdict::CannotTell(_)) {
+                tally(&mut self.report.unsaved, scene.model, &tool.name, unsaved.to_owned());
+            }
             tally(&mut self.report.remaining, scene.model, &tool.name, remaining);
         }
         self.count(scene.model, &tool.name, counts);

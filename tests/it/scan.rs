@@ -126,7 +126,7 @@ fn each_step_is_advised_until_it_has_been_taken() {
     let sandbox = Sandbox::new();
     let write = |name: &str, rows: &str| sandbox.write(&format!("home/.claude/projects/p/{name}.jsonl"), rows);
     write("a", &failed("Bash", json!({"command": "false"}), "Exit code 1"));
-    assert_has(next_step(&sandbox), "No step would have helped");
+    assert_has(next_step(&sandbox), "No built-in repair helps");
     write("b", &(leak().repeat(2) + &failed("mcp__s__t", json!({"a": 1}), "MCP error -32602: Invalid arguments")));
     assert_has(next_step(&sandbox), "toolsplint install claude-code");
     sandbox.run(&["install", "claude-code"]).ok();

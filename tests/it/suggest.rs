@@ -64,7 +64,7 @@ fn a_rule_comes_with_its_evidence_and_nothing_else() {
         r#"# Suggested by `toolsplint scan --suggest`.
 
 # deepseek-v4 sent `about` for `topic` in `mcp__docs__search`.
-# 3 times in 2 conversations, that failed and the next try succeeded with the same values.
+# That failed 3 times in 2 conversations, and the next try worked with the same values.
 [[rules]]
 when = { model = "deepseek-v4", tool = "mcp__docs__search" }
 field = "about"

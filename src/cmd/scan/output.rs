@@ -65,7 +65,7 @@ fn advice(step: &Step) -> String {
         }
         Step::Learn => "run `toolsplint learn`, to get the schemas of your MCP tools.".to_owned(),
         Step::AlreadyInstalled => "nothing. toolsplint is installed, and `toolsplint stats` shows its work.".to_owned(),
-        Step::NothingWouldHelp => "nothing. No step would have helped with these calls.".to_owned(),
+        Step::NothingWouldHelp => "try `toolsplint scan --suggest`. No built-in repair helps these calls.".to_owned(),
     }
 }
 

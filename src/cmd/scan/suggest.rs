@@ -103,7 +103,7 @@ fn print_evidence(out: &mut impl Write, habit: &Habit, support: &Support) -> io:
     let models = Vec::from_iter(support.models.iter().map(|model| terminal::fitted(model, 80))).join(", ");
     writeln!(out, "# {} sent {habit}.", if models.is_empty() { "A model" } else { &models })?;
     let (times, conversations) = (count(support.retries, "time"), count(support.conversations, "conversation"));
-    writeln!(out, "# {times} in {conversations}, that failed and the next try succeeded with the same values.")?;
+    writeln!(out, "# That failed {times} in {conversations}, and the next try worked with the same values.")?;
     if habit.model.is_none() {
         writeln!(out, "# This applies to every model.")?;
     }
