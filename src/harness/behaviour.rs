@@ -262,7 +262,6 @@ pub trait Harness: Sync {
         Err(self.cannot_be_run())
     }
 
-    #[cfg_attr(not(feature = "proxy"), expect(dead_code, reason = "only `run` asks"))]
     fn cannot_be_run(&self) -> anyhow::Error {
         anyhow!(
             "{} cannot be run behind the proxy\nhint: `toolsplint install {}` gives it the hook",

@@ -1,5 +1,6 @@
 //! The native module of the Python package. `toolsplint::binding` does all the work.
 
+use jiter::{PythonParse, StringCacheMode};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use toolsplint::binding;
@@ -35,8 +36,15 @@ fn retry_note(cause: &str) -> String {
     binding::retry_note(cause)
 }
 
+/// As `json.loads`, which takes longer over a long text than the engine does.
+#[pyfunction]
+fn parse<'py>(python: Python<'py>, json: &str) -> PyResult<Bound<'py, PyAny>> {
+    let parser = PythonParse { cache_mode: StringCacheMode::None, ..PythonParse::default() };
+    parser.python_parse(python, json.as_bytes()).map_err(|error| PyValueError::new_err(error.to_string()))
+}
+
 #[pymodule]
 mod _native {
     #[pymodule_export]
-    use super::{Tools, retry_note};
+    use super::{Tools, parse, retry_note};
 }

@@ -100,9 +100,9 @@ class Tools:
 
 def _result(outcome: Outcome, name: str, text: str | None, repairs: list[str], note: str | None) -> Result:
     try:
-        arguments = None if text is None else json.loads(text)
+        arguments = None if text is None else _native.parse(text)
     except ValueError:
-        # Python reads no integer of more than `sys.get_int_max_str_digits()` digits.
+        # Like Python itself, it reads no integer of more than 4,300 digits.
         return _invalid(name, "it holds a number with too many digits")
     return Result(outcome, name, arguments, text, repairs, note)
 
