@@ -29,7 +29,7 @@ mkdir -p "$out"
 for program; do
     builder=cargo build_for=$target features='' flags='' config=''
     if [ "$program" = toolsplint-hook ]; then
-        features=toolsplint-core/small config='profile.release.package.toolsplint.opt-level="z"'
+        features=toolsplint-core/small config=$root/install/build-hook.toml
     fi
     if [ "$program" = toolsplint-hook ] && [ "$(uname -s)" = Linux ]; then
         if can_link_static; then
