@@ -8,7 +8,7 @@ const HARNESS = "opencode";
 const TIMEOUT_MS = 30000;
 
 /**
- * @typedef {{tool: string, sessionID: string, callID: string, args?: object}} Call
+ * @typedef {{tool: string, sessionID: string, callID: string, args?: object, error?: string}} Call
  * @typedef {{updatedInput?: object, additionalContext?: string, permissionDecisionReason?: string}} Decision
  * @typedef {{hookSpecificOutput?: Decision, systemMessage?: string, reason?: string}} Reply
  * @typedef {{output?: string, content?: object[], metadata?: {sessionId?: string, exit?: number | null}}} Result
@@ -16,6 +16,7 @@ const TIMEOUT_MS = 30000;
  * @typedef {{status: string, error?: string}} CallState
  * @typedef {{id: string, sessionID: string, type: string, text?: string, callID?: string, state?: CallState}} Part
  * @typedef {{info: MessageInfo, parts: Part[]}} Message
+ * @typedef {{sessionID?: string, info?: {id: string, parentID?: string}, part?: Part}} News
  */
 
 /**
@@ -148,11 +149,20 @@ export const Toolsplint = async ({ client, directory }) => {
   };
 
   return {
-    /** @param {{event: {type: string, properties: {sessionID?: string, info?: {id: string, parentID?: string}}}}} news */
+    /** @param {{event: {type: string, properties: News}}} news */
     event: async ({ event }) => {
-      const { info, sessionID = "" } = event.properties;
+      const { info, part, sessionID = "" } = event.properties;
+      if (part?.state?.status === "error") {
+        const call = running.get(part.sessionID)?.find((call) => call.callID === part.callID);
+        if (call) call.error = part.state.error;
+      }
       if (event.type === "session.created" && info?.parentID) subagents.add(info.id);
       if (event.type !== "session.idle") return;
+      // A refused permission ends the turn, so no request follows in which it would be found.
+      for (const call of running.get(sessionID) ?? []) {
+        if (call.error) tell("PostToolUseFailure", call, { error: call.error });
+      }
+      running.delete(sessionID);
       const text = lastTexts.get(sessionID);
       lastTexts.delete(sessionID);
       if (text && !subagents.has(sessionID)) {

@@ -29,6 +29,7 @@ const ERRORS: ErrorWording = &[
     (Meaning::Rejected, Phrases::AtStart(&["The arguments provided to the tool are invalid"])),
     (Meaning::Failed, Phrases::FirstLine(&["The * tool was called with invalid arguments*"])),
     (Meaning::BadArguments, Phrases::FirstLine(&["Offset * is out of range*"])),
+    (Meaning::Interrupted, Phrases::AtStart(&["Tool execution aborted"])),
     (Meaning::MissingPath, Phrases::FirstLine(&["File * not found"])),
     (
         Meaning::Denied,

@@ -137,6 +137,8 @@ fn codex_s_failures_are_read_from_the_transcript_of_this_turn_once() {
         format!("{}\n", json!({"type": "turn_context", "payload": {"turn_id": "turn-2"}})),
         exchange("1", "exec_command", "Chunk ID: 1\nProcess exited with code 1\nOutput:\n"),
         exchange("2", "frob", "unsupported call: frob"),
+        exchange("3", "mcp__fs__read", "Wall time: 0.1 seconds\nOutput: ENOENT: no such file, open 'a'"),
+        exchange("4", "mcp__fs__read", "Wall time: 0.1 seconds\nOutput: notes\nError: none"),
     ];
     sandbox.write("rollout.jsonl", transcript.concat());
     sandbox.hook(&in_codex(before("Bash", json!({"command": "false"}))));
@@ -145,7 +147,7 @@ fn codex_s_failures_are_read_from_the_transcript_of_this_turn_once() {
     for _ in 0..2 {
         sandbox.hook(&stop);
     }
-    assert_eq!(causes(&sandbox), json!(["command", "unknown_tool"]));
+    assert_eq!(causes(&sandbox), json!(["command", "unknown_tool", "missing_path"]));
 }
 
 /// A valid call, a failed edit, and a call as text by another model.

@@ -131,7 +131,7 @@ fn a_try_is_found_past_other_tools_other_failures_and_siblings() {
         Transcript::claude_code().then([a, b, c, retry_a, retry_b, retry_c]),
         Transcript::claude_code().rounds(3, |_| wrong_key("the same")),
     ] {
-        assert_has(suggest(&Sandbox::new(), &[transcript]).out, "# 3 times in 1 conversation,");
+        assert_has(suggest(&Sandbox::new(), &[transcript]).out, "failed 3 times in 1 conversation,");
     }
 }
 

@@ -1,9 +1,9 @@
 //! Codex's transcripts.
 
 use super::{Codex, ERRORS};
-use crate::harness::Harness;
 use crate::harness::ending::{self, Ending, Meaning};
 use crate::harness::transcript::{Fact, RowPart, TranscriptRow};
+use crate::harness::{Harness, ending_by_words};
 
 pub fn read_row(row: &TranscriptRow<'_>) -> Vec<Fact> {
     let mut facts = Vec::new();
@@ -43,6 +43,9 @@ fn ending_of(texts: &[String]) -> Ending {
         Ending::Rejected(texts.concat())
     } else if is_interrupted || says(Meaning::Failed) || first.lines().take(4).any(ending::has_failing_status) {
         Ending::Failed(texts.concat())
+    } else if Codex.without_header(first) != first {
+        // An MCP server's error is passed on in its own words.
+        ending_by_words(&texts.concat())
     } else {
         Ending::Succeeded
     }
