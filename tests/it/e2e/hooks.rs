@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::rig::Rig;
 use crate::support::model::{Turn, call};
-use crate::support::{NOTE, assert_has};
+use crate::support::{BINARY, NOTE, assert_has};
 
 pub const LINK: &str = "[new.md](http://new.md)";
 
@@ -68,7 +68,9 @@ fn copilot_is_recognised_behind_claude_codes_project_settings() {
     let rig = Rig::new("copilot", |project| {
         vec![call("view", json!({"path": format!("{project}/[notes.txt](http://notes.txt)")}))]
     });
-    rig.play_after(|| drop(rig.toolsplint(&["install", "claude-code", "--project"]).ok()), &[]);
+    // A project's settings run the program that is on the PATH.
+    let with_program = ["sh", "-c", r#"PATH=${0%/*}:$PATH exec "$@""#, BINARY];
+    rig.play_after(|| drop(rig.toolsplint(&["install", "claude-code", "--project"]).ok()), &with_program);
     assert_has(rig.model.heard(), "TOKEN-IN-NOTES");
     assert_eq!(rig.sandbox.events()[0]["harness"], "copilot");
 }
