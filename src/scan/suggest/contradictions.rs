@@ -113,9 +113,7 @@ fn in_tools(habit: &Habit, tools: OfferedTools<'_>) -> Option<&'static str> {
             Some("the one reads, and the other changes something")
         }
         // After `move_file` has failed, a model may well copy that file, and then delete it.
-        Slip::ToolName(name)
-            if !changing_verbs(&tools.entry(&habit.tool).tool).is_subset(&changing_verbs(&Tool::named(name))) =>
-        {
+        Slip::ToolName(name) if may_do_more(&tools.entry(&habit.tool).tool, &Tool::named(name)) => {
             Some("the two names speak of different changes")
         }
         Slip::Key(_) if tools.entry(&habit.tool).tool.schema?.has_field(&habit.field_as_sent()) => {
@@ -128,6 +126,23 @@ fn in_tools(habit: &Habit, tools: OfferedTools<'_>) -> Option<&'static str> {
 fn changing_verbs(tool: &Tool) -> BTreeSet<String> {
     let words = names::words(tool.name.rsplit("__").next().unwrap_or_default()).into_iter();
     words.filter(|word| !tool.only_reads() && names::has_verb(word) && !names::is_reading_tool(word)).collect()
+}
+
+/// `write_page` may do more than `append_page` asks for, and `delete_page` more than `tidy_page`. `create_directory` does
+/// not do more than `new_folder`.
+fn may_do_more(tool: &Tool, asked: &Tool) -> bool {
+    const SYNONYMS: [&[&str]; 3] =
+        [&["add", "create", "insert"], &["put", "save", "write"], &["edit", "modify", "update"]];
+    const LOSE_NOTHING: [&str; 5] = ["add", "append", "create", "insert", "send"];
+
+    let asked = changing_verbs(asked);
+    let is_asked = |verb: &str| {
+        let synonyms = SYNONYMS.into_iter().find(|group| group.contains(&verb)).unwrap_or_default();
+        asked.contains(verb) || synonyms.iter().any(|synonym| asked.contains(*synonym))
+    };
+    changing_verbs(tool)
+        .iter()
+        .any(|verb| !(is_asked(verb) || asked.is_empty() && LOSE_NOTHING.contains(&verb.as_str())))
 }
 
 fn are_opposed(one: &Tool, other: &Tool) -> bool {
