@@ -1,5 +1,8 @@
 //! Cline's edits: blocks of `------- SEARCH`, the old lines, `=======`, the new lines, and `+++++++ REPLACE`.
 
+/// In Roo's blocks, a line number may be what tells two places apart, and a backslash escapes a marker in the text.
+const ROOS_OWN: [&str; 5] = [":start_line:", r"\<<<<<<<", r"\=======", r"\>>>>>>>", r"\-------"];
+
 fn is_marker(line: &str, marks: &[char], word: &str) -> bool {
     let rest = line.trim_start_matches(marks);
     line.len() - rest.len() >= 3 && rest.trim() == word
@@ -20,8 +23,7 @@ pub fn read(diff: &str) -> Option<Vec<(String, String)>> {
         } else if is_marker(line, &['+', '>'], "REPLACE") {
             edits.push((old.take()?, new.take()?));
         } else if let Some(text) = new.as_mut().or(old.as_mut()) {
-            // Roo's blocks start with a line number, which may be what tells two places apart.
-            if line.starts_with(":start_line:") {
+            if ROOS_OWN.iter().any(|start| line.starts_with(start)) {
                 return None;
             }
             text.push_str(line);
