@@ -58,6 +58,7 @@ fn an_edit_that_differs_only_in_layout_gives_the_file_that_was_meant() {
         ("f:\n\ta\n\tb\n", "a\nb", "a\nif x:\n    b", "f:\n\ta\n\tif x:\n\t\tb\n"),
         ("f:\n  a\n  b\n", "\ta\n\tb", "\ta\n\tif x:\n\t\tb", "f:\n  a\n  if x:\n    b\n"),
         ("f:\n\tif a:\n\t\tb\n", "if a:\n        b", "if c:\n        b", "f:\n\tif c:\n\t\tb\n"),
+        ("f:\n\ts = `\n\tx\n`\n", "    s = `\n    x", "    s = `\n    x\n    y", "f:\n\ts = `\n\tx\n\ty\n`\n"),
         // The file's blank lines, trailing space, line ends and mark stay.
         ("a  \n\nb\nc\n", "a\nb\nc", "a\nb\nd", "a  \n\nb\nd\n"),
         ("a\nb\n", "a\n\nb", "a\n\nc", "a\nc\n"),
@@ -114,6 +115,8 @@ fn an_edit_that_could_only_be_guessed_at_is_explained() {
         ("f() {\n  a\n  b\n}\n", "a\nb", "a\ncat << 'EOF'\nhi\nEOF\nb", "layout"),
         ("f() {\n  a\n  b\n}\n", "a\nb", "a\ncat <<eof\nhi\neof\nb", "layout"),
         ("f() {\n  a\n  b\n}\n", "a\nb", "a\ns = r#\"\nhi\n\"#;\nb", "layout"),
+        ("f() {\n  a\n  cat <<EOF\nx\nEOF\n}\n", "a\ncat <<EOF", "a\ncat <<EOF\nhi", "layout"),
+        ("f:\n  a\n  s = \"\"\"\nx\"\"\"\n", "a\ns = \"\"\"", "a\nt = \"\"\"\nhi", "layout"),
         ("f {\n\ta\n}\n", "f { ", "y = `\na:\n    b: 1\n`\nf {", "layout"),
         ("def f():\n    a\n    b\n", "a\nb", "a\nb\n\ndef g():\n    c", "layout"),
         // It may be another line that is meant, or the next one that is to be indented.

@@ -78,28 +78,23 @@ impl Edit<'_, '_> {
 
     /// The indentation inside a here-document or a string of several lines is its content.
     fn moves_a_literal(&self) -> bool {
-        let opens_literal = |line: &Line<'_>| {
-            let content = line.content();
-            let is_open = |quote: &str| content.matches(quote).count() % 2 == 1;
-            let is_docstring = content.starts_with("\"\"\"");
-            let starts_word = |(_, rest): (&str, &str)| {
-                rest.starts_with(|c: char| c.is_ascii_alphabetic() || "<-~'\"".contains(c))
-                    || rest.trim_start_matches([' ', '\'', '"']).starts_with(char::is_uppercase)
-            };
-            let is_heredoc = content.split_once("<<").is_some_and(starts_word);
-            is_heredoc || (!is_docstring && ["\"", "'''", "`"].into_iter().any(is_open))
-        };
+        // Of a literal that opens on the old text's last line, the model has shown nothing.
+        let last = self.old.last().map(|entry| entry.line.text);
         let mut is_inside = false;
         for step in self.steps {
-            let (new, was_open) = match step {
-                Step::Changed { old, new, .. } => (new, opens_literal(&old.line)),
+            let (new, is_known) = match step {
+                Step::Kept { old, .. } => {
+                    is_inside |= opens_literal(&old.line) && Some(old.line.text) == last;
+                    continue;
+                }
+                Step::Changed { old, new, .. } => (new, opens_literal(&old.line) && Some(old.line.text) != last),
                 Step::Added { new } => (new, false),
-                Step::Kept { .. } | Step::Removed { .. } => continue,
+                Step::Removed { .. } => continue,
             };
             if is_inside && self.is_moved(&new.line) {
                 return true;
             }
-            is_inside |= opens_literal(&new.line) && !was_open;
+            is_inside |= opens_literal(&new.line) && !is_known;
         }
         false
     }
@@ -121,4 +116,17 @@ impl Edit<'_, '_> {
             Step::Kept { .. } | Step::Removed { .. } => false,
         })
     }
+}
+
+/// Whether a here-document or a string starts on this line, and goes on past it.
+fn opens_literal(line: &Line<'_>) -> bool {
+    let content = line.content();
+    let is_open = |quote: &str| content.matches(quote).count() % 2 == 1;
+    let is_docstring = content.starts_with("\"\"\"");
+    let starts_word = |(_, rest): (&str, &str)| {
+        rest.starts_with(|c: char| c.is_ascii_alphabetic() || "<-~'\"".contains(c))
+            || rest.trim_start_matches([' ', '\'', '"']).starts_with(char::is_uppercase)
+    };
+    let is_heredoc = content.split_once("<<").is_some_and(starts_word);
+    is_heredoc || (!is_docstring && ["\"", "'''", "`"].into_iter().any(is_open))
 }
