@@ -119,15 +119,28 @@ fn unnumbered(reading: &Reading) -> Option<Reading> {
     let odd_indents =
         |text: &str| text.lines().filter(|line| (line.len() - line.trim_start_matches(' ').len()) % 2 == 1).count();
     let (separator, (numbers, old)) = fitting.min_by_key(|(_, (_, text))| odd_indents(text))?;
-    let has_number = |text: &str| text.lines().any(|line| numbered(line, separator).is_some());
-    let new = match &reading.new {
-        // The file's own lines start with numbers, so there is no telling whose those of the new text are.
-        _ if has_number(&old) => None,
-        Some(new) if has_number(new) => without_numbers(&lines::split(new), separator).map(|(_, new)| new),
-        new => new.clone(),
-    };
+    let new = reading.new.as_deref().and_then(|new| unnumbered_like(&old, &numbers, separator, new));
     let is_run = numbers.len() > 1 && numbers.windows(2).all(|pair| pair[0].checked_add(1) == Some(pair[1]));
     // `1: red` and `2: green` may be a list that the model wrongly remembers.
     let is_plainly_a_read = is_run && !separator.starts_with(':');
     Some(Reading { old, new, must_start_at: if is_plainly_a_read { None } else { numbers.first().copied() } })
+}
+
+/// The new text without its line numbers, where `old` was sent with `numbers` and `separator` before its lines.
+fn unnumbered_like(old: &str, numbers: &[usize], separator: &str, sent: &str) -> Option<String> {
+    let has_number = |text: &str, separator: &str| text.lines().any(|line| numbered(line, separator).is_some());
+    // The file's own lines start with numbers, so there is no telling whose those of the new text are.
+    if has_number(old, separator) {
+        return None;
+    }
+    if has_number(sent, separator) {
+        let (its_numbers, new) = without_numbers(&lines::split(sent), separator)?;
+        // Numbers that start elsewhere may be data: a table's first column.
+        return if numbers.contains(its_numbers.first()?) { Some(new) } else { None };
+    }
+    let has_other_numbers = SEPARATORS.iter().any(|other| has_number(sent, other) && !has_number(old, other));
+    // The model may have taken the numbers off, and left the tab or the bar that follows them.
+    let mark = separator.trim_matches(' ');
+    let marks = |text: &str| text.len() - text.trim_start_matches(mark).len();
+    if has_other_numbers || marks(sent) > marks(old) { None } else { Some(sent.to_owned()) }
 }
