@@ -59,6 +59,7 @@ fn an_edit_that_differs_only_in_layout_gives_the_file_that_was_meant() {
         ("f:\n  a\n  b\n", "\ta\n\tb", "\ta\n\tif x:\n\t\tb", "f:\n  a\n  if x:\n    b\n"),
         ("f:\n\tif a:\n\t\tb\n", "if a:\n        b", "if c:\n        b", "f:\n\tif c:\n\t\tb\n"),
         ("f:\n\ts = `\n\tx\n`\n", "    s = `\n    x", "    s = `\n    x\n    y", "f:\n\ts = `\n\tx\n\ty\n`\n"),
+        ("x = a\n\tb\nf:\n\ta\n\tb\n", "    a\n    b", "    a\n    c", "x = a\n\tb\nf:\n\ta\n\tc\n"),
         // The file's blank lines, trailing space, line ends and mark stay.
         ("a  \n\nb\nc\n", "a\nb\nc", "a\nb\nd", "a  \n\nb\nd\n"),
         ("a\nb\n", "a\n\nb", "a\n\nc", "a\nc\n"),
@@ -160,6 +161,10 @@ fn an_edit_that_could_only_be_guessed_at_is_explained() {
         // The new line would be joined to the next, or the file's own text fits a second place.
         ("\ta\nb\n", "  a\n", "  c", "layout"),
         ("x = 1\nmax = 1\n", "  x = 1", "  x = 2", "layout"),
+        // The old text may start or end in the middle of a line, at another place.
+        ("x = a \ny = 1\n  a\n  y = 1\n", "a\ny = 1", "b\ny = 1", "layout"),
+        ("f(a,\n    b)\nif c:\n  a,\n  b)\n", "a,\nb)", "a,\nc)", "layout"),
+        ("\ta\n\tgo\nf:\n\ta\n\tgo + 1\n", "    a\n    go", "    b\n    go", "layout"),
     ];
     for (file, old, new, words) in cases {
         let answer = edit(file, old, new);

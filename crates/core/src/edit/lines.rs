@@ -106,6 +106,14 @@ impl<'t> FileLines<'t> {
         breaks_before(&self.keys, &keys).into_iter().map(run).collect()
     }
 
+    /// Whether `text` fits several places, given that it may start or end in the middle of a line: `a,` in `f(a,`.
+    pub fn has_several(&self, text: &str) -> bool {
+        let keys = joined_keys(&split(text));
+        let keys = if text.starts_with(char::is_whitespace) { &keys } else { keys.trim_start_matches('\n') };
+        let keys = if text.ends_with('\n') { keys } else { keys.trim_end_matches('\n') };
+        breaks_before(&self.keys, keys).len() > 1
+    }
+
     /// Where `text` starts, if it stands around `place` and is more than that.
     pub fn find_around(&self, text: &str, place: &Range<usize>) -> Option<usize> {
         let is_around = |run: &Range<usize>| run.start <= place.start && place.end <= run.end && run != place;
