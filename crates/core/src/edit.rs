@@ -113,7 +113,10 @@ fn near_miss(file: &str, sent: &Replacement, may_repair: bool) -> Result<Replace
         if let Some(line) = new.and_then(|new| lines.find_around(new, &place)) {
             return Err(Reason::Applied(line + 1));
         }
-        let is_placed = reading.must_start_at.map_or(!lines.has_several(&reading.old), |line| line == place.start + 1);
+        let is_placed = match reading.must_start_at {
+            Some(line) => line == place.start + 1,
+            None => !lines.has_several(&reading.old),
+        };
         // The edit may have been made already, and this be only a place like it.
         let is_made =
             |run: &Range<usize>| run.len() >= place.len() && (run.end <= place.start || place.end <= run.start);
