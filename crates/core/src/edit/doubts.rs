@@ -80,21 +80,18 @@ impl Edit<'_, '_> {
     fn moves_a_literal(&self) -> bool {
         // Of a literal that opens on the old text's last line, the model has shown nothing.
         let last = self.old.last().map(|entry| entry.line.text);
+        let opens_shown_literal = |old: &Entry<'_>| opens_literal(&old.line) && Some(old.line.text) != last;
         let mut is_inside = false;
         for step in self.steps {
-            let (new, is_known) = match step {
-                Step::Kept { old, .. } => {
-                    is_inside |= opens_literal(&old.line) && Some(old.line.text) == last;
-                    continue;
-                }
-                Step::Changed { old, new, .. } => (new, opens_literal(&old.line) && Some(old.line.text) != last),
+            let (new, is_shown) = match step {
+                Step::Kept { old, new, .. } | Step::Changed { old, new, .. } => (new, opens_shown_literal(old)),
                 Step::Added { new } => (new, false),
                 Step::Removed { .. } => continue,
             };
-            if is_inside && self.is_moved(&new.line) {
+            if is_inside && !matches!(step, Step::Kept { .. }) && self.is_moved(&new.line) {
                 return true;
             }
-            is_inside |= opens_literal(&new.line) && !is_known;
+            is_inside |= opens_literal(&new.line) && !is_shown;
         }
         false
     }
