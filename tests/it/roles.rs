@@ -73,6 +73,7 @@ claude-code replace {"file_path":"a","old_string":"x","new_string":"y","expected
 opencode str_replace {"path":"old","old_str":"","new_str":"x"} => edit
 claude-code edit_file {"path":"a","edits":[{"oldText":"x","newText":"y"}],"dryRun":true} => Edit
 claude-code MultiEdit {"file_path":"a","edits":[{"old_string":"x","new_string":"y"},{"old_string":"y","new_string":"z"}]} => Edit
+claude-code apply_diff {"path":"a","diff":"<<<<<<< SEARCH\n:start_line:7\n-------\nx\n=======\ny\n>>>>>>> REPLACE"} => Edit
 claude-code apply_diff {"path":"a","diff":"<<<<<<< SEARCH\nx\n=======\n\\=======\n>>>>>>> REPLACE"} => Edit
 claude-code replace_in_file {"path":"a","diff":"------- SEARCH\nx\n=======\ny\n=======\nz\n+++++++ REPLACE"} => Edit
 claude-code read_file {"path":"a","start_line":0,"end_line":5} => Read
