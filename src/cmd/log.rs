@@ -6,6 +6,7 @@ use std::num::NonZeroUsize;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use clap::builder::PossibleValue;
 
 use super::terminal::{self, fitted};
 use crate::history::events::{ActionTaken, Event, EventOutcome, FailureCause, Logs, word};
@@ -16,6 +17,21 @@ use toolsplint_core::engine::wording::shorten;
 
 const WIDTH: usize = 80;
 
+const OUTCOMES: [(&str, &str); 12] = [
+    ("failed", "It failed, for whatever cause"),
+    ("denied", "It was not allowed to run"),
+    ("valid", "It was in order, and did not fail"),
+    ("repaired", "It had one clear repair"),
+    ("invalid", "It was faulty, and had none"),
+    ("unjudged", "It was past a limit, or could not be read"),
+    ("missing", "A required call was not made"),
+    ("error", "The upstream failed"),
+    ("stalled", "The turn stopped in mid-work, with no call"),
+    ("resumed", "The try after a stall made a call"),
+    ("looped", "It came again and again with the same result"),
+    ("mended", "The request was accepted with a mend"),
+];
+
 #[derive(clap::Args)]
 pub struct Log {
     /// How many calls to show
@@ -23,7 +39,8 @@ pub struct Log {
     last: NonZeroUsize,
     /// Only calls with one of these outcomes
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
-    outcome: Vec<Wanted>,
+    #[arg(value_parser = OUTCOMES.map(|(name, help)| PossibleValue::new(name).help(help)))]
+    outcome: Vec<String>,
     /// Only calls to this tool; `*` stands for anything
     #[arg(long, value_name = "NAME")]
     tool: Option<String>,
@@ -35,50 +52,12 @@ pub struct Log {
     json: bool,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Wanted {
-    /// It failed, for whatever cause
-    Failed,
-    /// It was not allowed to run
-    Denied,
-    /// It was in order, and did not fail
-    Valid,
-    /// It had one clear repair
-    Repaired,
-    /// It was faulty, and had none
-    Invalid,
-    /// It was past a limit, or could not be read
-    Unjudged,
-    /// A required call was not made
-    Missing,
-    /// The upstream failed
-    Error,
-    /// The turn stopped in mid-work, with no call
-    Stalled,
-    /// The try after a stall made a call
-    Resumed,
-    /// It came again and again with the same result
-    Looped,
-    /// The request was accepted with a mend
-    Mended,
-}
-
-impl Wanted {
-    fn holds_for(self, event: &Event) -> bool {
-        match self {
-            Self::Failed => event.failure.is_some(),
-            Self::Denied => event.failure == Some(FailureCause::Denied) || is_denied(event),
-            Self::Valid => event.outcome == EventOutcome::Valid && event.failure.is_none(),
-            Self::Repaired => event.outcome == EventOutcome::Repaired,
-            Self::Invalid => event.outcome == EventOutcome::Invalid,
-            Self::Unjudged => event.outcome == EventOutcome::Unjudged,
-            Self::Missing => event.outcome == EventOutcome::Missing,
-            Self::Error => event.outcome == EventOutcome::Error,
-            Self::Stalled => event.outcome == EventOutcome::Stalled,
-            Self::Resumed => event.outcome == EventOutcome::Resumed,
-            Self::Looped => event.outcome == EventOutcome::Looped,
-            Self::Mended => event.outcome == EventOutcome::Mended,
-        }
+fn has_outcome(event: &Event, wanted: &str) -> bool {
+    match wanted {
+        "failed" => event.failure.is_some(),
+        "denied" => event.failure == Some(FailureCause::Denied) || is_denied(event),
+        "valid" => event.outcome == EventOutcome::Valid && event.failure.is_none(),
+        _ => word(event.outcome) == wanted,
     }
 }
 
@@ -87,14 +66,14 @@ impl Log {
         let fits = |pattern: &Option<String>, name: &str| {
             pattern.as_ref().is_none_or(|pattern| glob::matches(&pattern.to_lowercase(), &name.to_lowercase()))
         };
-        (self.outcome.is_empty() || self.outcome.iter().any(|wanted| wanted.holds_for(event)))
+        (self.outcome.is_empty() || self.outcome.iter().any(|wanted| has_outcome(event, wanted)))
             && fits(&self.tool, &event.tool)
             && fits(&self.model, event.model.as_deref().unwrap_or("unknown"))
     }
 
     pub fn run(self) -> Result<ExitCode> {
         let (mut latest, mut has_calls) = (VecDeque::new(), false);
-        terminal::warn_of(Logs::own(&Home::locate()?).read(|event| {
+        terminal::warn_of_skipped(Logs::own(&Home::locate()?).read(|event| {
             has_calls = true;
             if self.wants(&event) {
                 latest.push_back(event);

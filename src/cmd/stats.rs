@@ -14,7 +14,7 @@ use super::terminal::{self, BAD, BOLD, count, percent};
 use super::turns;
 use crate::doors::way_out::GivenUp;
 use crate::history::events::stats::{self, CONTEXTS, DAYS};
-use crate::history::events::{CallStage, Counts, FailureCause, Logs, Rows, word};
+use crate::history::events::{CallStage, Counts, FailureCause, Logs, Rows, sum, word};
 use crate::store::Home;
 use toolsplint_core::engine::wording::{printable, shorten};
 
@@ -68,7 +68,7 @@ impl Stats {
         let mut stats = stats::Stats::new(since, now.date(), now.time_zone());
         let mut given_up = GivenUp::default();
         let logs = if self.logs.is_empty() { Logs::own(&home) } else { Logs::at(&self.logs)? };
-        terminal::warn_of(logs.read(|event| {
+        terminal::warn_of_skipped(logs.read(|event| {
             stats.add(&event);
             if event.time >= since {
                 given_up.add(&event);
@@ -82,7 +82,7 @@ impl Stats {
             writeln!(out, "{}", as_json(&stats))?;
             return Ok(ExitCode::SUCCESS);
         }
-        let models = BTreeSet::from_iter(stats.tally.turns.models());
+        let models = BTreeSet::from_iter(stats.tally.turns.iter().map(|(model, ..)| model));
         if models.is_empty() && self.since.is_some() {
             terminal::say("No calls are recorded in that time. Leave out --since to see them all.");
         } else if models.is_empty() && !self.logs.is_empty() {
@@ -94,7 +94,7 @@ impl Stats {
             terminal::say("`toolsplint scan` looks at the conversations that you have had already.");
         }
         for model in models {
-            let total: Counts = stats.tally.by_tool.of_model(model).map(|(_, counts)| *counts).sum();
+            let total = sum(stats.tally.by_tool.of_model(model).map(|(_, counts)| counts));
             let calls = count(total.calls, "call");
             let (name, faulty) = (shorten(model, 40), percent(total.faulty(), total.calls));
             writeln!(out, "{BOLD}{name}{BOLD:#}: {calls}, {faulty} faulty, {} failed", total.failed)?;

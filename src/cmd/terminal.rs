@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde_json::{Value, json};
 
-use crate::history::events::{Share, Skipped};
+use crate::history::events::Share;
 use toolsplint_core::engine::wording::{printable, shorten};
 
 pub const GOOD: Style = AnsiColor::Green.on_default();
@@ -75,7 +75,7 @@ pub fn error(error: &anyhow::Error) {
     }
 }
 
-pub fn warn_of(Skipped(lines): Skipped) {
+pub fn warn_of_skipped(lines: usize) {
     if lines > 0 {
         warn(&format!("skipped {} that could not be read: torn, or from a newer version", count(lines, "line")));
     }

@@ -3,11 +3,11 @@
 use serde_json::{Value, json};
 
 use super::terminal::{count, merged};
-use crate::history::events::{Rows, TurnCounts};
+use crate::history::events::{Rows, TurnCounts, sum};
 
 /// That of all models together. `None` if there was no stall and no loop.
 pub fn total_line(rows: &Rows<TurnCounts>) -> Option<String> {
-    line(&rows.iter().map(|(.., counts)| *counts).sum())
+    line(&sum(rows.iter().map(|(.., counts)| counts)))
 }
 
 pub fn line(counts: &TurnCounts) -> Option<String> {

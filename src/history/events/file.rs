@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, ErrorKind, Write};
+use std::io::{self, BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -19,9 +19,6 @@ pub struct Log {
     current: PathBuf,
 }
 
-/// How many lines were torn, or written by a newer version.
-pub struct Skipped(pub usize);
-
 impl Log {
     /// One line for each call.
     pub fn calls(home: &Home) -> Self {
@@ -31,19 +28,6 @@ impl Log {
     /// What became of calls after they were let through.
     pub fn results(home: &Home) -> Self {
         Self { current: home.data(RESULTS) }
-    }
-
-    pub(super) fn at(current: PathBuf) -> Self {
-        Self { current }
-    }
-
-    /// Its files, the older one first. Either may not exist.
-    pub(super) fn files(&self) -> [PathBuf; 2] {
-        [self.older(), self.current.clone()]
-    }
-
-    fn older(&self) -> PathBuf {
-        self.current.with_extension("1.jsonl")
     }
 
     /// A failure is only logged: no call should wait on a full disk.
@@ -62,46 +46,57 @@ impl Log {
         if file.metadata()?.len() > ROTATE_AT && file.try_lock().is_ok() {
             // Whoever held the lock before may have rotated already.
             if fs::metadata(&self.current).is_ok_and(|current| current.len() > ROTATE_AT) {
-                fs::rename(&self.current, self.older())?;
+                fs::rename(&self.current, older(&self.current))?;
             }
         }
         Ok(())
     }
 
     /// Shows `visit` every event, oldest first.
-    pub fn read(&self, mut visit: impl FnMut(Event)) -> Result<Skipped> {
-        let mut reader = Reader::of(self.files());
+    pub fn read(&self, mut visit: impl FnMut(Event)) -> Result<()> {
+        let mut reader = Reader::open(with_older(&self.current))?;
         while let Some(event) = reader.next_event()? {
             visit(event);
         }
-        Ok(Skipped(reader.skipped))
+        Ok(())
     }
 }
 
+fn older(current: &Path) -> PathBuf {
+    current.with_extension("1.jsonl")
+}
+
+/// The files of a log, the older one first. Either may not exist.
+pub(super) fn with_older(current: &Path) -> Vec<PathBuf> {
+    vec![older(current), current.to_owned()]
+}
+
 /// The events of some files, one after the other.
+#[derive(Default)]
 pub(super) struct Reader {
     /// The first is the one that is being read.
-    paths: VecDeque<PathBuf>,
-    file: Option<BufReader<File>>,
+    files: VecDeque<(BufReader<File>, PathBuf)>,
     line: Vec<u8>,
+    /// How many lines were torn, or written by a newer version.
     pub skipped: usize,
 }
 
 impl Reader {
-    pub fn of(paths: impl IntoIterator<Item = PathBuf>) -> Self {
-        Self { paths: paths.into_iter().collect(), file: None, line: Vec::new(), skipped: 0 }
+    pub fn open(paths: Vec<PathBuf>) -> Result<Self> {
+        let mut reader = Self::default();
+        for path in paths.into_iter().filter(|path| path.try_exists().unwrap_or(true)) {
+            let file = File::open(&path).with_context(|| format!("cannot read {}", shown(&path)))?;
+            reader.files.push_back((BufReader::with_capacity(1 << 16, file), path));
+        }
+        Ok(reader)
     }
 
     pub fn next_event(&mut self) -> Result<Option<Event>> {
         let parse = |line: &[u8]| serde_json::from_slice::<Event>(line).ok().filter(|event| event.version == VERSION);
-        while let Some(path) = self.paths.front() {
+        while let Some((file, path)) = self.files.front_mut() {
             self.line.clear();
-            if !read_line(path, &mut self.file, &mut self.line)
-                .with_context(|| format!("cannot read {}", shown(path)))?
-            {
-                self.paths.pop_front();
-                self.file = None;
-                continue;
+            if file.read_until(b'\n', &mut self.line).with_context(|| format!("cannot read {}", shown(path)))? == 0 {
+                self.files.pop_front();
             }
             let line = self.line.strip_prefix(files::BOM.as_bytes()).unwrap_or(&self.line);
             let event = parse(line).or_else(|| {
@@ -115,16 +110,4 @@ impl Reader {
         }
         Ok(None)
     }
-}
-
-/// False at the end of the file, or if there is none.
-fn read_line(path: &Path, file: &mut Option<BufReader<File>>, line: &mut Vec<u8>) -> io::Result<bool> {
-    let file = match file {
-        Some(file) => file,
-        None => match File::open(path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(false),
-            opened => file.insert(BufReader::with_capacity(1 << 16, opened?)),
-        },
-    };
-    Ok(file.read_until(b'\n', line)? > 0)
 }

@@ -6,36 +6,25 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use super::file::{CALLS, RESULTS, Reader};
+use super::file::{CALLS, RESULTS, Reader, with_older};
 use super::merge::merge;
-use super::{CallStage, Event, EventOutcome, Log, Skipped};
+use super::{CallStage, Event, EventOutcome};
 use crate::store::{Home, shown};
 
 /// How many later calls may be logged while a call runs, for its result still to find it.
 const MOST_RUNNING: usize = 4096;
 
-pub struct Logs(Vec<LogFiles>);
-
-/// The files of one log, the older ones first.
-struct LogFiles {
-    calls: Vec<PathBuf>,
-    results: Vec<PathBuf>,
-}
-
-impl LogFiles {
-    fn of(calls: &Log, results: &Log) -> Self {
-        Self { calls: calls.files().into(), results: results.files().into() }
-    }
-}
+/// Each is an export, or the current file of calls in a data folder.
+pub struct Logs(BTreeSet<PathBuf>);
 
 impl Logs {
     pub fn own(home: &Home) -> Self {
-        Self(vec![LogFiles::of(&Log::calls(home), &Log::results(home))])
+        Self(BTreeSet::from([home.data(CALLS)]))
     }
 
     /// Each path is a log, or a folder with logs in it or below it. No log is read twice, however it is named.
     pub fn at(paths: &[PathBuf]) -> Result<Self> {
-        let mut files = BTreeSet::new();
+        let mut logs = BTreeSet::new();
         for path in paths {
             let mut found = Vec::new();
             find(path, &mut found)?;
@@ -44,31 +33,27 @@ impl Logs {
                 "{} holds no log\nhint: name a folder with {CALLS} in it, or what `toolsplint log --json` has printed",
                 shown(path)
             );
-            files.extend(found);
-        }
-        let mut logs = Vec::new();
-        for file in files {
-            if file.ends_with(CALLS) {
-                logs.push(LogFiles::of(&Log::at(file.clone()), &Log::at(file.with_file_name(RESULTS))));
-            } else {
-                logs.push(LogFiles { calls: vec![file], results: Vec::new() });
-            }
+            logs.extend(found);
         }
         Ok(Self(logs))
     }
 
     /// Shows `visit` the line of each result.
     pub fn read_results(&self, visit: impl FnMut(Event)) -> Result<()> {
-        let mut readers = Vec::from_iter(self.0.iter().map(|log| Reader::of(log.results.clone())));
+        let mut readers = self.0.iter().map(|log| results_of(log)).collect::<Result<Vec<_>>>()?;
         merge(&mut readers, Reader::next_event, visit)
     }
 
-    /// Shows `visit` each event, oldest first.
-    pub fn read(&self, visit: impl FnMut(Event)) -> Result<Skipped> {
-        let mut logs = self.0.iter().map(Calls::of).collect::<Result<Vec<_>>>()?;
+    /// Shows `visit` each event, oldest first. Gives the number of lines that could not be read.
+    pub fn read(&self, visit: impl FnMut(Event)) -> Result<usize> {
+        let mut logs = self.0.iter().map(|log| Calls::of(log)).collect::<Result<Vec<_>>>()?;
         merge(&mut logs, Calls::next_event, visit)?;
-        Ok(Skipped(logs.iter().map(|log| log.reader.skipped).sum()))
+        Ok(logs.iter().map(|log| log.reader.skipped).sum())
     }
+}
+
+fn results_of(log: &Path) -> Result<Reader> {
+    Reader::open(if log.ends_with(CALLS) { with_older(&log.with_file_name(RESULTS)) } else { Vec::new() })
 }
 
 /// The calls of one log, joined to their failures.
@@ -80,15 +65,15 @@ struct Calls {
 }
 
 impl Calls {
-    fn of(log: &LogFiles) -> Result<Self> {
-        let (mut results, mut failures) = (Reader::of(log.results.clone()), Vec::new());
+    fn of(log: &Path) -> Result<Self> {
+        let (mut results, mut failures) = (results_of(log)?, Vec::new());
         while let Some(result) = results.next_event()? {
             if result.failure.is_some() {
                 failures.push(result);
             }
         }
         failures.sort_by_key(|result| result.time);
-        let mut reader = Reader::of(log.calls.clone());
+        let mut reader = Reader::open(if log.ends_with(CALLS) { with_older(log) } else { vec![log.to_owned()] })?;
         reader.skipped = results.skipped;
         Ok(Self { reader, failures: failures.into(), running: VecDeque::new() })
     }
@@ -118,9 +103,9 @@ fn find(path: &Path, found: &mut Vec<PathBuf>) -> Result<()> {
     let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
     let calls = path.with_file_name(CALLS);
     if !is_folder {
-        let own_files = [&calls, &path.with_file_name(RESULTS)].map(|current| Log::at(current.clone()).files());
-        found.push(if own_files.as_flattened().contains(&path) { calls } else { path });
-    } else if Log::at(path.join(CALLS)).files().iter().any(|file| file.exists()) {
+        let own_files = [with_older(&calls), with_older(&path.with_file_name(RESULTS))].concat();
+        found.push(if own_files.contains(&path) { calls } else { path });
+    } else if with_older(&path.join(CALLS)).iter().any(|file| file.exists()) {
         // The rest of a data folder is no log.
         found.push(path.join(CALLS));
     } else {

@@ -15,9 +15,9 @@ use serde::{Deserialize, Serialize};
 
 pub use chance::Share;
 pub use failure::FailureCause;
-pub use file::{Log, Skipped};
+pub use file::Log;
 pub use logs::Logs;
-pub use tally::{Counts, Rows, Tally};
+pub use tally::{Counts, Rows, Tally, sum};
 pub use turns::{TurnCounts, TurnEvent};
 
 const VERSION: u32 = 1;

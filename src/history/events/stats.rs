@@ -83,6 +83,6 @@ impl Stats {
     }
 
     pub fn regression(&self, model: &str, tool: &str) -> Option<Regression> {
-        self.courses.get(model, tool)?.trend.regression(self.courses.len())
+        self.courses.get(model, tool)?.trend.regression(self.courses.iter().len())
     }
 }

@@ -1,6 +1,7 @@
 //! Counts of calls by model and tool, in bounded memory.
 
 use std::collections::BTreeMap;
+use std::ops::AddAssign;
 
 use serde::Serialize;
 
@@ -37,7 +38,7 @@ impl Counts {
     }
 }
 
-impl std::ops::AddAssign for Counts {
+impl AddAssign for Counts {
     fn add_assign(&mut self, other: Self) {
         self.calls += other.calls;
         self.repaired += other.repaired;
@@ -46,55 +47,37 @@ impl std::ops::AddAssign for Counts {
     }
 }
 
-impl std::iter::Sum for Counts {
-    fn sum<I: Iterator<Item = Self>>(all: I) -> Self {
-        let mut total = Self::default();
-        for counts in all {
-            total += counts;
-        }
-        total
+pub fn sum<'a, T: Copy + Default + AddAssign + 'a>(all: impl IntoIterator<Item = &'a T>) -> T {
+    let mut total = T::default();
+    for one in all {
+        total += *one;
     }
+    total
 }
 
 /// Something for each model and each of a second thing, such as a tool.
-pub struct Rows<T> {
-    models: BTreeMap<String, BTreeMap<String, T>>,
-    length: usize,
-}
-
-impl<T> Default for Rows<T> {
-    fn default() -> Self {
-        Self { models: BTreeMap::new(), length: 0 }
-    }
-}
+#[derive(Default)]
+pub struct Rows<T>(BTreeMap<(String, String), T>);
 
 impl<T: Default> Rows<T> {
     pub fn at(&mut self, model: Option<&str>, name: &str) -> &mut T {
-        let model = model.unwrap_or("unknown");
-        let is_new = self.get(model, name).is_none();
-        let (model, name) = if is_new && self.length == MOST_ROWS { (OTHERS, OTHERS) } else { (model, name) };
-        self.length = MOST_ROWS.min(self.length + usize::from(is_new));
-        self.models.entry(model.to_owned()).or_default().entry(name.to_owned()).or_default()
+        let mut key = (model.unwrap_or("unknown").to_owned(), name.to_owned());
+        if self.0.len() >= MOST_ROWS && !self.0.contains_key(&key) {
+            key = (OTHERS.to_owned(), OTHERS.to_owned());
+        }
+        self.0.entry(key).or_default()
     }
 
     pub fn get(&self, model: &str, name: &str) -> Option<&T> {
-        self.models.get(model)?.get(name)
+        self.0.get(&(model.to_owned(), name.to_owned()))
     }
 
-    pub fn len(&self) -> usize {
-        self.length
+    pub fn of_model(&self, model: &str) -> impl Iterator<Item = (&str, &T)> {
+        self.iter().filter(move |(its, ..)| *its == model).map(|(_, name, row)| (name, row))
     }
 
-    pub fn models(&self) -> impl Iterator<Item = &str> {
-        self.models.keys().map(String::as_str)
-    }
-
-    pub fn of_model(&self, model: &str) -> impl Iterator<Item = (&str, &T)> + use<'_, T> {
-        self.models.get(model).into_iter().flatten().map(|(name, row)| (name.as_str(), row))
-    }
-
-    pub fn iter(&self) -> impl Iterator<Item = (&str, &str, &T)> {
-        self.models().flat_map(|model| self.of_model(model).map(move |(name, row)| (model, name, row)))
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = (&str, &str, &T)> {
+        self.0.iter().map(|((model, name), row)| (model.as_str(), name.as_str(), row))
     }
 }
 
@@ -131,7 +114,7 @@ impl Tally {
 
     #[cfg(feature = "proxy")]
     pub fn total(&self) -> Counts {
-        self.by_tool.iter().map(|(.., counts)| *counts).sum()
+        sum(self.by_tool.iter().map(|(.., counts)| counts))
     }
 
     /// The counters in Prometheus's text format.

@@ -16,7 +16,7 @@ pub struct Trend {
     runs: Vec<(Timestamp, Share)>,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Copy, Serialize)]
 pub struct Regression {
     pub since: Timestamp,
     pub before: Share,
@@ -50,15 +50,12 @@ impl Trend {
         let evidence = |split: &Regression| split.after.evidence_above(split.before, rows * splits.len());
         let strongest =
             (0..splits.len()).filter_map(|at| Some((at, evidence(&splits[at])?))).max_by(|a, b| a.1.total_cmp(&b.1))?.0;
-        let Regression { since, before, after } = splits[strongest];
+        let Regression { before, after, .. } = splits[strongest];
         let has_recovered = |later: &Regression| {
             later.after.rate() < f64::midpoint(before.rate(), after.rate())
                 && after.minus(later.after).evidence_above(later.after, 1).is_some()
         };
-        if splits[..strongest].iter().any(has_recovered) {
-            return None;
-        }
-        Some(Regression { since, before, after })
+        if splits[..strongest].iter().any(has_recovered) { None } else { Some(splits[strongest]) }
     }
 }
 

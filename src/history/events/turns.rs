@@ -59,15 +59,11 @@ impl TurnCounts {
     }
 }
 
-impl std::iter::Sum for TurnCounts {
-    fn sum<I: Iterator<Item = Self>>(all: I) -> Self {
-        let mut total = Self::default();
-        for counts in all {
-            total.stalls += counts.stalls;
-            total.asked_again += counts.asked_again;
-            total.resumed += counts.resumed;
-            total.loops += counts.loops;
-        }
-        total
+impl std::ops::AddAssign for TurnCounts {
+    fn add_assign(&mut self, other: Self) {
+        self.stalls += other.stalls;
+        self.asked_again += other.asked_again;
+        self.resumed += other.resumed;
+        self.loops += other.loops;
     }
 }
