@@ -13,9 +13,8 @@ use indexmap::IndexSet;
 
 use super::terminal::{self, count};
 use crate::harness::{self, settings::Places};
-use crate::scan::{self, NextStep, Replayer, Scanner, Visitor};
+use crate::scan::{self, Replayer, Report, Visitor};
 use crate::store::{Home, files, shown};
-use toolsplint_core::engine::Json;
 
 #[derive(clap::Args)]
 pub struct Scan {
@@ -38,29 +37,22 @@ impl Scan {
         if self.suggest {
             return suggest::run(&home, &transcripts);
         }
-        let mut cases = self.cases.as_deref().map(create).transpose()?;
-        let mut exported = 0;
-        let mut export = |case: Json| {
-            exported += 1;
-            let Some(file) = &mut cases else { return Ok(()) };
-            file.write_all(format!("{case}\n").as_bytes()).context("cannot write the cases")
-        };
-        let (mut replayer, mut scanner) = (Replayer::new(&home), Scanner::new(&mut export));
-        let is_clean = read_all(&mut replayer, &transcripts, &mut scanner);
-        let report = scanner.report;
+        let cases_file = self.cases.as_deref().map(create).transpose()?;
+        let (mut replayer, mut report) = (Replayer::new(&home), Report { cases_file, ..Report::default() });
+        let is_clean = read_all(&mut replayer, &transcripts, &mut report);
         if self.json {
             writeln!(terminal::out(), "{}", output::as_json(&report, replayer.transcripts))?;
         } else if replayer.transcripts == 0 {
             terminal::say("Found no transcript of Claude Code, Codex, OpenCode, Kilo, pi or OpenClaw.");
             terminal::hint("if they are elsewhere, give the path");
         } else {
-            let step = NextStep::choose(&report.gains, &home, &Places::new(&super::working_folder()?)?)?;
+            let step = scan::next_step(&report.gains, &home, &Places::new(&super::working_folder()?)?)?;
             output::print(&mut terminal::out(), &report, replayer.transcripts, &step)?;
         }
-        if self.cases.is_some() && exported == 0 {
+        if self.cases.is_some() && report.cases == 0 {
             terminal::say("No call was faulty, so there are no cases.");
         } else if let Some(path) = &self.cases {
-            terminal::warn(&format!("{} holds {}, with real values", shown(path), count(exported, "case")));
+            terminal::warn(&format!("{} holds {}, with real values", shown(path), count(report.cases, "case")));
             terminal::hint("they may be code, paths or secrets: read the file before you share it");
         }
         Ok(super::status(is_clean))

@@ -161,12 +161,11 @@ fn by_cause(out: &mut impl Write, stats: &stats::Stats, model: &str) -> io::Resu
     if causes.is_empty() {
         return Ok(());
     }
-    let mut causes = Vec::from_iter(causes);
-    causes.sort_by_key(|(_, times)| Reverse(*times));
-    let row =
-        |(cause, times): (FailureCause, u64)| vec![cause.label().into(), times.to_string(), cause.remedy().into()];
+    let rows = causes
+        .iter()
+        .map(|(cause, times)| (times, vec![cause.label().into(), times.to_string(), cause.remedy().into()]));
     writeln!(out)?;
-    terminal::table(out, &["CAUSE", "FAILED", "WHAT HELPS"], &Vec::from_iter(causes.into_iter().map(row)))
+    terminal::table(out, &["CAUSE", "FAILED", "WHAT HELPS"], &terminal::largest_first(rows))
 }
 
 /// Each day's share of faulty calls, against the worst day's. A dot is a day with no calls.
@@ -178,11 +177,10 @@ fn sparkline(days: &[Counts; DAYS]) -> String {
 }
 
 fn by_repair(out: &mut impl Write, stats: &stats::Stats, model: &str, calls: u64) -> io::Result<()> {
-    let mut repairs: Vec<_> = stats.tally.by_repair.of_model(model).collect();
-    repairs.sort_by_key(|(_, times)| Reverse(**times));
-    let row =
-        |(name, times): &(&str, &u64)| vec![terminal::fitted(name, 50), times.to_string(), percent(**times, calls)];
-    terminal::table(out, &["REPAIR", "CALLS", "RATE"], &repairs.iter().map(row).collect::<Vec<_>>())
+    let repairs = stats.tally.by_repair.of_model(model);
+    let rows = repairs
+        .map(|(name, &times)| (times, vec![terminal::fitted(name, 50), times.to_string(), percent(times, calls)]));
+    terminal::table(out, &["REPAIR", "CALLS", "RATE"], &terminal::largest_first(rows))
 }
 
 fn by_stage(out: &mut impl Write, stats: &stats::Stats, model: &str, calls: u64) -> io::Result<()> {

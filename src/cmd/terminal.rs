@@ -133,6 +133,18 @@ pub fn table(out: &mut impl Write, headings: &[&str], rows: &[Vec<String>]) -> i
     Ok(())
 }
 
+/// The cells of a row that has names, and then numbers.
+pub fn row(names: &[&str], numbers: &[u64]) -> Vec<String> {
+    names.iter().map(ToString::to_string).chain(numbers.iter().map(u64::to_string)).collect()
+}
+
+/// Each thing comes with what it is sorted by.
+pub fn largest_first<K: Ord, T>(all: impl Iterator<Item = (K, T)>) -> Vec<T> {
+    let mut all = Vec::from_iter(all);
+    all.sort_by(|(one, _), (other, _)| other.cmp(one));
+    all.into_iter().map(|(_, thing)| thing).collect()
+}
+
 /// True for `3`, `4.5%` and `10-20%`, with `-` or nothing for those that are missing.
 fn are_numbers(cells: &[&str]) -> bool {
     let text = cells.concat();
@@ -173,7 +185,5 @@ pub fn confirm(question: &str) -> bool {
 
 /// For example `late_system 3, call_pairing 1`.
 pub fn commonest_first<'a>(counts: impl Iterator<Item = (&'a str, &'a u64)>) -> String {
-    let mut counts = Vec::from_iter(counts);
-    counts.sort_by_key(|(_, times)| std::cmp::Reverse(**times));
-    Vec::from_iter(counts.iter().map(|(name, times)| format!("{} {times}", fitted(name, 50)))).join(", ")
+    largest_first(counts.map(|(name, times)| (times, format!("{} {times}", fitted(name, 50))))).join(", ")
 }

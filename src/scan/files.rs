@@ -29,16 +29,12 @@ const HARMLESS: [&str; 9] = [
 
 #[derive(Default)]
 pub struct PastFiles {
-    folder: PathBuf,
+    /// Relative paths start from here.
+    pub(super) folder: PathBuf,
     texts: IndexMap<PathBuf, String>,
 }
 
 impl PastFiles {
-    /// Has relative paths start from `folder`.
-    pub(super) fn move_to(&mut self, folder: &Path) {
-        folder.clone_into(&mut self.folder);
-    }
-
     pub(super) fn forget_all(&mut self) {
         self.texts.clear();
     }

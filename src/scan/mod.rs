@@ -1,4 +1,4 @@
-//! Replays past conversations through the engine, to see what each door would have saved. It writes nothing.
+//! Replays past conversations through the engine, to see what each door would have saved.
 
 mod files;
 mod refusals;
@@ -18,8 +18,8 @@ use crate::harness;
 use crate::store::shown;
 pub use refusals::Refusals;
 pub use replay::{Replayer, Visitor};
-pub use report::{Failures, Report, Scanner, Totals};
-pub use step::NextStep;
+pub use report::{Failures, Report, ToolRow};
+pub use step::next_step;
 pub use verdict::Doubt;
 
 /// When a session is reset, OpenClaw renames `a.jsonl` to `a.jsonl.reset.TIME`, and may compress it.

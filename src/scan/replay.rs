@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result};
 
@@ -72,9 +72,7 @@ pub struct Replayer<'a> {
 struct Known {
     harness: Option<&'static Harness>,
     free_form: Vec<String>,
-    model: Option<String>,
     time: Option<String>,
-    folder: PathBuf,
     tools: LiveTools,
     registry: Option<Registry>,
     files: PastFiles,
@@ -181,10 +179,9 @@ impl<'a> Replayer<'a> {
                 known.harness = harness::named(name);
                 known.free_form = known.harness.map(|harness| harness.about.free_form()).unwrap_or_default();
             }
-            Fact::Model(model) => known.model = Some(model),
-            Fact::Folder(folder) if folder != known.folder => {
-                known.files.move_to(&folder);
-                known.folder = folder;
+            Fact::Model(model) => known.turns.model = Some(model),
+            Fact::Folder(folder) if folder != known.files.folder => {
+                known.files.folder = folder;
                 known.registry = None;
             }
             Fact::Folder(_) => {}
@@ -196,7 +193,7 @@ impl<'a> Replayer<'a> {
                     known.is_in_turn = true;
                     visitor.start_turn(&call.id);
                 }
-                known.turns.call(known.model.as_deref(), is_copy);
+                known.turns.call(is_copy);
                 known.waiting.push(Waiting { call, is_copy, is_overtaken: false });
             }
             Fact::Result { id, ending } => {
@@ -208,7 +205,7 @@ impl<'a> Replayer<'a> {
                 if !is_copy {
                     visitor.text(known.scene(self.home), &text)?;
                 }
-                let reply = known.turns.reply(known.model.as_deref(), is_copy);
+                let reply = known.turns.reply(is_copy);
                 reply.text += "\n\n";
                 reply.text += &text;
                 if Stall::of(&text, false, false).is_some()
@@ -219,11 +216,11 @@ impl<'a> Replayer<'a> {
             }
             Fact::Reply(id) => {
                 let is_copy = self.is_copy(known, id.as_deref().unwrap_or("a reply"));
-                known.turns.start_reply(id, known.model.as_deref(), is_copy);
+                known.turns.start_reply(id, is_copy);
             }
             Fact::Reasoning => {
                 let is_copy = self.is_copy(known, "reasoning");
-                known.turns.reply(known.model.as_deref(), is_copy).has_reasoning = true;
+                known.turns.reply(is_copy).has_reasoning = true;
             }
             Fact::Stopped => known.turns.stop(),
             Fact::Unfinished => known.turns.end_reply(),
@@ -269,7 +266,7 @@ impl Known {
             }
         }
         let tool = self.scene(home).tools.entry(&call.name).tool;
-        self.turns.result(self.model.as_deref(), &tool, &call.sent(), &std::mem::take(&mut self.output), is_copy);
+        self.turns.result(&tool, &call.sent(), &std::mem::take(&mut self.output), is_copy);
         if let (Some(file), Ending::Succeeded) = (found, ending) {
             self.files.learn(&tool, &call.arguments, file);
         }
@@ -292,12 +289,12 @@ impl Known {
 
     fn scene(&mut self, home: &Home) -> Scene<'_> {
         let builtin = self.harness.map(Harness::builtin);
-        let registry = self.registry.get_or_insert_with(|| Registry::load(home, builtin, &self.folder));
-        registry.model.clone_from(&self.model);
+        let registry = self.registry.get_or_insert_with(|| Registry::load(home, builtin, &self.files.folder));
+        registry.model.clone_from(&self.turns.model);
         let tools = OfferedTools { live: Some(&self.tools), free_form: &self.free_form, ..OfferedTools::of(registry) };
         Scene {
             harness: self.harness,
-            model: self.model.as_deref(),
+            model: self.turns.model.as_deref(),
             tools,
             files: &self.files,
             has_lost_arguments: false,

@@ -1,8 +1,10 @@
 //! What the calls of past conversations come to.
 
 use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::Write;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde::Serialize;
 
 use super::refusals::Refusals;
@@ -49,48 +51,39 @@ impl std::ops::AddAssign for Failures {
     }
 }
 
+/// The calls of one model to one tool.
+#[derive(Default)]
+pub struct ToolRow {
+    pub totals: Totals,
+    /// Every failed call, and every call that came as text.
+    pub causes: BTreeMap<FailureCause, Failures>,
+    /// What the engine finds wrong with the failed calls that no door would have repaired.
+    pub remaining: BTreeMap<String, u64>,
+    /// The same calls for people, who are given the cause where the engine finds nothing wrong.
+    pub unsaved: BTreeMap<String, u64>,
+    /// The repairs that would have been made to calls that succeeded.
+    pub changed: BTreeMap<String, u64>,
+}
+
 #[derive(Default)]
 pub struct Report {
     pub total: Totals,
-    pub by_tool: Rows<Totals>,
-    /// Every failed call, and every call that came as text.
-    pub causes: Rows<BTreeMap<FailureCause, Failures>>,
-    /// Why it cannot be told what would have become of some of those.
+    pub by_tool: Rows<ToolRow>,
+    pub by_cause: BTreeMap<FailureCause, Failures>,
+    /// Why it cannot be told what would have become of some failed calls.
     pub doubts: BTreeMap<Doubt, u64>,
-    /// What the engine finds wrong with the failed calls that no door would have repaired.
-    pub remaining: Rows<BTreeMap<String, u64>>,
-    /// The same calls for people, who are given the cause where the engine finds nothing wrong.
-    pub unsaved: Rows<BTreeMap<String, u64>>,
-    /// The repairs that would have been made to calls that succeeded.
-    pub changed: Rows<BTreeMap<String, u64>>,
     /// One row for each model.
     pub turns: Rows<TurnCounts>,
     /// By the name of the harness.
     pub gains: BTreeMap<&'static str, Gains>,
     /// By the name of the harness, too.
     pub refusals: BTreeMap<&'static str, Refusals>,
+    /// Is given each faulty call as a line for `repair --jsonl`.
+    pub cases_file: Option<File>,
+    pub cases: u64,
 }
 
-impl Report {
-    /// The causes over all models and tools.
-    pub fn by_cause(&self) -> BTreeMap<FailureCause, Failures> {
-        let mut all = BTreeMap::<_, Failures>::new();
-        for (cause, failures) in self.causes.iter().flat_map(|(.., causes)| causes) {
-            *all.entry(*cause).or_default() += *failures;
-        }
-        all
-    }
-}
-
-/// Is given each faulty call as a line for `repair --jsonl`.
-pub type Export<'a> = &'a mut dyn FnMut(Json) -> Result<()>;
-
-pub struct Scanner<'a> {
-    export: Export<'a>,
-    pub report: Report,
-}
-
-impl Visitor for Scanner<'_> {
+impl Visitor for Report {
     fn call(&mut self, scene: Scene<'_>, sent: &SentCall<'_>, ending: Option<&Ending>) -> Result<()> {
         let Scene { model, tools: offered, files, .. } = scene;
         // The export has no files. And if `[a.md](http://a.md)` exists, it was just such a call that made it.
@@ -105,7 +98,7 @@ impl Visitor for Scanner<'_> {
                     _ => &outcome,
                 };
                 if let (Outcome::Repaired(repaired), Some(_)) = (fullest, ending) {
-                    tally(&mut self.report.changed, model, tool, repaired.rules().join(", "));
+                    *self.row(model, tool).changed.entry(repaired.rules().join(", ")).or_default() += 1;
                 }
             }
         }
@@ -117,31 +110,25 @@ impl Visitor for Scanner<'_> {
         } else {
             sent.arguments.to_owned()
         };
-        (self.export)(case(
-            &offered,
-            &[tool],
-            ("call", Json::object([("name", sent.name.into()), ("arguments", arguments.into())])),
-        ))
+        let call = Json::object([("name", sent.name.into()), ("arguments", arguments.into())]);
+        self.export(&offered, &[tool], ("call", call))
     }
 
     fn text(&mut self, scene: Scene<'_>, text: &str) -> Result<()> {
-        let offered = scene.tools;
-        if let Some(leak) = Judge::new(offered, &NoFiles).text(text) {
-            self.count_leak(scene, &leak);
-            let names = match &leak {
-                Leak::Calls(calls) => calls.iter().map(|call| call.name.as_str()).collect(),
-                Leak::Refused(_) if leak.name().is_empty() => Vec::new(),
-                Leak::Refused(_) => vec![leak.name()],
-            };
-            (self.export)(case(&offered, &names, ("text", text.into())))?;
-        }
-        Ok(())
+        let Some(leak) = Judge::new(scene.tools, &NoFiles).text(text) else { return Ok(()) };
+        self.count_leak(scene, &leak);
+        let names = match &leak {
+            Leak::Calls(calls) => calls.iter().map(|call| call.name.as_str()).collect(),
+            Leak::Refused(_) if leak.name().is_empty() => Vec::new(),
+            Leak::Refused(_) => vec![leak.name()],
+        };
+        self.export(&scene.tools, &names, ("text", text.into()))
     }
 
     fn turn(&mut self, harness: Option<&'static Harness>, model: Option<&str>, event: TurnEvent) {
-        self.report.turns.at(model, "").count(event);
+        self.turns.at(model, "").count(event);
         let Some(harness) = harness else { return };
-        let gains = self.report.gains.entry(harness.name()).or_default();
+        let gains = self.gains.entry(harness.name()).or_default();
         match event {
             TurnEvent::Stalled if !harness.about.can.continues_turn => gains.run += 1,
             TurnEvent::Stalled | TurnEvent::Looped => gains.install += 1,
@@ -150,15 +137,15 @@ impl Visitor for Scanner<'_> {
     }
 
     fn refusal(&mut self, harness: &'static Harness, words: &str) {
-        if self.report.refusals.entry(harness.name()).or_default().add(words) {
-            self.report.gains.entry(harness.name()).or_default().run += 1;
+        if self.refusals.entry(harness.name()).or_default().add(words) {
+            self.gains.entry(harness.name()).or_default().run += 1;
         }
     }
 }
 
-impl<'a> Scanner<'a> {
-    pub fn new(export: Export<'a>) -> Self {
-        Self { export, report: Report::default() }
+impl Report {
+    fn row(&mut self, model: Option<&str>, tool: &str) -> &mut ToolRow {
+        self.by_tool.at(model, &events::bare_name(tool))
     }
 
     fn count_failure(&mut self, scene: Scene<'_>, failure: &Failure) {
@@ -177,16 +164,17 @@ impl<'a> Scanner<'a> {
             };
             let is_explained = *verdict == Verdict::Explained && matches!(outcome, Outcome::Invalid(_));
             let unsaved = if is_explained && *cause != FailureCause::EditNotFound { &remaining } else { cause.label() };
+            let row = self.row(scene.model, &tool.name);
             if !matches!(verdict, Verdict::CannotTell(_)) {
-                tally(&mut self.report.unsaved, scene.model, &tool.name, unsaved.to_owned());
+                *row.unsaved.entry(unsaved.to_owned()).or_default() += 1;
             }
-            tally(&mut self.report.remaining, scene.model, &tool.name, remaining);
+            *row.remaining.entry(remaining).or_default() += 1;
         }
         self.count(scene.model, &tool.name, counts);
         self.count_cause(scene.model, &tool.name, *cause, *verdict);
 
         let Some(harness) = scene.harness else { return };
-        let gains = self.report.gains.entry(harness.name()).or_default();
+        let gains = self.gains.entry(harness.name()).or_default();
         match verdict {
             Verdict::Saved if failure.is_shown_to_hook || has_plugin => gains.install += 1,
             Verdict::Explained if failure.is_shown_to_hook || harness.about.can.reports_failures => gains.install += 1,
@@ -209,7 +197,7 @@ impl<'a> Scanner<'a> {
         self.count_cause(scene.model, leak.name(), FailureCause::SentAsText, verdict);
 
         let Some(harness) = scene.harness else { return };
-        let gains = self.report.gains.entry(harness.name()).or_default();
+        let gains = self.gains.entry(harness.name()).or_default();
         match verdict {
             Verdict::Saved if harness.about.has_early_plugin => gains.install += 1,
             Verdict::Explained if harness.about.can.continues_turn => gains.install += 1,
@@ -220,21 +208,22 @@ impl<'a> Scanner<'a> {
     }
 
     fn count_cause(&mut self, model: Option<&str>, tool: &str, cause: FailureCause, verdict: Verdict) {
-        let failures = self.report.causes.at(model, &events::bare_name(tool)).entry(cause).or_default();
-        failures.count += 1;
+        let mut one = Failures { count: 1, ..Failures::default() };
         match verdict {
-            Verdict::Saved => failures.saved += 1,
-            Verdict::Explained => failures.explained += 1,
+            Verdict::Saved => one.saved = 1,
+            Verdict::Explained => one.explained = 1,
             Verdict::CannotTell(doubt) => {
-                failures.cannot_tell += 1;
-                *self.report.doubts.entry(doubt).or_default() += 1;
+                one.cannot_tell = 1;
+                *self.doubts.entry(doubt).or_default() += 1;
             }
             Verdict::NoHelp => {}
         }
+        *self.by_cause.entry(cause).or_default() += one;
+        *self.row(model, tool).causes.entry(cause).or_default() += one;
     }
 
     fn count(&mut self, model: Option<&str>, tool: &str, counts: Totals) {
-        for all in [&mut self.report.total, self.report.by_tool.at(model, &events::bare_name(tool))] {
+        for all in [&mut self.total, &mut self.by_tool.at(model, &events::bare_name(tool)).totals] {
             all.calls += counts.calls;
             all.failed += counts.failed;
             all.hook += counts.hook;
@@ -243,10 +232,18 @@ impl<'a> Scanner<'a> {
             all.leaked += counts.leaked;
         }
     }
-}
 
-fn tally(rows: &mut Rows<BTreeMap<String, u64>>, model: Option<&str>, tool: &str, what: String) {
-    *rows.at(model, &events::bare_name(tool)).entry(what).or_default() += 1;
+    fn export(&mut self, offered: &OfferedTools<'_>, names: &[&str], sent: (&str, Json)) -> Result<()> {
+        let Some(file) = &mut self.cases_file else { return Ok(()) };
+        let describe = |name: &&str| {
+            let schema = offered.get(name).and_then(|tool| Some(("schema", tool.schema.as_ref()?.document().clone())));
+            Json::object([("name", Json::from(*name))].into_iter().chain(schema))
+        };
+        let tools = Json::Array(names.iter().map(describe).collect());
+        let case = Json::object([("id", fingerprint(&[&sent.1.to_string()])[..12].into()), ("tools", tools), sent]);
+        self.cases += 1;
+        file.write_all(format!("{case}\n").as_bytes()).context("cannot write the cases")
+    }
 }
 
 /// A fault without any value.
@@ -260,13 +257,4 @@ fn fault(cause: &Cause) -> String {
         }
         _ => cause.name().replace('_', " "),
     }
-}
-
-fn case(offered: &OfferedTools<'_>, names: &[&str], sent: (&str, Json)) -> Json {
-    let describe = |name: &&str| {
-        let schema = offered.get(name).and_then(|tool| Some(("schema", tool.schema.as_ref()?.document().clone())));
-        Json::object([("name", Json::from(*name))].into_iter().chain(schema))
-    };
-    let tools = Json::Array(names.iter().map(describe).collect());
-    Json::object([("id", fingerprint(&[&sent.1.to_string()])[..12].into()), ("tools", tools), sent])
 }

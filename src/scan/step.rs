@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 use crate::harness::settings::Places;
-use crate::harness::{self, Harness};
+use crate::harness::{self, Harness, Setup};
 use crate::setup::HookCommand;
 use crate::store::Home;
 
@@ -19,52 +19,47 @@ pub struct Gains {
     pub learn: u64,
 }
 
-pub enum NextStep {
-    Install(Vec<&'static Harness>),
-    Run(&'static Harness),
-    Recover(&'static Harness),
-    Learn,
-    AlreadyInstalled,
-    NothingWouldHelp,
+/// The advice, as a sentence. `gains` are by the name of the harness.
+pub fn next_step(gains: &BTreeMap<&str, Gains>, home: &Home, places: &Places) -> Result<String> {
+    let hook = HookCommand::find()?;
+    let is_missing = |setup: &dyn Setup| {
+        let is_in = |for_project| matches!(setup.install_files(places, for_project).hook.command(&hook), Ok(Some(_)));
+        !is_in(false) && !is_in(true)
+    };
+    let gains = Vec::from_iter(gains.iter().filter_map(|(name, gains)| Some((harness::named(name)?, gains))));
+    let mut lacking = gains.clone();
+    lacking.retain(|(harness, gains)| gains.install > 0 && harness.setup.is_some_and(is_missing));
+
+    let names = Vec::from_iter(lacking.iter().map(|(harness, _)| harness.name())).join(" ");
+    let mut steps =
+        vec![(lacking.iter().map(|(_, gains)| gains.install).sum(), format!("run `toolsplint install {names}`."))];
+    for (harness, gains) in &gains {
+        let for_want_of_hook = if harness.setup.is_none() { gains.install } else { 0 };
+        let step = format!("use `toolsplint run -- {}`, for what no hook can reach.", harness.about.program);
+        steps.push((gains.run + for_want_of_hook, step));
+    }
+    // These two only add to a door that is in place.
+    if lacking.is_empty() {
+        steps.extend(gains.iter().map(|(harness, gains)| (gains.recover, recover_step(harness))));
+        if !home.data("learned").exists() {
+            let step = "run `toolsplint learn`, to get the schemas of your MCP tools.";
+            steps.push((gains.iter().map(|(_, gains)| gains.learn).sum(), step.to_owned()));
+        }
+    }
+    // Of equals, the first is taken.
+    Ok(match steps.into_iter().rev().max_by_key(|(calls, _)| *calls) {
+        Some((1.., step)) => step,
+        _ if gains.iter().any(|(_, gains)| gains.install > 0) => {
+            "nothing. toolsplint is installed, and `toolsplint stats` shows its work.".to_owned()
+        }
+        _ => "try `toolsplint scan --suggest`. No built-in repair helps these calls.".to_owned(),
+    })
 }
 
-impl NextStep {
-    /// `gains` are by the name of the harness.
-    pub fn choose(gains: &BTreeMap<&str, Gains>, home: &Home, places: &Places) -> Result<Self> {
-        let hook = HookCommand::find()?;
-        let is_installed = |harness: &Harness| {
-            let Some(setup) = harness.setup else { return false };
-            let is_in =
-                |for_project| matches!(setup.install_files(places, for_project).hook.command(&hook), Ok(Some(_)));
-            is_in(false) || is_in(true)
-        };
-        let gains = Vec::from_iter(gains.iter().filter_map(|(name, gains)| Some((harness::named(name)?, gains))));
-        let lacking = Vec::from_iter(
-            gains
-                .iter()
-                .filter(|(harness, gains)| gains.install > 0 && harness.setup.is_some() && !is_installed(harness)),
-        );
-
-        let mut steps = vec![(
-            lacking.iter().map(|(_, gains)| gains.install).sum(),
-            Self::Install(lacking.iter().map(|(harness, _)| *harness).collect()),
-        )];
-        for (harness, gains) in &gains {
-            let for_want_of_hook = if harness.setup.is_none() { gains.install } else { 0 };
-            steps.push((gains.run + for_want_of_hook, Self::Run(harness)));
-        }
-        // These two only add to a door that is in place.
-        if lacking.is_empty() {
-            steps.extend(gains.iter().map(|(harness, gains)| (gains.recover, Self::Recover(harness))));
-            if !home.data("learned").exists() {
-                steps.push((gains.iter().map(|(_, gains)| gains.learn).sum(), Self::Learn));
-            }
-        }
-        // Of equals, the first is taken.
-        Ok(match steps.into_iter().rev().max_by_key(|(calls, _)| *calls) {
-            Some((1.., step)) => step,
-            _ if gains.iter().any(|(_, gains)| gains.install > 0) => Self::AlreadyInstalled,
-            _ => Self::NothingWouldHelp,
-        })
+fn recover_step(harness: &Harness) -> String {
+    if harness.about.has_early_plugin {
+        "set `leaked_calls = \"recover\"`, to run the calls that come as text.".to_owned()
+    } else {
+        format!("use `toolsplint run --recover -- {}`, to run calls sent as text.", harness.about.program)
     }
 }

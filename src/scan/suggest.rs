@@ -19,17 +19,6 @@ use retry::Retry;
 /// From this many retries on, a difference is a habit.
 pub const FEWEST: usize = 3;
 
-pub enum Verdict {
-    Suggested(Support),
-    AlreadyRepaired {
-        needs_proxy: bool,
-    },
-    /// Why a rule might do harm.
-    Contradicted(&'static str),
-    /// With its rule, too few of the failed calls become their successful tries.
-    Unproven,
-}
-
 /// The retries that a rule rests on.
 pub struct Support {
     pub retries: usize,
@@ -39,14 +28,17 @@ pub struct Support {
     pub needs_proxy: bool,
 }
 
-/// What is to become of each habit, in the order in which their rules must stand.
-pub fn verdicts(evidence: &Evidence, contradictions: &Contradictions) -> BTreeMap<Habit, Verdict> {
+/// The support for each habit or the reason to leave it out, in the order in which their rules must stand.
+pub fn verdicts(
+    evidence: &Evidence,
+    contradictions: &Contradictions,
+) -> BTreeMap<Habit, Result<Support, &'static str>> {
     let habits = evidence.habits();
     let mut suggested = habits.clone();
     suggested.retain(|habit| contradictions.against(habit).is_none());
     // A retry may need several rules, so one that is given up can take the evidence for another with it.
     let repaired = loop {
-        let repaired = Vec::from_iter(evidence.retries().filter(|retry| retry.is_repaired_by(&suggested)));
+        let repaired = Vec::from_iter(evidence.retries.iter().filter(|retry| retry.is_repaired_by(&suggested)));
         let before = suggested.len();
         suggested.retain(|habit| {
             repaired.iter().any(|retry| retry.needs(habit)) && support(habit, &repaired).retries >= FEWEST
@@ -58,13 +50,15 @@ pub fn verdicts(evidence: &Evidence, contradictions: &Contradictions) -> BTreeMa
 
     let mut verdicts = BTreeMap::new();
     for habit in habits {
-        let retries = Vec::from_iter(evidence.retries().filter(|retry| retry.habits.contains(&habit)));
+        let retries = Vec::from_iter(evidence.retries.iter().filter(|retry| retry.habits.contains(&habit)));
         let verdict = if suggested.contains(&habit) {
-            Verdict::Suggested(support(&habit, &repaired))
-        } else if retries.iter().all(|retry| retry.needed.is_some() && !retry.needs(&habit)) {
-            Verdict::AlreadyRepaired { needs_proxy: support(&habit, &retries).needs_proxy }
+            Ok(support(&habit, &repaired))
+        } else if retries.iter().any(|retry| retry.needed.is_none() || retry.needs(&habit)) {
+            Err(contradictions.against(&habit).unwrap_or("a rule would not repair enough of those calls"))
+        } else if support(&habit, &retries).needs_proxy {
+            Err("the proxy repairs that already, under `toolsplint run`")
         } else {
-            contradictions.against(&habit).map_or(Verdict::Unproven, Verdict::Contradicted)
+            Err("toolsplint repairs that already")
         };
         verdicts.insert(habit, verdict);
     }

@@ -11,6 +11,7 @@ const GO_ON: &str = "continue go on ahead keep going carry proceed resume do it 
 
 #[derive(Default)]
 pub struct Turns {
+    pub model: Option<String>,
     /// What has been found and not yet counted, each with its model.
     pub found: Vec<(Option<String>, TurnEvent)>,
     reply: Option<Reply>,
@@ -48,34 +49,33 @@ enum AfterStall {
 
 impl Turns {
     /// A response starts, unless `id` is that of the one being read.
-    pub fn start_reply(&mut self, id: Option<String>, model: Option<&str>, is_copy: bool) {
+    pub fn start_reply(&mut self, id: Option<String>, is_copy: bool) {
         if id.is_none() || self.reply.as_ref().is_some_and(|reply| reply.id != id) {
             self.end_reply();
         }
-        self.reply(model, is_copy).id = id;
+        self.reply(is_copy).id = id;
     }
 
-    pub fn reply(&mut self, model: Option<&str>, is_copy: bool) -> &mut Reply {
-        let model = model.map(str::to_owned);
+    pub fn reply(&mut self, is_copy: bool) -> &mut Reply {
         match self.after_stall {
             AfterStall::Stalled | AfterStall::Asked => {
                 self.after_stall = AfterStall::Trying;
-                self.find(model.clone(), TurnEvent::AskedAgain, is_copy);
+                self.find(self.model.clone(), TurnEvent::AskedAgain, is_copy);
             }
             AfterStall::Diverted => self.after_stall = AfterStall::Nothing,
             AfterStall::Nothing | AfterStall::Trying => {}
         }
-        self.reply.get_or_insert_with(|| Reply { model, is_copy, ..Reply::default() })
+        self.reply.get_or_insert_with(|| Reply { model: self.model.clone(), is_copy, ..Reply::default() })
     }
 
-    pub fn call(&mut self, model: Option<&str>, is_copy: bool) {
-        self.reply(model, is_copy).has_call = true;
+    pub fn call(&mut self, is_copy: bool) {
+        self.reply(is_copy).has_call = true;
         if std::mem::take(&mut self.after_stall) == AfterStall::Trying {
-            self.find(model.map(str::to_owned), TurnEvent::Resumed, is_copy);
+            self.find(self.model.clone(), TurnEvent::Resumed, is_copy);
         }
     }
 
-    pub fn result(&mut self, model: Option<&str>, tool: &Tool, sent: &SentCall<'_>, output: &str, is_copy: bool) {
+    pub fn result(&mut self, tool: &Tool, sent: &SentCall<'_>, output: &str, is_copy: bool) {
         self.reply = None;
         self.follows_work = tool.role().is_some();
         // Our note on a loop is no change in its result.
@@ -83,7 +83,7 @@ impl Turns {
         let outline = gate::outline(tool, sent, &Ending::Succeeded, Some(output));
         let is_loop = outline.is_some_and(|outline| self.streaks.add(&outline).is_loop);
         if is_loop && !self.is_in_loop {
-            self.find(model.map(str::to_owned), TurnEvent::Looped, is_copy);
+            self.find(self.model.clone(), TurnEvent::Looped, is_copy);
         }
         self.is_in_loop = is_loop;
     }

@@ -1,6 +1,5 @@
 //! The report of `scan`, for people and as JSON.
 
-use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
@@ -9,18 +8,13 @@ use serde_json::{Value, json};
 use crate::cmd::terminal::{self, BOLD, count, fitted, percent};
 use crate::cmd::{refusals, turns};
 use crate::harness;
-use crate::history::events::{FailureCause, Rows, TurnCounts};
-use crate::scan::{Doubt, Failures, NextStep, Report, Totals};
+use crate::history::events::sum;
+use crate::scan::{Doubt, Failures, Report, ToolRow};
 
 const MOST_SHOWN: usize = 15;
 
-pub fn print(out: &mut impl Write, report: &Report, transcripts: u64, step: &NextStep) -> io::Result<()> {
-    let mut causes = Vec::from_iter(report.by_cause());
-    causes.sort_by_key(|(_, failures)| Reverse(failures.count));
-    let mut all = Failures::default();
-    for (_, failures) in &causes {
-        all += *failures;
-    }
+pub fn print(out: &mut impl Write, report: &Report, transcripts: u64, step: &str) -> io::Result<()> {
+    let all: Failures = sum(report.by_cause.values());
     let calls = report.total.calls + report.total.leaked;
     let (all_calls, transcripts) = (count(calls, "call"), count(transcripts, "transcript"));
     writeln!(out, "{all_calls} in {transcripts}; {} failed ({}).", all.count, percent(all.count, calls))?;
@@ -37,14 +31,12 @@ pub fn print(out: &mut impl Write, report: &Report, transcripts: u64, step: &Nex
     {
         writeln!(out, "{refused}.\n{help}.")?;
     }
-    writeln!(out, "{BOLD}Next:{BOLD:#} {}", advice(step))?;
+    writeln!(out, "{BOLD}Next:{BOLD:#} {step}")?;
 
-    let row = |(cause, failures): &(FailureCause, Failures)| {
-        let numbers = [failures.count, failures.saved, failures.explained, failures.cannot_tell];
-        [cause.label().to_owned()].into_iter().chain(numbers.map(|number| number.to_string())).collect()
-    };
-    let headings = ["CAUSE", "FAILED", "SAVED", "EXPLAINED", "CANNOT TELL"];
-    section(out, "Why calls failed", &headings, causes.iter().map(row).collect())?;
+    let causes = report.by_cause.iter().map(|(cause, &Failures { count, saved, explained, cannot_tell })| {
+        (count, terminal::row(&[cause.label()], &[count, saved, explained, cannot_tell]))
+    });
+    section(out, "Why calls failed", &["CAUSE", "FAILED", "SAVED", "EXPLAINED", "CANNOT TELL"], causes)?;
     details(out, report)
 }
 
@@ -57,71 +49,43 @@ fn reason(doubt: Doubt) -> &'static str {
     }
 }
 
-fn advice(step: &NextStep) -> String {
-    match step {
-        NextStep::Install(harnesses) => {
-            let names = Vec::from_iter(harnesses.iter().map(|harness| harness.name()));
-            format!("run `toolsplint install {}`.", names.join(" "))
-        }
-        NextStep::Run(harness) => {
-            format!("use `toolsplint run -- {}`, for what no hook can reach.", harness.about.program)
-        }
-        NextStep::Recover(harness) if harness.about.has_early_plugin => {
-            "set `leaked_calls = \"recover\"`, to run the calls that come as text.".to_owned()
-        }
-        NextStep::Recover(harness) => {
-            format!("use `toolsplint run --recover -- {}`, to run calls sent as text.", harness.about.program)
-        }
-        NextStep::Learn => "run `toolsplint learn`, to get the schemas of your MCP tools.".to_owned(),
-        NextStep::AlreadyInstalled => {
-            "nothing. toolsplint is installed, and `toolsplint stats` shows its work.".to_owned()
-        }
-        NextStep::NothingWouldHelp => {
-            "try `toolsplint scan --suggest`. No built-in repair helps these calls.".to_owned()
-        }
-    }
-}
-
 fn details(out: &mut impl Write, report: &Report) -> io::Result<()> {
-    let mut tools: Vec<_> = report.by_tool.iter().filter(|(.., row)| row.failed > 0).collect();
-    tools.sort_by_key(|(.., row)| Reverse(row.failed));
-    let row = |(model, tool, row): &(&str, &str, &Totals)| {
-        let numbers = [row.calls, row.failed, row.hook, row.plugin, row.proxy].map(|number| number.to_string());
-        [fitted(model, 18), terminal::tool(tool, 24)].into_iter().chain(numbers).collect()
-    };
-    section(
-        out,
-        "Failed calls, and how many each door repairs",
-        &["MODEL", "TOOL", "CALLS", "FAILED", "HOOK", "PLUGIN", "PROXY"],
-        tools.iter().map(row).collect(),
-    )?;
-    let mut leaks: Vec<_> = report.by_tool.iter().filter(|(.., row)| row.leaked > 0).collect();
-    leaks.sort_by_key(|(.., row)| Reverse(row.leaked));
-    let row = |(model, tool, row): &(&str, &str, &Totals)| {
-        vec![fitted(model, 18), terminal::tool(tool, 24), row.leaked.to_string()]
-    };
-    section(out, "Calls that arrived as text", &["MODEL", "TOOL", "CALLS"], leaks.iter().map(row).collect())?;
-    let mut models = Vec::from_iter(report.turns.iter());
-    models.sort_by_key(|(.., row)| Reverse(row.stalls + row.loops));
-    let row = |(model, _, row): &(&str, &str, &TurnCounts)| {
-        let numbers = [row.stalls, row.asked_again, row.resumed, row.loops].map(|number| number.to_string());
-        [fitted(model, 30)].into_iter().chain(numbers).collect()
-    };
-    let headings = ["MODEL", "STALLS", "ASKED AGAIN", "MADE A CALL", "LOOPS"];
-    section(out, "Stalls and loops", &headings, models.iter().map(row).collect())?;
-    for (title, heading, rows) in [
-        ("Failures that no repair saves", "CAUSE", &report.unsaved),
-        ("Calls that succeeded, but would have been changed", "REPAIRS", &report.changed),
+    let of_tool =
+        |model, tool, numbers: &[u64]| terminal::row(&[&fitted(model, 18), &terminal::tool(tool, 24)], numbers);
+    let tools = || report.by_tool.iter().map(|(model, tool, row)| (model, tool, row.totals));
+
+    let failed = tools().map(|(model, tool, all)| {
+        (all.failed, of_tool(model, tool, &[all.calls, all.failed, all.hook, all.plugin, all.proxy]))
+    });
+    let headings = ["MODEL", "TOOL", "CALLS", "FAILED", "HOOK", "PLUGIN", "PROXY"];
+    section(out, "Failed calls, and how many each door repairs", &headings, failed)?;
+    let leaks = tools().map(|(model, tool, all)| (all.leaked, of_tool(model, tool, &[all.leaked])));
+    section(out, "Calls that arrived as text", &["MODEL", "TOOL", "CALLS"], leaks)?;
+    let models = report.turns.iter().map(|(model, _, all)| {
+        let numbers = [all.stalls, all.asked_again, all.resumed, all.loops];
+        (all.stalls + all.loops, terminal::row(&[&fitted(model, 30)], &numbers))
+    });
+    section(out, "Stalls and loops", &["MODEL", "STALLS", "ASKED AGAIN", "MADE A CALL", "LOOPS"], models)?;
+    for (title, heading, lines) in [
+        ("Failures that no repair saves", "CAUSE", commonest(report, |row| &row.unsaved)),
+        ("Calls that succeeded, but would have been changed", "REPAIRS", commonest(report, |row| &row.changed)),
     ] {
-        let row = |(model, tool, what, times): (&str, &str, &str, u64)| {
-            vec![fitted(model, 18), terminal::tool(tool, 24), times.to_string(), fitted(what, 27)]
-        };
-        section(out, title, &["MODEL", "TOOL", "CALLS", heading], commonest(rows).into_iter().map(row).collect())?;
+        let rows = lines.into_iter().map(|(model, tool, what, times)| {
+            (times, [of_tool(model, tool, &[times]), vec![fitted(what, 27)]].concat())
+        });
+        section(out, title, &["MODEL", "TOOL", "CALLS", heading], rows)?;
     }
     Ok(())
 }
 
-fn section(out: &mut impl Write, title: &str, headings: &[&str], rows: Vec<Vec<String>>) -> io::Result<()> {
+/// Each row comes with its weight. The heaviest are shown first, and those that have none are left out.
+fn section(
+    out: &mut impl Write,
+    title: &str,
+    headings: &[&str],
+    rows: impl Iterator<Item = (u64, Vec<String>)>,
+) -> io::Result<()> {
+    let rows = terminal::largest_first(rows.filter(|(weight, _)| *weight > 0));
     if !rows.is_empty() {
         writeln!(out, "\n{BOLD}{title}{BOLD:#}")?;
         terminal::table(out, headings, &rows[..rows.len().min(MOST_SHOWN)])?;
@@ -132,37 +96,28 @@ fn section(out: &mut impl Write, title: &str, headings: &[&str], rows: Vec<Vec<S
     Ok(())
 }
 
-fn commonest(rows: &Rows<BTreeMap<String, u64>>) -> Vec<(&str, &str, &str, u64)> {
-    let mut all: Vec<_> = rows
-        .iter()
-        .flat_map(|(model, tool, all)| all.iter().map(move |(what, times)| (model, tool, what.as_str(), *times)))
-        .collect();
-    all.sort_by_key(|(.., times)| Reverse(*times));
-    all
+fn commonest(report: &Report, part: fn(&ToolRow) -> &BTreeMap<String, u64>) -> Vec<(&str, &str, &str, u64)> {
+    terminal::largest_first(report.by_tool.iter().flat_map(|(model, tool, row)| {
+        part(row).iter().map(move |(what, &times)| (times, (model, tool, what.as_str(), times)))
+    }))
 }
 
 pub fn as_json(report: &Report, transcripts: u64) -> Value {
-    let listed = |rows, key: &str| {
-        Value::from_iter(
-            commonest(rows)
-                .into_iter()
-                .map(|(model, tool, what, times)| json!({"model": model, "tool": tool, key: what, "calls": times})),
-        )
+    let listed = |part, key: &str| {
+        let line = |(model, tool, what, times)| json!({"model": model, "tool": tool, key: what, "calls": times});
+        Value::from_iter(commonest(report, part).into_iter().map(line))
     };
-    let rows = report
-        .by_tool
-        .iter()
-        .map(|(model, tool, totals)| terminal::merged(totals, json!({"model": model, "tool": tool})));
-    let mut causes = Vec::new();
-    for (model, tool, all) in report.causes.iter() {
-        for (cause, failures) in all {
+    let (mut rows, mut causes) = (Vec::new(), Vec::new());
+    for (model, tool, row) in report.by_tool.iter() {
+        rows.push(terminal::merged(row.totals, json!({"model": model, "tool": tool})));
+        for (cause, failures) in &row.causes {
             causes.push(terminal::merged(failures, json!({"model": model, "tool": tool, "cause": cause})));
         }
     }
     let refusals = report.refusals.iter().flat_map(|(harness, all)| {
         all.0.iter().map(move |(mend, times)| json!({"harness": harness, "mend": mend, "count": times}))
     });
-    json!({"transcripts": transcripts, "total": report.total, "rows": Value::from_iter(rows), "causes": causes,
-        "remaining": listed(&report.remaining, "fault"), "changed": listed(&report.changed, "repairs"),
+    json!({"transcripts": transcripts, "total": report.total, "rows": rows, "causes": causes,
+        "remaining": listed(|row| &row.remaining, "fault"), "changed": listed(|row| &row.changed, "repairs"),
         "turns": turns::as_json(&report.turns), "refusals": Value::from_iter(refusals)})
 }

@@ -11,7 +11,7 @@ use crate::cmd::terminal::{self, count};
 use crate::history::events;
 use crate::registry::{ConfigFile, config::Config};
 use crate::scan::Replayer;
-use crate::scan::suggest::{self, Contradictions, Evidence, FEWEST, Habit, Support, Verdict};
+use crate::scan::suggest::{self, Contradictions, Evidence, FEWEST, Habit, Support};
 use crate::store::{Home, shown};
 
 pub fn run(home: &Home, transcripts: &[PathBuf]) -> Result<ExitCode> {
@@ -21,18 +21,11 @@ pub fn run(home: &Home, transcripts: &[PathBuf]) -> Result<ExitCode> {
 
     let mut suggested = BTreeMap::new();
     for (habit, verdict) in suggest::verdicts(&evidence, &contradictions) {
-        let reason = match verdict {
-            Verdict::Suggested(support) => {
-                suggested.insert(habit, support);
-                continue;
-            }
-            Verdict::AlreadyRepaired { needs_proxy: false } => "toolsplint repairs that already",
-            Verdict::AlreadyRepaired { needs_proxy: true } => "the proxy repairs that already, under `toolsplint run`",
-            Verdict::Contradicted(reason) => reason,
-            Verdict::Unproven => "a rule would not repair enough of those calls",
-        };
         let model = habit.model.as_ref().map(|model| format!(", from {model}")).unwrap_or_default();
-        terminal::say(&format!("Left out {habit}{model}: {reason}."));
+        match verdict {
+            Ok(support) => drop(suggested.insert(habit, support)),
+            Err(reason) => terminal::say(&format!("Left out {habit}{model}: {reason}.")),
+        }
     }
 
     let read = format!("{} in {}", count(evidence.calls, "call"), count(replayer.transcripts, "transcript"));

@@ -41,7 +41,7 @@ const REFUSALS: [&str; 13] = [
 #[derive(Default)]
 pub struct Evidence {
     pub calls: u64,
-    retries: Vec<Retry>,
+    pub(super) retries: Vec<Retry>,
     /// Every difference that was seen, even once, and even if no rule could be written for it.
     pub(super) seen: BTreeSet<Habit>,
     /// The tools and fields for which one text turned out to be several items.
@@ -102,10 +102,6 @@ impl Evidence {
         }
         successes.retain(|_, successes| successes.len() >= FEWEST);
         successes.into_keys().cloned().collect()
-    }
-
-    pub(super) fn retries(&self) -> impl Iterator<Item = &Retry> {
-        self.retries.iter()
     }
 
     fn add_failure(&mut self, scene: Scene<'_>, call: &SentCall<'_>, ending: &Ending) {
@@ -218,7 +214,7 @@ pub(super) fn is_success(ending: &Ending) -> bool {
 }
 
 fn is_refusal(ending: &Ending) -> bool {
-    let (Ending::Failed(error) | Ending::Rejected(error)) = ending else { return false };
+    let error = ending.error().unwrap_or_default();
     let start = error[..error.floor_char_boundary(600)].to_lowercase();
     REFUSALS.iter().any(|word| start.contains(word))
 }

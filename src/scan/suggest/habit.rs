@@ -68,33 +68,31 @@ impl Habit {
 
     /// The habits, parted by the TOML table that each goes into. All the further names of a tool share one.
     pub fn tables<'h>(habits: impl IntoIterator<Item = &'h Self>) -> Vec<Table<'h>> {
-        let (mut names, mut rules) = (BTreeMap::<&str, Vec<&Self>>::new(), Vec::new());
+        let (mut names, mut rules) = (BTreeMap::<&str, Vec<(&Self, &str)>>::new(), Vec::new());
         for habit in habits {
             let edit = match &habit.slip {
-                Slip::ToolName(_) => {
-                    names.entry(&habit.tool).or_default().push(habit);
+                Slip::ToolName(name) => {
+                    names.entry(&habit.tool).or_default().push((habit, name));
                     continue;
                 }
-                Slip::Key(_) => format!("rename = {}", quoted(habit.field.last().map_or("", String::as_str))),
+                Slip::Key(_) => format!("rename = {}", Value::from(habit.field.last().map_or("", String::as_str))),
                 Slip::BareValue => "wrap = true".to_owned(),
                 Slip::ListOfOne => "unwrap = true".to_owned(),
             };
-            let model = habit.model.as_ref().map(|model| format!("model = {}, ", quoted(model))).unwrap_or_default();
-            let (tool, field) = (quoted(&habit.tool), quoted(&habit.field_as_sent().join(".")));
+            let model =
+                habit.model.as_ref().map(|model| format!("model = {}, ", Value::from(&**model))).unwrap_or_default();
+            let (tool, field) = (Value::from(&*habit.tool), Value::from(habit.field_as_sent().join(".")));
             let toml = format!("[[rules]]\nwhen = {{ {model}tool = {tool} }}\nfield = {field}\n{edit}\n");
             rules.push(Table { habits: vec![habit], toml });
         }
         let mut tables = Vec::new();
-        for (tool, habits) in names {
-            let further = Value::from(Vec::from_iter(habits.iter().filter_map(|habit| habit.tool_name_as_sent())));
-            tables.push(Table { habits, toml: format!("[tools.{}]\nnames = {further}\n", quoted(tool)) });
+        for (tool, sent) in names {
+            let (habits, further): (Vec<_>, Vec<_>) = sent.into_iter().unzip();
+            let toml = format!("[tools.{}]\nnames = {}\n", Value::from(tool), Value::from(further));
+            tables.push(Table { habits, toml });
         }
         tables.extend(rules);
         tables
-    }
-
-    fn tool_name_as_sent(&self) -> Option<&str> {
-        if let Slip::ToolName(name) = &self.slip { Some(name) } else { None }
     }
 }
 
@@ -117,8 +115,4 @@ impl Display for Habit {
 
 fn is_tool_name(name: &str) -> bool {
     (1..=128).contains(&name.len()) && name.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '_' | '-' | '.'))
-}
-
-fn quoted(text: &str) -> Value {
-    Value::from(text)
 }
