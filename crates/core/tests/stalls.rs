@@ -35,6 +35,17 @@ fn an_announcement_with_no_call_is_a_stall() {
         "我来迁移这个模块。首先读取配置。",
         "构建应该完成了，让我看看日志。",
         "找到问题了。现在让我修改配置文件。",
+        "**The port is free.** Starting the server now.",
+        "Now let me close the socket when the last client leaves.",
+        "Let me search for a flag, if there is one.",
+        "The worker hangs, waiting for a lock. Let me release it:",
+        "Let me check if you have a lock file:",
+        "I'll help you migrate the schema.",
+        "The fixture had a typo. I'm rerunning the suite.",
+        "让我打开你的构建脚本。",
+        "我需要先阅读源码来了解这个接口。",
+        "Agora vou ler o arquivo de rotas.",
+        "Falta una clave. Déjame revisar el esquema.",
     ] {
         assert_eq!(Stall::of(text, false, false), Some(Stall::Announcement), "{text}");
     }
@@ -96,6 +107,25 @@ fn a_model_that_has_finished_asks_or_waits_is_left_alone() {
         "He wrote \"Let me run it.\"",
         "我已经修改了配置文件。",
         "确认后，我将删除这个分支。",
+        "**Confirm the path.** I'll delete it.",
+        "Now let me drop the table, if you agree.",
+        "Now let me drop the table, if that's fine.",
+        "Let me merge it when the build passes.",
+        "Let me check again after the deployment.",
+        "I'm waiting for your answer. Let me show the command:",
+        "The drop is awaiting approval. Let me show the command:",
+        "Paste the trace. I'll help you debug it.",
+        "I'll help you with your other projects.",
+        "I'm using the older API for this.",
+        "I'm running the build in the background.",
+        "I'm deleting it once the backup ends.",
+        "你重启一次，让我看看日志。",
+        "让我向你核对一下这个方案。",
+        "把截图发来吧，让我看看。",
+        "现在运行 `make`，错误应该消失。",
+        "Vou verificar o log quando o build terminar.",
+        "Me diga o caminho. Vou ler o arquivo.",
+        "Falta tu visto bueno. Voy a borrar la rama.",
     ] {
         assert_eq!(Stall::of(text, true, true), None, "{text}");
     }
