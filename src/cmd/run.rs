@@ -4,14 +4,15 @@ use std::ffi::{OsStr, OsString};
 use std::net::{Ipv4Addr, TcpListener};
 use std::path::Path;
 use std::process::ExitCode;
+use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::child;
 use super::proxy::TimeoutArgs;
 use super::terminal::{self, count};
 use crate::doors::hook::{BEHIND_PROXY, RECOVER};
-use crate::doors::proxy::{Proxy, Setup};
+use crate::doors::proxy::{Proxy, Setup, Upstream};
 use crate::harness::launch::{Launch, Provider, variable};
 use crate::harness::settings::Places;
 use crate::harness::{self, About, Harness, RenamedShell};
@@ -73,35 +74,37 @@ impl Run {
             bail!("{title} cannot be run behind the proxy\nhint: `toolsplint install {name}` gives it the hook");
         }
         let resume = harness.map(|harness| self.resume_command(&program, harness));
-        let mut launch = Launch::new(Places::new(&folder)?, self.command);
-        let address = match (self.upstream, &self.env, launcher) {
-            (Some(address), ..) => Some(address),
-            (None, Some(name), _) => Some(variable(name).with_context(|| {
-                format!("{name} is not set\nhint: set it to the model's base URL, or give that as --upstream")
-            })?),
-            (None, None, Some(launcher)) => launcher.base_url(&launch)?,
-            (None, None, None) => None,
-        };
-        let name = wording::name(&program.to_string_lossy());
-        let address = address.with_context(|| {
-            format!("cannot tell which server {name} talks to\nhint: give its base URL, as in `toolsplint run --upstream URL {}`", name.trim_matches('`'))
-        })?;
-        let mut upstream = self.timeout.upstream(&address)?;
-        launch.provider = Provider { host: upstream.host().to_owned(), alias: upstream.alias() };
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).context("cannot listen on loopback")?;
-        let url = format!("http://{}", listener.local_addr()?);
+        let mut launch = Launch {
+            places: Places::new(&folder)?,
+            arguments: self.command,
+            variables: Vec::new(),
+            url: format!("http://{}", listener.local_addr()?),
+            upstream: self.upstream,
+            provider_at,
+            key: None,
+            losses: Vec::new(),
+            scratch: Vec::new(),
+        };
         let mut command = child::command(&program);
         match (&self.env, launcher) {
             (Some(name), _) => {
-                command.env(name, &url);
+                command.env(name, launch.forward_to(variable(name)));
+                ensure!(
+                    launch.upstream.is_some(),
+                    "{name} is not set\nhint: set it to the model's base URL, or give that as --upstream"
+                );
             }
-            (None, Some(launcher)) => launcher.point_at(&mut launch, &url)?,
+            (None, Some(launcher)) => launcher(&mut launch)?,
             (None, None) => {
-                for name in ["OPENAI_BASE_URL", "ANTHROPIC_BASE_URL"] {
-                    launch.set_variable(name, &url);
-                }
+                command.env("OPENAI_BASE_URL", &launch.url).env("ANTHROPIC_BASE_URL", &launch.url);
             }
         }
+        let name = wording::name(&program.to_string_lossy());
+        let address = launch.upstream.as_ref().with_context(|| {
+            format!("cannot tell which server {name} talks to\nhint: give its base URL, as in `toolsplint run --upstream URL {}`", name.trim_matches('`'))
+        })?;
+        let mut upstream = self.timeout.upstream(address)?;
         if let Some((name, key)) = launch.key.take() {
             let token = new_token()?;
             launch.set_variable(name, &token);
@@ -163,6 +166,11 @@ impl Run {
         let command = shlex::try_join(words).unwrap_or_default();
         format!("{} {}", wording::printable(&command), harness.about.resume_arguments)
     }
+}
+
+fn provider_at(address: &str) -> Result<Provider> {
+    let upstream = Upstream::new(address, Duration::MAX)?;
+    Ok(Provider { host: upstream.host().to_owned(), alias: upstream.alias() })
 }
 
 /// Says why, and gives the status that a shell would.

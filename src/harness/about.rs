@@ -10,7 +10,6 @@ use crate::registry::Builtin;
 use crate::store::folder_from_env;
 use toolsplint_core::engine::Json;
 
-#[cfg_attr(not(feature = "proxy"), allow(dead_code, reason = "only `run` and the proxy read every field"))]
 pub struct About {
     /// The name on our command line.
     pub name: &'static str,
@@ -63,7 +62,6 @@ pub struct About {
 }
 
 /// A shell tool that hooks are shown under another name than the model, and with nothing but its command.
-#[cfg_attr(not(feature = "proxy"), allow(dead_code, reason = "only `run` reads every field"))]
 pub struct RenamedShell {
     pub for_hooks: &'static str,
     pub for_model: &'static str,

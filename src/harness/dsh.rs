@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::launch::{Launch, Launcher, variable};
+use super::launch::{Launch, variable};
 use super::{About, Harness};
 use crate::gate::Capabilities;
 use crate::gate::errors::{ErrorWording, Errors, Meaning, Phrases};
@@ -33,24 +33,17 @@ const ABOUT: About = About {
     ..About::USUAL
 };
 
-pub const HARNESS: Harness = Harness { launcher: Some(&Dsh), ..Harness::of(&ABOUT) };
+pub const HARNESS: Harness = Harness { launcher: Some(launch), ..Harness::of(&ABOUT) };
 
-struct Dsh;
-
-impl Launcher for Dsh {
-    /// It refuses to start if a `.env` file has this variable, so none is read.
-    fn base_url(&self, _: &Launch) -> Result<Option<String>> {
-        Ok(Some(variable(BASE_URL).unwrap_or_else(|| "https://api.deepseek.com".to_owned())))
-    }
-
-    fn point_at(&self, launch: &mut Launch, url: &str) -> Result<()> {
-        let settings = files::read(&ABOUT.folder(&launch.places).join("settings.yaml"))?.unwrap_or_default();
-        if settings.lines().any(|line| line.contains("baseURL") && !line.trim_start().starts_with('#')) {
-            launch.losses.push(
+fn launch(launch: &mut Launch) -> Result<()> {
+    // It refuses to start if a `.env` file has this variable, so none is read.
+    let url = launch.forward_to(variable(BASE_URL).or(Some("https://api.deepseek.com".to_owned())));
+    let settings = files::read(&ABOUT.folder(&launch.places).join("settings.yaml"))?.unwrap_or_default();
+    if settings.lines().any(|line| line.contains("baseURL") && !line.trim_start().starts_with('#')) {
+        launch.losses.push(
                 "a provider with a `baseURL` in dsh's settings.yaml passes no proxy: give it the address of `toolsplint proxy`",
             );
-        }
-        launch.set_variable(BASE_URL, url);
-        Ok(())
     }
+    launch.set_variable(BASE_URL, url);
+    Ok(())
 }

@@ -2,40 +2,34 @@
 
 use std::env;
 use std::ffi::OsString;
-use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
-use tempfile::{NamedTempFile, TempDir};
+use anyhow::{Context, Result};
+use tempfile::TempDir;
 
 use super::settings::Places;
-use crate::store::{Home, files, shown};
+use crate::store::{Home, files};
 use toolsplint_core::engine::Json;
 
-/// How `toolsplint run` puts a harness behind the proxy.
-#[cfg_attr(not(feature = "proxy"), allow(dead_code, reason = "only `run` starts a harness"))]
-pub trait Launcher: Sync {
-    /// The base URL of the model that it is configured with, if that can be told.
-    fn base_url(&self, launch: &Launch) -> Result<Option<String>>;
+/// How `toolsplint run` puts a harness behind the proxy. It calls [`Launch::forward_to`], and has the harness use the
+/// address that this gives.
+pub type Launcher = fn(&mut Launch) -> Result<()>;
 
-    /// Makes it use `url` in place of that, for this one run.
-    fn point_at(&self, launch: &mut Launch, url: &str) -> Result<()>;
-}
-
-#[cfg_attr(not(feature = "proxy"), allow(dead_code, reason = "only `run` starts a harness"))]
 pub struct Launch {
     pub places: Places,
     pub arguments: Vec<OsString>,
     pub variables: Vec<(&'static str, OsString)>,
-    pub provider: Provider,
+    /// The proxy's address, and that of the server behind it.
+    pub url: String,
+    pub upstream: Option<String>,
+    pub provider_at: fn(&str) -> Result<Provider>,
     /// A variable that has to hold this API key. The model can print its environment, so the variable gets a token,
     /// which the proxy swaps for the key.
     pub key: Option<(&'static str, String)>,
     /// What the harness will not do behind the proxy, which the user is told before it starts.
     pub losses: Vec<&'static str>,
     /// They are removed when the launch is dropped.
-    scratch: Vec<NamedTempFile>,
-    scratch_folders: Vec<TempDir>,
+    pub scratch: Vec<TempDir>,
 }
 
 /// The server behind the proxy.
@@ -54,18 +48,15 @@ pub struct Given {
 }
 
 impl Launch {
-    #[cfg_attr(not(feature = "proxy"), allow(dead_code, reason = "only `run` starts a harness"))]
-    pub fn new(places: Places, arguments: Vec<OsString>) -> Self {
-        Self {
-            places,
-            arguments,
-            variables: Vec::new(),
-            provider: Provider::default(),
-            key: None,
-            losses: Vec::new(),
-            scratch: Vec::new(),
-            scratch_folders: Vec::new(),
-        }
+    /// Puts the proxy before the server that the harness is configured with, unless the user has named one, and gives
+    /// the proxy's address.
+    pub fn forward_to(&mut self, configured: Option<String>) -> String {
+        self.upstream = self.upstream.take().or(configured);
+        self.url.clone()
+    }
+
+    pub fn provider(&self) -> Result<Provider> {
+        self.upstream.as_deref().map_or(Ok(Provider::default()), self.provider_at)
     }
 
     /// Each use of an option that has these names, as `--name VALUE` or `--name=VALUE`.
@@ -99,8 +90,9 @@ impl Launch {
     /// The proxy's `url` in a form in which a harness that runs on Node.js finds its provider, whether it searches the
     /// text or asks for the host name. It then sends what it would have sent bare.
     pub fn showing_provider(&mut self, url: &str) -> Result<String> {
-        let url = format!("{url}{}", self.provider.alias);
-        if self.provider.host == "127.0.0.1" {
+        let Provider { host, alias } = self.provider()?;
+        let url = format!("{url}{alias}");
+        if host == "127.0.0.1" {
             return Ok(url);
         }
         // The file outlasts the run, as a process that the harness has started may.
@@ -109,16 +101,14 @@ impl Launch {
         let quoted = script.to_string_lossy().replace('\\', "\\\\").replace('"', "\\\"");
         let others = variable("NODE_OPTIONS").unwrap_or_default();
         self.set_variable("NODE_OPTIONS", format!("{others} --require \"{quoted}\"").trim_start());
-        self.set_variable("TOOLSPLINT_PROVIDER_HOST", format!("{url} {}", self.provider.host));
+        self.set_variable("TOOLSPLINT_PROVIDER_HOST", format!("{url} {host}"));
         Ok(url)
     }
 
     /// A file that only the user can read, since settings may hold keys and a command line is public.
     pub fn scratch_file(&mut self, settings: &Json) -> Result<PathBuf> {
-        let mut file = NamedTempFile::with_suffix(".json").context("cannot make a temporary file")?;
-        write!(file, "{settings}").context("cannot write a temporary file")?;
-        let path = file.path().to_owned();
-        self.scratch.push(file);
+        let path = self.scratch_folder()?.join("settings.json");
+        files::write_scratch(&path, &settings.to_string())?;
         Ok(path)
     }
 
@@ -129,7 +119,7 @@ impl Launch {
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
         let folder = builder.prefix("toolsplint-").tempdir().context("cannot make a temporary folder")?;
         let path = folder.path().to_owned();
-        self.scratch_folders.push(folder);
+        self.scratch.push(folder);
         Ok(path)
     }
 }
@@ -160,17 +150,4 @@ pub fn put(settings: &mut Json, keys: &[&str], value: Json) {
     if let Some(members) = settings.as_object_mut() {
         put(members.entry((*key).to_owned()).or_default(), below, value);
     }
-}
-
-/// A file that came with the project may be anyone's, and the harness would ask before it sent a key where that says.
-pub fn from_project(url: String, file: &Path) -> Result<String> {
-    let authority = url.strip_prefix("http://").and_then(|rest| rest.split('/').next()?.rsplit_once(':'));
-    let is_local =
-        authority.is_some_and(|(host, port)| crate::transport::http::is_loopback(host) && port.parse::<u16>().is_ok());
-    ensure!(
-        is_local,
-        "it is the project's {} that names the model's address\nhint: if that address is the one you want, give it as --upstream",
-        shown(file)
-    );
-    Ok(url)
 }

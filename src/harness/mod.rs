@@ -1,5 +1,7 @@
 //! The agent harnesses: for each, its payloads, its replies and its settings files.
 
+#![cfg_attr(not(feature = "proxy"), allow(dead_code, unused_imports, reason = "much is only for `run` and the proxy"))]
+
 mod about;
 mod behaviour;
 mod buddy;
@@ -32,9 +34,7 @@ pub use event::{HookCall, HookEvent, HookReply};
 pub use openclaw::database as openclaw_database;
 #[cfg(feature = "sqlite")]
 pub use opencode::database::Database;
-#[cfg(feature = "proxy")]
-pub use wire::qualified_name;
-pub use wire::{Payload, raw_arguments};
+pub use wire::{Payload, qualified_name, raw_arguments};
 
 use std::path::Path;
 use std::sync::LazyLock;
@@ -49,8 +49,7 @@ use transcript::{Fact, TranscriptRow};
 pub struct Harness {
     pub about: &'static About,
     pub setup: Option<&'static dyn Setup>,
-    #[cfg_attr(not(feature = "proxy"), allow(dead_code, reason = "only `run` starts a harness"))]
-    pub launcher: Option<&'static dyn launch::Launcher>,
+    pub launcher: Option<launch::Launcher>,
     pub transcripts: Option<&'static dyn Transcripts>,
 }
 
@@ -88,8 +87,8 @@ pub static ALL: &[Harness] = &[
     qwen_code::HARNESS,
     kimi_code::HARNESS,
     pi::HARNESS,
-    kilo::KILO.harness(),
-    opencode::OPENCODE.harness(),
+    kilo::KILO.harness(|launch| kilo::KILO.launch(launch)),
+    opencode::OPENCODE.harness(|launch| opencode::OPENCODE.launch(launch)),
     codex::HARNESS,
     claude_code::HARNESS,
 ];
@@ -124,7 +123,6 @@ pub fn named(name: &str) -> Option<&'static Harness> {
 }
 
 /// The harness whose requests to a model have this `User-Agent`.
-#[cfg(feature = "proxy")]
 pub fn of_user_agent(agent: &str) -> Option<&'static Harness> {
     let agent = agent.to_lowercase();
     let first_word = agent.split(|c: char| !c.is_ascii_alphanumeric()).next()?;
@@ -185,7 +183,7 @@ pub fn read_transcript_line(line: &[u8], writer: Option<&Harness>) -> Option<Vec
     Some(facts)
 }
 
-#[cfg(all(test, feature = "proxy"))]
+#[cfg(test)]
 mod tests {
     use super::{ALL, Harness, dialect, of_user_agent};
 

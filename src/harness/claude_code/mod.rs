@@ -73,7 +73,7 @@ pub const ABOUT: About = About {
 };
 
 pub const HARNESS: Harness =
-    Harness { about: &ABOUT, setup: Some(&ClaudeCode), launcher: Some(&ClaudeCode), transcripts: Some(&ClaudeCode) };
+    Harness { about: &ABOUT, setup: Some(&ClaudeCode), launcher: Some(launch::launch), transcripts: Some(&ClaudeCode) };
 
 pub struct ClaudeCode;
 

@@ -83,7 +83,7 @@ pub const ABOUT: About = About {
 };
 
 pub const HARNESS: Harness =
-    Harness { about: &ABOUT, setup: Some(&Codex), launcher: Some(&Codex), transcripts: Some(&Codex) };
+    Harness { about: &ABOUT, setup: Some(&Codex), launcher: Some(launch::launch), transcripts: Some(&Codex) };
 
 pub struct Codex;
 

@@ -5,7 +5,7 @@ mod setup;
 use anyhow::Result;
 
 use super::guards::{self, HookSources};
-use super::launch::{Launch, Launcher, variable};
+use super::launch::{Launch, variable};
 use super::settings::Places;
 use super::{About, Dialect, Harness, HookEvent, HookReply, Payload, claude_code, wire};
 use crate::gate::errors::{ErrorWording, Errors, Meaning, Phrases};
@@ -48,7 +48,7 @@ pub const ABOUT: About = About {
     ..About::USUAL
 };
 
-pub const HARNESS: Harness = Harness { setup: Some(&Copilot), launcher: Some(&Copilot), ..Harness::of(&ABOUT) };
+pub const HARNESS: Harness = Harness { setup: Some(&Copilot), launcher: Some(launch), ..Harness::of(&ABOUT) };
 
 pub struct Copilot;
 
@@ -89,13 +89,8 @@ impl Dialect for Copilot {
     }
 }
 
-impl Launcher for Copilot {
-    fn base_url(&self, _: &Launch) -> Result<Option<String>> {
-        Ok(variable(BASE_URL))
-    }
-
-    fn point_at(&self, launch: &mut Launch, url: &str) -> Result<()> {
-        launch.set_variable(BASE_URL, url);
-        Ok(())
-    }
+fn launch(launch: &mut Launch) -> Result<()> {
+    let url = launch.forward_to(variable(BASE_URL));
+    launch.set_variable(BASE_URL, url);
+    Ok(())
 }

@@ -5,8 +5,8 @@
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::{ABOUT, KimiCode};
-use crate::harness::launch::{Launch, Launcher, variable};
+use super::ABOUT;
+use crate::harness::launch::{Launch, variable};
 use crate::harness::settings;
 use toolsplint_core::engine::{Json, wording};
 
@@ -32,33 +32,29 @@ const MODEL_KEYS: [&str; 8] =
 const PROVIDER_KEYS: [&str; 8] =
     ["type", "base_url", "api_key", "api_key_env", "env", "default_model", "model_source", "source"];
 
-impl Launcher for KimiCode {
-    fn base_url(&self, launch: &Launch) -> Result<Option<String>> {
-        if let Some(model) = ConfiguredModel::of(launch)? {
-            return Ok(model.setting("base_url", "BASE_URL"));
+pub fn launch(launch: &mut Launch) -> Result<()> {
+    let model = ConfiguredModel::of(launch)?;
+    let provider_type = variable(PROVIDER_TYPE).unwrap_or_else(|| "kimi".to_owned());
+    let url = launch.forward_to(match &model {
+        Some(model) => model.setting("base_url", "BASE_URL"),
+        None => variable(BASE_URL).or_else(|| variable(&usual_variable(&provider_type, "BASE_URL")?)),
+    });
+    if let Some(model) = model {
+        for (name, value) in model.as_variables()? {
+            launch.set_variable(name, value);
         }
-        let provider_type = variable(PROVIDER_TYPE).unwrap_or_else(|| "kimi".to_owned());
-        Ok(variable(BASE_URL).or_else(|| variable(&usual_variable(&provider_type, "BASE_URL")?)))
+        match model.setting("api_key", "API_KEY") {
+            Some(key) => launch.key = Some((API_KEY, key)),
+            None => launch.set_variable(API_KEY, ""),
+        }
     }
-
-    fn point_at(&self, launch: &mut Launch, url: &str) -> Result<()> {
-        if let Some(model) = ConfiguredModel::of(launch)? {
-            for (name, value) in model.as_variables()? {
-                launch.set_variable(name, value);
-            }
-            match model.setting("api_key", "API_KEY") {
-                Some(key) => launch.key = Some((API_KEY, key)),
-                None => launch.set_variable(API_KEY, ""),
-            }
-        }
-        for given in launch.options(&MODEL_FLAGS).into_iter().rev() {
-            launch.arguments.drain(given.words);
-        }
-        // A session that is resumed would otherwise go back to its own model, past the proxy.
-        launch.set_option("--model", ALIAS_OF_VARIABLES);
-        launch.set_variable(BASE_URL, url);
-        Ok(())
+    for given in launch.options(&MODEL_FLAGS).into_iter().rev() {
+        launch.arguments.drain(given.words);
     }
+    // A session that is resumed would otherwise go back to its own model, past the proxy.
+    launch.set_option("--model", ALIAS_OF_VARIABLES);
+    launch.set_variable(BASE_URL, url);
+    Ok(())
 }
 
 /// A model of `config.toml`.

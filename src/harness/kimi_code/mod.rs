@@ -57,7 +57,7 @@ pub const ABOUT: About = About {
     ..About::USUAL
 };
 
-pub const HARNESS: Harness = Harness { setup: Some(&KimiCode), launcher: Some(&KimiCode), ..Harness::of(&ABOUT) };
+pub const HARNESS: Harness = Harness { setup: Some(&KimiCode), launcher: Some(launch::launch), ..Harness::of(&ABOUT) };
 
 pub struct KimiCode;
 

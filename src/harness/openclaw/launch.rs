@@ -7,8 +7,8 @@ use anyhow::{Context, Result, anyhow, ensure};
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::CstRootNode;
 
-use super::{OpenClaw, path_in, state_folder};
-use crate::harness::launch::{Launch, Launcher, put, text_at, variable};
+use super::{path_in, state_folder};
+use crate::harness::launch::{Launch, put, text_at, variable};
 use crate::harness::settings::{self, variables::Syntax};
 use crate::store::{files, shown};
 use toolsplint_core::engine::Json;
@@ -16,39 +16,34 @@ use toolsplint_core::engine::Json;
 const CONFIG_PATH: &str = "OPENCLAW_CONFIG_PATH";
 const INCLUDE_ROOTS: &str = "OPENCLAW_INCLUDE_ROOTS";
 
-impl Launcher for OpenClaw {
-    fn base_url(&self, launch: &Launch) -> Result<Option<String>> {
-        let config = read(&config_path(launch))?;
-        let url = text_at(&config, &["models", "providers", &provider_id(launch, &config)?, "baseUrl"]);
-        Ok(url.map(|url| Syntax::Braces.expand(&url)))
-    }
-
-    /// A file for this run includes the user's, and overrides one key of it.
-    fn point_at(&self, launch: &mut Launch, url: &str) -> Result<()> {
-        // Any other command may store the proxy's address in an agent's `models.json`, where it beats the user's own.
-        ensure!(
-            launch.arguments.windows(2).any(|words| words == ["agent", "exec"])
-                && launch.option(&["--state-dir"]).is_none(),
-            "only `openclaw agent exec`, without --state-dir, can be moved for one run\nhint: start `toolsplint proxy --upstream URL`, and put its address in the provider's `baseUrl`"
-        );
-        let path = config_path(launch);
-        let id = provider_id(launch, &read(&path)?)?;
-        let path = path.canonicalize().with_context(|| format!("cannot read {}", shown(&path)))?;
-        let mut config = Json::object([("$include", Json::from(&*path.to_string_lossy()))]);
-        put(&mut config, &["models", "providers", &id, "baseUrl"], url.into());
-        let mut roots = Vec::from_iter(path.parent().map(Path::to_owned));
-        roots.extend(variable(INCLUDE_ROOTS).iter().flat_map(env::split_paths));
-        launch.set_variable(INCLUDE_ROOTS, env::join_paths(roots)?);
-        let file = launch.scratch_file(&config)?;
-        match launch.options(&["--config"]).pop() {
-            Some(given) => drop(launch.arguments.splice(given.words, ["--config".into(), file.into()])),
-            None => {
-                let at = launch.arguments.iter().position(|word| word == "exec").map_or(0, |at| at + 1);
-                launch.arguments.splice(at..at, ["--config".into(), file.into()]);
-            }
+/// A file for this run includes the user's, and overrides one key of it.
+pub fn launch(launch: &mut Launch) -> Result<()> {
+    // Any other command may store the proxy's address in an agent's `models.json`, where it beats the user's own.
+    ensure!(
+        launch.arguments.windows(2).any(|words| words == ["agent", "exec"])
+            && launch.option(&["--state-dir"]).is_none(),
+        "only `openclaw agent exec`, without --state-dir, can be moved for one run\nhint: start `toolsplint proxy --upstream URL`, and put its address in the provider's `baseUrl`"
+    );
+    let path = config_path(launch);
+    let own = read(&path)?;
+    let id = provider_id(launch, &own)?;
+    let configured = text_at(&own, &["models", "providers", &id, "baseUrl"]);
+    let url = launch.forward_to(configured.map(|url| Syntax::Braces.expand(&url)));
+    let path = path.canonicalize().with_context(|| format!("cannot read {}", shown(&path)))?;
+    let mut config = Json::object([("$include", Json::from(&*path.to_string_lossy()))]);
+    put(&mut config, &["models", "providers", &id, "baseUrl"], url.into());
+    let mut roots = Vec::from_iter(path.parent().map(Path::to_owned));
+    roots.extend(variable(INCLUDE_ROOTS).iter().flat_map(env::split_paths));
+    launch.set_variable(INCLUDE_ROOTS, env::join_paths(roots)?);
+    let file = launch.scratch_file(&config)?;
+    match launch.options(&["--config"]).pop() {
+        Some(given) => drop(launch.arguments.splice(given.words, ["--config".into(), file.into()])),
+        None => {
+            let at = launch.arguments.iter().position(|word| word == "exec").map_or(0, |at| at + 1);
+            launch.arguments.splice(at..at, ["--config".into(), file.into()]);
         }
-        Ok(())
     }
+    Ok(())
 }
 
 fn config_path(launch: &Launch) -> PathBuf {

@@ -28,7 +28,8 @@ const ABOUT: About = About {
     ..About::USUAL
 };
 
-pub const HARNESS: Harness = Harness { launcher: Some(&OpenClaw), transcripts: Some(&OpenClaw), ..Harness::of(&ABOUT) };
+pub const HARNESS: Harness =
+    Harness { launcher: Some(launch::launch), transcripts: Some(&OpenClaw), ..Harness::of(&ABOUT) };
 
 struct OpenClaw;
 

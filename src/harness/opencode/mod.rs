@@ -13,6 +13,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use super::launch::Launcher;
 use super::settings::Places;
 use super::{About, Dialect, Harness, HookCall, HookEvent, HookReply, Payload, Transcripts, wire};
 use crate::gate::errors::{Ending, ErrorWording, Errors, Meaning, Phrases};
@@ -70,6 +71,12 @@ pub const OPENCODE: OpenCode = OpenCode {
     inline_variable: "OPENCODE_CONFIG_CONTENT",
 };
 
+impl OpenCode {
+    pub const fn harness(&'static self, launcher: Launcher) -> Harness {
+        Harness { about: &self.about, setup: Some(self), launcher: Some(launcher), transcripts: Some(self) }
+    }
+}
+
 impl Dialect for OpenCode {
     fn about(&self) -> &About {
         &self.about
@@ -109,12 +116,6 @@ impl Dialect for OpenCode {
 /// The model's own text, in the error of a call that OpenCode could not parse.
 fn unparsed_arguments(error: &str) -> Option<&str> {
     Some(error.split_once("Text: ")?.1.rsplit_once(".\nError message:")?.0)
-}
-
-impl OpenCode {
-    pub const fn harness(&'static self) -> Harness {
-        Harness { about: &self.about, setup: Some(self), launcher: Some(self), transcripts: Some(self) }
-    }
 }
 
 fn find_folder(about: &About, places: &Places) -> PathBuf {

@@ -3,8 +3,8 @@
 use anyhow::{Context, Result, ensure};
 use indexmap::IndexSet;
 
-use super::{ABOUT, EXTENSION, Pi, is_trusted};
-use crate::harness::launch::{Launch, Launcher, text_at};
+use super::{ABOUT, EXTENSION, is_trusted};
+use crate::harness::launch::{Launch, text_at};
 use crate::harness::settings;
 use crate::store::{Home, files};
 use toolsplint_core::engine::{Json, wording};
@@ -12,42 +12,38 @@ use toolsplint_core::engine::{Json, wording};
 /// pi knows these only as its first word. Anywhere else they are a prompt.
 const SUBCOMMANDS: [&str; 8] = ["auth", "config", "install", "list", "mcp", "remove", "uninstall", "update"];
 
-impl Launcher for Pi {
-    fn base_url(&self, launch: &Launch) -> Result<Option<String>> {
-        let models = user_file(launch, "models.json")?;
-        let id = provider_id(launch, models.at("providers"))?;
-        let provider = models.at("providers").at(&id);
-        let shared = provider.non_empty_text("baseUrl");
-        let mut urls: IndexSet<&str> =
-            provider.list("models").iter().filter_map(|model| model.non_empty_text("baseUrl").or(shared)).collect();
-        ensure!(
-            urls.len() <= 1,
-            "the models of pi's provider {} have several base URLs\nhint: give the one you want as --upstream",
-            wording::name(&id)
-        );
-        Ok(urls.pop().or(shared).map(str::to_owned))
+/// Only an extension can move a provider for one run. Ours does, when it finds these variables.
+pub fn launch(launch: &mut Launch) -> Result<()> {
+    let is_subcommand = launch.arguments.first().is_some_and(|first| SUBCOMMANDS.iter().any(|word| first == word));
+    if is_subcommand && launch.upstream.is_some() {
+        return Ok(());
     }
-
-    /// Only an extension can move a provider for one run. Ours does, when it finds these variables.
-    fn point_at(&self, launch: &mut Launch, url: &str) -> Result<()> {
-        if launch.arguments.first().is_some_and(|first| SUBCOMMANDS.iter().any(|word| first == word)) {
-            return Ok(());
-        }
-        let id = provider_id(launch, user_file(launch, "models.json")?.at("providers"))?;
-        if id == "openai" && user_file(launch, "auth.json")?.at("openai").text("type") == Some("oauth") {
-            launch
-                .losses
-                .push("under `run`, pi does not fit its requests to a ChatGPT sign-in, so OpenAI may refuse them");
-        }
-        // The file outlasts the run, since pi names it in the command that resumes a session.
-        let extension = Home::locate()?.data("pi").join("toolsplint.js");
-        files::write_scratch(&extension, EXTENSION)?;
-        launch.arguments.splice(0..0, ["--extension".into(), extension.into()]);
-        launch.set_variable("TOOLSPLINT_PI_PROVIDER", id);
-        let url = launch.showing_provider(url)?;
-        launch.set_variable("TOOLSPLINT_PI_BASE_URL", url);
-        Ok(())
+    let models = user_file(launch, "models.json")?;
+    let id = provider_id(launch, models.at("providers"))?;
+    let provider = models.at("providers").at(&id);
+    let shared = provider.non_empty_text("baseUrl");
+    let mut urls: IndexSet<&str> =
+        provider.list("models").iter().filter_map(|model| model.non_empty_text("baseUrl").or(shared)).collect();
+    ensure!(
+        urls.len() <= 1 || launch.upstream.is_some(),
+        "the models of pi's provider {} have several base URLs\nhint: give the one you want as --upstream",
+        wording::name(&id)
+    );
+    let url = launch.forward_to(urls.pop().or(shared).map(str::to_owned));
+    if is_subcommand {
+        return Ok(());
     }
+    if id == "openai" && user_file(launch, "auth.json")?.at("openai").text("type") == Some("oauth") {
+        launch.losses.push("under `run`, pi does not fit its requests to a ChatGPT sign-in, so OpenAI may refuse them");
+    }
+    // The file outlasts the run, since pi names it in the command that resumes a session.
+    let extension = Home::locate()?.data("pi").join("toolsplint.js");
+    files::write_scratch(&extension, EXTENSION)?;
+    launch.arguments.splice(0..0, ["--extension".into(), extension.into()]);
+    launch.set_variable("TOOLSPLINT_PI_PROVIDER", id);
+    let url = launch.showing_provider(&url)?;
+    launch.set_variable("TOOLSPLINT_PI_BASE_URL", url);
+    Ok(())
 }
 
 fn user_file(launch: &Launch, name: &str) -> Result<Json> {

@@ -46,7 +46,8 @@ pub const ABOUT: About = About {
     ..About::USUAL
 };
 
-pub const HARNESS: Harness = Harness { about: &ABOUT, setup: Some(&Pi), launcher: Some(&Pi), transcripts: Some(&Pi) };
+pub const HARNESS: Harness =
+    Harness { about: &ABOUT, setup: Some(&Pi), launcher: Some(launch::launch), transcripts: Some(&Pi) };
 
 pub struct Pi;
 

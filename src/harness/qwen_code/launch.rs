@@ -2,9 +2,8 @@
 
 use anyhow::Result;
 
-use super::QwenCode;
 use super::setup::FILES;
-use crate::harness::launch::{self, Launch, Launcher, text_at};
+use crate::harness::launch::{self, Launch, text_at};
 use crate::harness::settings::variables::Syntax;
 use crate::harness::settings::{self, Places};
 use toolsplint_core::engine::Json;
@@ -13,36 +12,30 @@ const BASE_URL: &str = "OPENAI_BASE_URL";
 const BASE_URL_FLAG: &str = "--openai-base-url";
 const CHOSEN_URL: [&str; 2] = ["model", "baseUrl"];
 
-impl Launcher for QwenCode {
-    fn base_url(&self, launch: &Launch) -> Result<Option<String>> {
-        let layers = Layers::read(&launch.places)?;
-        Ok((layers.provider_url(launch).map(|url| Syntax::NoDefaults.expand(&url)))
-            .or_else(|| launch.option(&[BASE_URL_FLAG]))
-            .or_else(|| layers.variable(&launch.places, BASE_URL))
-            .or_else(|| layers.text(&["security", "auth", "baseUrl"])))
-    }
-
-    fn point_at(&self, launch: &mut Launch, url: &str) -> Result<()> {
-        let url = launch.showing_provider(url)?;
-        let url = url.as_str();
-        let layers = Layers::read(&launch.places)?;
-        note_losses(launch, &layers);
-        if let Some((old, mut providers)) = layers.provider_url(launch).zip(layers.providers().cloned()) {
-            let mut system = layers.0[0].clone();
-            repoint(&mut providers, &old, url);
-            launch::put(&mut system, &["modelProviders"], providers);
-            if layers.text(&CHOSEN_URL).as_ref() == Some(&old) {
-                launch::put(&mut system, &CHOSEN_URL, url.into());
-            }
-            let file = launch.scratch_file(&system)?;
-            launch.set_variable(FILES.system_variable, file);
+pub fn launch(launch: &mut Launch) -> Result<()> {
+    let layers = Layers::read(&launch.places)?;
+    let configured = (layers.provider_url(launch).map(|url| Syntax::NoDefaults.expand(&url)))
+        .or_else(|| launch.option(&[BASE_URL_FLAG]))
+        .or_else(|| layers.variable(&launch.places, BASE_URL))
+        .or_else(|| layers.text(&["security", "auth", "baseUrl"]));
+    let url = launch.forward_to(configured);
+    let url = &*launch.showing_provider(&url)?;
+    note_losses(launch, &layers)?;
+    if let Some((old, mut providers)) = layers.provider_url(launch).zip(layers.providers().cloned()) {
+        let mut system = layers.0[0].clone();
+        repoint(&mut providers, &old, url);
+        launch::put(&mut system, &["modelProviders"], providers);
+        if layers.text(&CHOSEN_URL).as_ref() == Some(&old) {
+            launch::put(&mut system, &CHOSEN_URL, url.into());
         }
-        if launch.option(&[BASE_URL_FLAG]).is_some() {
-            launch.set_option(BASE_URL_FLAG, url);
-        }
-        launch.set_variable(BASE_URL, url);
-        Ok(())
+        let file = launch.scratch_file(&system)?;
+        launch.set_variable(FILES.system_variable, file);
     }
+    if launch.option(&[BASE_URL_FLAG]).is_some() {
+        launch.set_option(BASE_URL_FLAG, url);
+    }
+    launch.set_variable(BASE_URL, url);
+    Ok(())
 }
 
 /// The settings files' contents, the one with the last word first.
@@ -87,8 +80,8 @@ impl Layers {
 }
 
 /// What Qwen Code decides by more of the address than its host name.
-fn note_losses(launch: &mut Launch, layers: &Layers) {
-    let host = &launch.provider.host;
+fn note_losses(launch: &mut Launch, layers: &Layers) -> Result<()> {
+    let host = launch.provider()?.host;
     if host.ends_with(".aliyuncs.com") && !host.starts_with("coding") {
         launch.losses.push("under `run`, Qwen Code does not offer the web search that comes with this provider");
     }
@@ -100,21 +93,16 @@ fn note_losses(launch: &mut Launch, layers: &Layers) {
             "under `run`, Qwen Code cannot complete this model's `capabilities.reasoning` from its provider's preset, and may ignore it. Give it a `profile`",
         );
     }
+    Ok(())
 }
 
 /// Replaces the base URL of each entry that has the `old` one.
 fn repoint(providers: &mut Json, old: &str, new: &str) {
-    match providers {
-        Json::Array(entries) => {
-            for entry in entries.iter_mut().filter(|entry| entry.text("baseUrl") == Some(old)) {
-                launch::put(entry, &["baseUrl"], new.into());
-            }
+    let Some(lists) = providers.as_object_mut() else { return };
+    for list in lists.values_mut() {
+        let Json::Array(entries) = list else { continue };
+        for entry in entries.iter_mut().filter(|entry| entry.text("baseUrl") == Some(old)) {
+            entry.set("baseUrl", new);
         }
-        Json::Object(lists) => {
-            for list in lists.values_mut() {
-                repoint(list, old, new);
-            }
-        }
-        _ => {}
     }
 }

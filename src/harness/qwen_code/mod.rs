@@ -51,7 +51,7 @@ pub const ABOUT: About = About {
     ..About::USUAL
 };
 
-pub const HARNESS: Harness = Harness { setup: Some(&QwenCode), launcher: Some(&QwenCode), ..Harness::of(&ABOUT) };
+pub const HARNESS: Harness = Harness { setup: Some(&QwenCode), launcher: Some(launch::launch), ..Harness::of(&ABOUT) };
 
 pub struct QwenCode;
 

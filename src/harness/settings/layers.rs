@@ -76,6 +76,11 @@ impl Layers {
         self.deciding(keys)?.get(keys)
     }
 
+    /// The text that has the last word, with its layer. An empty one does not count.
+    pub fn text(&self, keys: &[&str]) -> Option<(&str, &Layer)> {
+        self.0.iter().rev().find_map(|layer| Some((layer.get(keys)?.as_str().filter(|text| !text.is_empty())?, layer)))
+    }
+
     /// The file that has the last word on a switch, if it gives it this value.
     pub fn set_by(&self, keys: &[&str], value: bool) -> Option<&Path> {
         Some(&self.deciding(keys).filter(|layer| layer.has(keys, value))?.path)
