@@ -7,7 +7,6 @@ use super::transcript::LineReader;
 use crate::gate::Capabilities;
 use crate::gate::errors::Meaning;
 use crate::registry::Builtin;
-use crate::store::folder_from_env;
 use toolsplint_core::engine::Json;
 
 pub struct About {
@@ -24,9 +23,9 @@ pub struct About {
     pub free_form_tools: &'static [&'static str],
     pub renamed_shell: Option<RenamedShell>,
 
-    /// Its folder of settings under the user's home, and the variable that moves it.
+    /// Its folder of settings under the user's home, and the variable that moves it, if any.
     pub home_folder: &'static str,
-    pub folder_variable: Option<&'static str>,
+    pub folder_variable: &'static str,
     pub find_folder: fn(&About, &Places) -> PathBuf,
     /// Its folder in a project, if that has another name.
     pub project_folder: Option<&'static str>,
@@ -86,10 +85,8 @@ impl About {
         free_form_tools: &[],
         renamed_shell: None,
         home_folder: "",
-        folder_variable: None,
-        find_folder: |about, places| {
-            about.folder_variable.and_then(folder_from_env).unwrap_or_else(|| places.home.join(about.home_folder))
-        },
+        folder_variable: "",
+        find_folder: |about, places| places.folder_in(about.folder_variable, about.home_folder),
         project_folder: None,
         hook_file: "",
         has_project_hooks: true,

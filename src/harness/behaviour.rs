@@ -11,7 +11,7 @@ use super::transcript::{Fact, TranscriptRow};
 use super::{About, HookCall, HookEvent, HookReply, Payload, wire};
 use crate::gate::{Asking, LastMessage, Uptake};
 use crate::registry::LiveTools;
-use crate::setup::Installation;
+use crate::setup::{InstallFile, Installation};
 use crate::store::Home;
 use toolsplint_core::engine::{Json, Repaired};
 
@@ -31,7 +31,12 @@ pub trait Dialect: Sync {
 
     /// The reply in the harness's own form.
     fn reply(&self, payload: &Payload<'_>, reply: &HookReply) -> Json {
-        wire::with_message(wire::event_fields(payload, &reply.action, wire::updated_input), reply)
+        let fields = match payload.hook_event_name.as_deref() {
+            Some("PluginStep") if reply.calls.is_empty() => return Json::object(wire::Fields::new()),
+            Some("PluginStep") => wire::plugin_calls(reply),
+            _ => wire::event_fields(payload, &reply.action, wire::updated_input),
+        };
+        wire::with_message(fields, reply)
     }
 
     /// What the last message of a turn was, for which the event has this `text`.
@@ -71,8 +76,13 @@ pub trait Dialect: Sync {
 
 /// What `install`, `doctor` and `learn` need of a harness that has a hook.
 pub trait Setup: Dialect {
-    /// What `install` puts in place, for the user or else for the project.
-    fn install_files(&self, places: &Places, for_project: bool) -> Installation;
+    /// The file under `hooks/` that registers the hook, for the user or else for a project.
+    fn template(&self, for_project: bool) -> String;
+
+    /// The files of a plugin that runs beside the hook, within a folder of settings.
+    fn plugin(&self, _folder: &Path) -> Vec<InstallFile> {
+        Vec::new()
+    }
 
     /// Fails for a file that could turn any server off. One that costs only its own servers goes into `errors`.
     fn servers(&self, places: &Places, errors: &mut Vec<Error>) -> Result<Vec<Server>>;
@@ -89,6 +99,17 @@ pub trait Setup: Dialect {
 }
 
 impl dyn Setup + '_ {
+    /// What `install` puts in place, for the user or else for the project.
+    pub fn install_files(&self, places: &Places, for_project: bool) -> Installation {
+        let about = self.about();
+        let is_shared = !about.hook_file.contains("toolsplint");
+        let hook = InstallFile {
+            is_shared,
+            ..InstallFile::new(about.hook_path(places, for_project), &self.template(for_project))
+        };
+        Installation { hook, plugin: self.plugin(&about.folder_for(places, for_project)) }
+    }
+
     /// Its MCP servers, and then the errors in its settings.
     pub fn all_servers(&self, places: &Places) -> Vec<Result<Server>> {
         let mut errors = Vec::new();

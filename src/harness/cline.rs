@@ -31,7 +31,7 @@ const ABOUT: About = About {
     program: "cline",
     tools: include_str!("../../hooks/cline/tools.toml"),
     home_folder: ".cline",
-    folder_variable: Some("CLINE_DIR"),
+    folder_variable: "CLINE_DIR",
     can: Capabilities { errors: Errors::of(&[ERRORS]), ..Capabilities::USUAL },
     resume_arguments: "--id SESSION",
     ..About::USUAL

@@ -27,7 +27,7 @@ const ABOUT: About = About {
     tools: include_str!("../../hooks/dsh/tools.toml"),
     can: Capabilities { errors: Errors::of(&[ERRORS]), ..Capabilities::USUAL },
     home_folder: ".dsh",
-    folder_variable: Some("DSH_HOME"),
+    folder_variable: "DSH_HOME",
     resume_arguments: "web",
     session_header: Some("x-deepseek-harness-session-id"),
     ..About::USUAL

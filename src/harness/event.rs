@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+pub use crate::gate::Answer as HookReply;
 use crate::gate::SentCall;
 use crate::gate::errors::Ending;
 
@@ -36,5 +37,3 @@ pub enum HookEvent<'p> {
     /// Our plugin module holds the end of a response that is only this text.
     PluginText(&'p str),
 }
-
-pub use crate::gate::Answer as HookReply;

@@ -23,13 +23,6 @@ const PLUGIN_FILES: [&str; 6] = [
 /// What the harnesses call the moment before a tool runs.
 const EVENTS: [&str; 3] = ["PreToolUse", "preToolUse", "BeforeTool"];
 
-/// Where a harness may have hooks declared. None of it need exist.
-pub struct HookSources {
-    pub files: Vec<PathBuf>,
-    /// The folders of plugins.
-    pub plugins: Vec<PathBuf>,
-}
-
 /// Whether the entry of a harness's folder of plugins is a program of someone else's. What it does cannot be told.
 pub fn is_other_script(path: &Path) -> bool {
     let is_script =
@@ -37,38 +30,22 @@ pub fn is_other_script(path: &Path) -> bool {
     (is_script || path.is_dir()) && !path.ends_with("toolsplint.js")
 }
 
-impl HookSources {
-    /// Whether a hook other than ours runs before a tool that goes by one of `names`.
-    pub fn has_other_hook(&self, names: &[&str]) -> Result<bool> {
-        for path in &self.files {
-            if declares_other_hook(&settings::read(path)?, names) {
-                return Ok(true);
+/// Whether a hook other than ours runs before a tool that goes by one of `names`, by these files or the plugins in
+/// these folders. None of them need exist.
+pub fn has_other_hook(files: &[PathBuf], plugins: &[PathBuf], names: &[&str]) -> Result<bool> {
+    let mut declarations = files.iter().map(|path| settings::read(path)).collect::<Result<Vec<_>>>()?;
+    for plugin in plugins {
+        for name in PLUGIN_FILES {
+            // A manifest's `hooks` may be the hooks themselves, the path of a file of them, or a list of either.
+            for part in one_or_many(settings::read(&plugin.join(name))?.at("hooks")) {
+                declarations.push(match part.as_str() {
+                    Some(path) => settings::read(&plugin.join(path))?,
+                    None => part.clone(),
+                });
             }
         }
-        for plugin in &self.plugins {
-            for name in PLUGIN_FILES {
-                if plugin_has_other_hook(plugin, &settings::read(&plugin.join(name))?, names)? {
-                    return Ok(true);
-                }
-            }
-        }
-        Ok(false)
     }
-}
-
-/// A manifest's `hooks` may be the hooks themselves, the path of a file of them, or a list of either.
-fn plugin_has_other_hook(plugin: &Path, manifest: &Json, names: &[&str]) -> Result<bool> {
-    let Some(hooks) = manifest.get("hooks") else { return Ok(false) };
-    for part in one_or_many(hooks) {
-        let is_found = match part.as_str() {
-            Some(path) => declares_other_hook(&settings::read(&plugin.join(path))?, names),
-            None => declares_other_hook(part, names),
-        };
-        if is_found {
-            return Ok(true);
-        }
-    }
-    Ok(false)
+    Ok(declarations.iter().any(|declared| declares_other_hook(declared, names)))
 }
 
 /// A value that may be a list, as one.

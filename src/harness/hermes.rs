@@ -30,7 +30,7 @@ const ABOUT: About = About {
     program: "hermes",
     tools: include_str!("../../hooks/hermes/tools.toml"),
     home_folder: ".hermes",
-    folder_variable: Some("HERMES_HOME"),
+    folder_variable: "HERMES_HOME",
     can: Capabilities { errors: Errors::of(&[ERRORS]), ..Capabilities::USUAL },
     ..About::USUAL
 };

@@ -22,7 +22,6 @@ mod openclaw;
 mod opencode;
 mod pi;
 mod qwen_code;
-mod result;
 pub mod settings;
 pub mod transcript;
 mod wire;

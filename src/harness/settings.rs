@@ -8,13 +8,13 @@ pub(super) mod variables;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 
 pub(super) use layers::{Layer, Layers};
 pub use server::{Server, servers};
 
 use crate::setup;
-use crate::store::{files, shown, user_home};
+use crate::store::{files, folder_from_env, shown, user_home};
 use toolsplint_core::engine::Json;
 
 /// The user's home, and the folder that they work in.
@@ -26,6 +26,17 @@ pub struct Places {
 impl Places {
     pub fn new(project: &Path) -> Result<Self> {
         Ok(Self { home: user_home()?, project: project.to_owned() })
+    }
+
+    /// The folder that a variable names, or else the `usual` one under the user's home.
+    pub fn folder_in(&self, variable: &str, usual: &str) -> PathBuf {
+        folder_from_env(variable).unwrap_or_else(|| self.home.join(usual))
+    }
+
+    /// The path in a variable whose `~` the harness reads itself.
+    pub(super) fn path_in(&self, variable: &str) -> Option<PathBuf> {
+        let path = folder_from_env(variable)?;
+        Some(path.strip_prefix("~").map_or_else(|_| self.project.join(&path), |rest| self.home.join(rest)))
     }
 
     /// Each file of this name in the project or above it, short of the user's own. The nearest is last.
@@ -57,10 +68,7 @@ impl Places {
 pub fn read(path: &Path) -> Result<Json> {
     let Some(text) = files::read(path)? else { return Ok(Json::Null) };
     let parsed = if path.extension().is_some_and(|extension| extension == "toml") {
-        // The error's own text quotes the line, which may hold a key.
-        toml::from_str(&text).map_err(|error| {
-            anyhow!("line {}: {}", files::line_at(&text, error.span().map_or(0, |span| span.start)), error.message())
-        })
+        toml::from_str(&text).map_err(|error| setup::toml_error(&text, error.span(), error.message()))
     } else {
         setup::parse_jsonc(&text)
     };

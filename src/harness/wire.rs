@@ -10,7 +10,7 @@ use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
 use super::last_response::LastResponse;
-use super::{HookCall, HookEvent, HookReply, result};
+use super::{HookCall, HookEvent, HookReply, settings};
 use crate::gate::errors::{Ending, has_failing_status};
 use crate::gate::{Action, LastMessage};
 use crate::store::files::BOM;
@@ -221,7 +221,7 @@ impl<'p> Payload<'p> {
     /// The text of the result, where the payload is about one call.
     pub(super) fn result(&self) -> Option<Cow<'p, str>> {
         match self.response() {
-            Some(response @ Json::Object(_)) => Some(result::lines_of(&response).into()),
+            Some(response @ Json::Object(_)) => Some(lines_of(&response).into()),
             _ => self.tool_response.map(raw_arguments),
         }
     }
@@ -265,6 +265,12 @@ impl<'p> Payload<'p> {
         let result = self.tool_response.filter(|result| result.get().len() <= LONGEST_ERROR);
         Ending::Over(result.map(raw_arguments).unwrap_or_default().into_owned())
     }
+}
+
+/// The values of a result, one after the other and with their own line breaks, less the time that the call took.
+fn lines_of(response: &Json) -> String {
+    let timeless = response.only(|key| !key.to_lowercase().contains("duration"));
+    timeless.descendants().filter(|value| !value.is_container()).map(|value| settings::text_of(value) + "\n").collect()
 }
 
 /// Arguments that the harness did not parse come as a string.

@@ -15,6 +15,7 @@ use serde::de::DeserializeOwned;
 
 pub use command::{HookCommand, Invocation, PROGRAMS, is_ours, programs_folder};
 pub use hooks::parse_jsonc;
+pub use toml_hooks::toml_error;
 
 use crate::store::{files, shown};
 use toolsplint_core::engine::Json;
@@ -35,10 +36,6 @@ pub struct Installation {
 }
 
 impl Installation {
-    pub fn of(hook: InstallFile) -> Self {
-        Self { hook, plugin: Vec::new() }
-    }
-
     pub fn files(&self) -> impl Iterator<Item = &InstallFile> {
         [&self.hook].into_iter().chain(&self.plugin)
     }
@@ -48,11 +45,11 @@ impl Installation {
 pub struct InstallFile {
     pub path: PathBuf,
     /// The file under `hooks/`, whose command is `toolsplint hook`.
-    template: String,
+    pub template: String,
     /// The file is the user's, and only gains the template's hooks. Otherwise all of it is ours.
-    is_shared: bool,
+    pub is_shared: bool,
     /// What the harness writes beside the file, and is to go with it.
-    leavings: Vec<PathBuf>,
+    pub leavings: Vec<PathBuf>,
 }
 
 /// What is to become of a file. `None` stands for no file.
@@ -71,18 +68,9 @@ enum Backup {
 }
 
 impl InstallFile {
-    /// A settings file of the user's, which gains the hooks of `template`.
-    pub fn hooks(path: PathBuf, template: &str) -> Self {
-        Self { path, template: template.to_owned(), is_shared: true, leavings: Vec::new() }
-    }
-
     /// A file of our own.
-    pub fn file(path: PathBuf, template: &str) -> Self {
-        Self { is_shared: false, ..Self::hooks(path, template) }
-    }
-
-    pub fn leaving(self, names: &[&str], folder: &Path) -> Self {
-        Self { leavings: names.iter().map(|name| folder.join(name)).collect(), ..self }
+    pub fn new(path: PathBuf, template: &str) -> Self {
+        Self { path, template: template.to_owned(), is_shared: false, leavings: Vec::new() }
     }
 
     pub fn install(&self, hook: &HookCommand) -> Result<FileEdit> {
@@ -113,11 +101,9 @@ impl InstallFile {
     pub fn command(&self, hook: &HookCommand) -> Result<Option<String>> {
         let Some(text) = files::read(&self.path)? else { return Ok(None) };
         if self.is_shared {
-            return Ok(self
-                .commands_in(&text, hook)
-                .with_context(|| format!("cannot read {}", shown(&self.path)))?
-                .into_iter()
-                .next());
+            let commands =
+                self.commands_in(&text, hook).with_context(|| format!("cannot read {}", shown(&self.path)))?;
+            return Ok(commands.into_iter().next());
         }
         Ok(stamped_command(&text).filter(|command| is_ours(command, &hook.binary)))
     }

@@ -61,11 +61,13 @@ pub fn remove(text: &str, binary: &Path) -> Result<String> {
     Ok(edited)
 }
 
+/// The parser's own text quotes the line, which may hold a key.
+pub fn toml_error(text: &str, span: Option<Range<usize>>, message: &str) -> anyhow::Error {
+    anyhow!("line {}: {message}", files::line_at(text, span.map_or(0, |span| span.start)))
+}
+
 fn hooks(text: &str) -> Result<Item> {
-    // The error's own text quotes the line, which may hold a key.
-    let document = Document::parse(text).map_err(|error| {
-        anyhow!("line {}: {}", files::line_at(text, error.span().map_or(0, |span| span.start)), error.message())
-    })?;
+    let document = Document::parse(text).map_err(|error| toml_error(text, error.span(), error.message()))?;
     Ok(document.get("hooks").cloned().unwrap_or_default())
 }
 

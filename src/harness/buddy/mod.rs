@@ -10,7 +10,7 @@ use anyhow::Result;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::guards::{self, HookSources};
+use super::guards;
 use super::settings::{self, Places};
 use super::{About, Dialect, Harness, HookCall, HookEvent, HookReply, Payload, claude_code, wire};
 use crate::gate::errors::{Ending, ErrorWording, Errors, Meaning, Phrases};
@@ -39,7 +39,7 @@ const ABOUT: About = About {
     program: "codebuddy",
     tools: include_str!("../../../hooks/codebuddy/tools.toml"),
     home_folder: ".codebuddy",
-    folder_variable: Some("CODEBUDDY_CONFIG_DIR"),
+    folder_variable: "CODEBUDDY_CONFIG_DIR",
     can: Capabilities {
         notes: Notes::WithResult,
         errors: Errors::of(&[ERRORS, claude_code::ERRORS]),
@@ -61,7 +61,7 @@ pub const WORKBUDDY: Buddy = Buddy {
         title: "WorkBuddy",
         program: "workbuddy",
         home_folder: ".workbuddy",
-        folder_variable: Some("WORKBUDDY_CONFIG_DIR"),
+        folder_variable: "WORKBUDDY_CONFIG_DIR",
         advice: &["WorkBuddy is treated as CodeBuddy, and is untested. `toolsplint log` shows whether calls arrive."],
         ..ABOUT
     },
@@ -163,12 +163,16 @@ impl Dialect for Buddy {
 
     fn is_guarded(&self, places: &Places, tool: &str) -> Result<bool> {
         let names = if is_mcp(tool) { vec![tool, WRAPPER] } else { vec![tool] };
-        let plugins = env::var_os("CODEBUDDY_PLUGIN_DIRS").map(|folders| env::split_paths(&folders).collect());
-        HookSources { files: self.settings_files(places), plugins: plugins.unwrap_or_default() }.has_other_hook(&names)
+        let plugins = env::var_os("CODEBUDDY_PLUGIN_DIRS").map(|folders| Vec::from_iter(env::split_paths(&folders)));
+        guards::has_other_hook(&self.settings_files(places), &plugins.unwrap_or_default(), &names)
     }
 }
 
 impl Buddy {
+    pub const fn harness(&'static self) -> Harness {
+        Harness { setup: Some(self), ..Harness::of(&self.about) }
+    }
+
     fn settings_files(&self, places: &Places) -> Vec<PathBuf> {
         let mut folders = guards::in_project(places, &[self.about.home_folder]);
         folders.push(self.about.folder(places));
@@ -222,10 +226,4 @@ fn mcp_ending(payload: &Payload<'_>) -> Ending {
     let content = payload.response().unwrap_or_default();
     let text = Vec::from_iter(content.children().filter_map(|part| part.text("text"))).join("\n");
     if text.starts_with("MCP error") { Ending::Failed(text) } else { Ending::Unmarked(text) }
-}
-
-impl Buddy {
-    pub const fn harness(&'static self) -> Harness {
-        Harness { setup: Some(self), ..Harness::of(&self.about) }
-    }
 }

@@ -7,8 +7,8 @@ use anyhow::Result;
 use super::ABOUT;
 use crate::harness::launch::lookup;
 use crate::harness::settings::obstacle::{self, Obstacle};
-use crate::harness::settings::{self, Layers, Places, managed, variables};
-use crate::store::{folder_from_env, shown};
+use crate::harness::settings::{self, Layers, Places, managed};
+use crate::store::shown;
 use toolsplint_core::engine::Json;
 
 pub const MANAGED_FOLDER: &str =
@@ -50,11 +50,11 @@ impl Config {
         self.all.0.retain(|layer| {
             !(layer.from_project && layer.path.ends_with("settings.json") && layer.has(&[DISABLE], false))
         });
-        if let Some(file) = self.managed.set_by(&[DISABLE], true) {
-            found.push(obstacle::policy(file, DISABLE));
-        } else if let Some(file) = self.all.set_by(&[DISABLE], true) {
-            found.push(obstacle::setting(file, DISABLE));
-        }
+        found.extend(obstacle::policy(&self.managed, &[DISABLE], true).or(obstacle::setting(
+            &self.all,
+            &[DISABLE],
+            true,
+        )));
         found
     }
 
@@ -88,7 +88,7 @@ impl Config {
 }
 
 pub fn state_file(places: &Places) -> PathBuf {
-    folder_from_env("CLAUDE_CONFIG_DIR").unwrap_or_else(|| places.home.clone()).join(".claude.json")
+    places.folder_in(ABOUT.folder_variable, "").join(".claude.json")
 }
 
 pub fn trusts_project(places: &Places) -> bool {
@@ -101,11 +101,7 @@ pub fn trusts_project(places: &Places) -> bool {
 
 pub fn obstacles(places: &Places, hooks: &Path, version: Option<&str>) -> Vec<Obstacle> {
     let mut found = obstacle::or_unreadable(Config::read(places).map(Config::obstacles));
-    for name in ["CLAUDE_CODE_SAFE_MODE", "CLAUDE_CODE_SIMPLE"] {
-        if variables::is_on(name) {
-            found.push(obstacle::variable(name));
-        }
-    }
+    found.extend(obstacle::variables(&["CLAUDE_CODE_SAFE_MODE", "CLAUDE_CODE_SIMPLE"]));
     if hooks != ABOUT.folder(places).join("settings.json") && !trusts_project(places) {
         found.push(obstacle::untrusted_folder(&ABOUT));
     }

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::guards::{self, HookSources};
+use super::guards;
 use super::launch::lookup;
 use super::settings::{self, Places, managed};
 use super::{About, Dialect, Harness, HookReply, Payload, WatchedPlugin, wire};
@@ -59,7 +59,7 @@ pub const ABOUT: About = About {
     program: "claude",
     tools: include_str!("../../../hooks/claude-code/tools.toml"),
     home_folder: ".claude",
-    folder_variable: Some("CLAUDE_CONFIG_DIR"),
+    folder_variable: "CLAUDE_CONFIG_DIR",
     can: Capabilities { validated: Validated::AllButMcp, errors: Errors::of(&[ERRORS]), ..Capabilities::USUAL },
     hook_file: "settings.json",
     has_early_plugin: true,
@@ -128,7 +128,7 @@ impl Dialect for ClaudeCode {
         if let Some(folders) = std::env::var_os("CLAUDE_CODE_PLUGIN_DIRS") {
             plugins.extend(std::env::split_paths(&folders));
         }
-        HookSources { files, plugins }.has_other_hook(&[tool])
+        guards::has_other_hook(&files, &plugins, &[tool])
     }
 }
 

@@ -10,7 +10,7 @@ use super::ABOUT;
 use super::config::{self, Config, MANAGED_FOLDER};
 use crate::harness::guards;
 use crate::harness::launch::{lookup, text_at};
-use crate::harness::settings::server::{Overlap, ServerTable};
+use crate::harness::settings::server::Overlap;
 use crate::harness::settings::variables::{self, Syntax};
 use crate::harness::settings::{self, Layer, Layers, Places, Server, managed, members, text_of};
 use crate::store::folder_from_env;
@@ -80,7 +80,7 @@ impl Finder<'_> {
 
     fn servers_in(&self, layers: &Layers, keys: &[&str]) -> Vec<Server> {
         let expand = |text: &str, layer: &Layer| Ok(expanded(text, &self.variables(layer.from_project)));
-        let mut servers = ServerTable { keys, overlap: Overlap::LaterReplaces, expand: &expand }.servers(layers);
+        let mut servers = layers.servers(keys, Overlap::LaterReplaces, &expand);
         for server in &mut servers {
             pass_on(self.variables(server.from_project), server);
         }
@@ -141,8 +141,7 @@ impl Finder<'_> {
         variables.insert("CLAUDE_PLUGIN_DATA".to_owned(), data.to_string_lossy().into_owned());
 
         let expand = |text: &str, _: &Layer| Ok(expanded(&self.with_options(text, plugin, &manifest)?, &variables));
-        let table = ServerTable { keys: &[], overlap: Overlap::LaterReplaces, expand: &expand };
-        let mut servers = table.servers(&server_tables(&plugin.folder, &manifest)?);
+        let mut servers = server_tables(&plugin.folder, &manifest)?.servers(&[], Overlap::LaterReplaces, &expand);
         let name = manifest.text("name").or(plugin.id.split('@').next()).unwrap_or_default();
         for server in &mut servers {
             server.name = format!("plugin:{name}:{}", server.name);
@@ -176,11 +175,8 @@ fn skills_plugins(settings_folder: &Path, project: Option<&Path>) -> Result<Vec<
         if let Some(name) = text_at(&manifest, &["name"])
             && manifest.get("defaultEnabled") != Some(&Json::Bool(false))
         {
-            plugins.push(Plugin {
-                id: format!("{name}@skills-dir"),
-                folder,
-                project_path: project.map(Path::to_owned),
-            });
+            let project_path = project.map(Path::to_owned);
+            plugins.push(Plugin { id: format!("{name}@skills-dir"), folder, project_path });
         }
     }
     Ok(plugins)

@@ -4,39 +4,33 @@ use std::path::Path;
 
 use anyhow::{Error, Result};
 
-use super::{ABOUT, ClaudeCode, config, servers};
+use super::{ClaudeCode, config, servers};
 use crate::harness::Setup;
 use crate::harness::settings::obstacle::Obstacle;
 use crate::harness::settings::{Places, Server};
-use crate::setup::{InstallFile, Installation};
+use crate::setup::InstallFile;
+
+const MODULE: &str = concat!(
+    include_str!("../../../hooks/shared.js"),
+    include_str!("../../../hooks/claude-code/plugin/hooks/register.js")
+);
+const MODULES: &str = include_str!("../../../hooks/claude-code/plugin/hooks/hooks.json");
+const MANIFEST: &str = include_str!("../../../hooks/claude-code/plugin/.claude-plugin/plugin.json");
 
 impl Setup for ClaudeCode {
-    fn install_files(&self, places: &Places, for_project: bool) -> Installation {
-        let folder = ABOUT.folder_for(places, for_project);
+    fn template(&self, _: bool) -> String {
+        include_str!("../../../hooks/claude-code/settings.json").to_owned()
+    }
+
+    fn plugin(&self, folder: &Path) -> Vec<InstallFile> {
         let plugin = folder.join("skills/toolsplint");
-        let hook = InstallFile::hooks(
-            ABOUT.hook_path(places, for_project),
-            include_str!("../../../hooks/claude-code/settings.json"),
-        );
-        let plugin = vec![
-            InstallFile::file(
-                plugin.join("hooks/register.js"),
-                concat!(
-                    include_str!("../../../hooks/shared.js"),
-                    include_str!("../../../hooks/claude-code/plugin/hooks/register.js")
-                ),
-            ),
-            InstallFile::file(
-                plugin.join("hooks/hooks.json"),
-                include_str!("../../../hooks/claude-code/plugin/hooks/hooks.json"),
-            ),
-            InstallFile::file(
-                plugin.join(".claude-plugin/plugin.json"),
-                include_str!("../../../hooks/claude-code/plugin/.claude-plugin/plugin.json"),
-            )
-            .leaving(&[".claude-plugin/types", "tsconfig.json"], &plugin),
-        ];
-        Installation { hook, plugin }
+        let file = |name: &str, text| InstallFile::new(plugin.join(name), text);
+        let leavings = vec![plugin.join(".claude-plugin/types"), plugin.join("tsconfig.json")];
+        vec![
+            file("hooks/register.js", MODULE),
+            file("hooks/hooks.json", MODULES),
+            InstallFile { leavings, ..file(".claude-plugin/plugin.json", MANIFEST) },
+        ]
     }
 
     fn servers(&self, places: &Places, errors: &mut Vec<Error>) -> Result<Vec<Server>> {

@@ -41,38 +41,32 @@ impl RequestShape {
     }
 }
 
-/// The first line of a cache. Each tool follows as a line with its name and one with its schema, so that a call need not
-/// parse the schemas of all the others.
-#[derive(Serialize, Deserialize)]
-struct Header {
-    read_to: u64,
-}
-
-impl Stored for Header {
-    const VERSION: u32 = 1;
-}
-
-/// What has been found so far in one transcript.
-#[derive(Default)]
+/// What has been found so far in one transcript. On file, each tool follows as a line with its name and one with its
+/// schema, so that a call need not parse the schemas of all the others.
+#[derive(Default, Serialize, Deserialize)]
 struct Cache {
     read_to: u64,
+    #[serde(skip)]
     tools: LiveTools,
+}
+
+impl Stored for Cache {
+    const VERSION: u32 = 1;
 }
 
 impl Cache {
     fn read(file: &Path) -> Option<Self> {
         let text = files::read(file).ok()??;
         let mut lines = text.lines();
-        let Header { read_to } = format::parse(lines.next()?.as_bytes()).ok()?;
-        let mut tools = LiveTools::with_capacity(32);
+        let mut cache: Self = format::parse(lines.next()?.as_bytes()).ok()?;
         while let Some(name) = lines.next() {
-            tools.insert(name.to_owned(), Some(lines.next()?.to_owned()));
+            cache.tools.insert(name.to_owned(), Some(lines.next()?.to_owned()));
         }
-        Some(Self { read_to, tools })
+        Some(cache)
     }
 
     fn write(&self, file: &Path) -> anyhow::Result<()> {
-        let mut text = format::encode(&Header { read_to: self.read_to })?;
+        let mut text = format::encode(self)?;
         for (name, schema) in &self.tools {
             text.extend(["\n", name, "\n", schema.as_deref().unwrap_or_default()]);
         }

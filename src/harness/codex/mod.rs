@@ -8,7 +8,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::guards::{self, HookSources};
+use super::guards;
 use super::settings::Places;
 use super::{About, Dialect, Harness, HookReply, Payload, RenamedShell, wire};
 use crate::gate::errors::{ErrorWording, Errors, Meaning, Phrases};
@@ -55,7 +55,7 @@ pub const ABOUT: About = About {
     program: "codex",
     tools: include_str!("../../../hooks/codex/tools.toml"),
     home_folder: ".codex",
-    folder_variable: Some("CODEX_HOME"),
+    folder_variable: "CODEX_HOME",
     can: Capabilities {
         notes: Notes::Never,
         validated: Validated::Only(&["Bash", "apply_patch"]),
@@ -116,7 +116,7 @@ impl Dialect for Codex {
         let own_files = guards::below(vec![folder.clone()], 1)?;
         files.extend(own_files.into_iter().filter(|path| path.to_string_lossy().ends_with(".config.toml")));
         // By marketplace, name and version.
-        HookSources { files, plugins: guards::below(vec![folder.join("plugins/cache")], 3)? }.has_other_hook(&names)
+        guards::has_other_hook(&files, &guards::below(vec![folder.join("plugins/cache")], 3)?, &names)
     }
 }
 

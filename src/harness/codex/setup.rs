@@ -11,9 +11,9 @@ use super::{ABOUT, Codex};
 use crate::harness::Setup;
 use crate::harness::launch::text_at;
 use crate::harness::settings::obstacle::{self, Obstacle};
-use crate::harness::settings::server::{Overlap, ServerTable};
+use crate::harness::settings::server::Overlap;
 use crate::harness::settings::{self, Layers, Places, Server, members};
-use crate::setup::{self, InstallFile, Installation};
+use crate::setup;
 use crate::transport::mcp::Transport;
 use toolsplint_core::engine::Json;
 
@@ -31,17 +31,12 @@ const EVENTS: [(&str, &str); 4] = [
 const DEFAULT_TIMEOUT_SECONDS: u64 = 600;
 
 impl Setup for Codex {
-    fn install_files(&self, places: &Places, for_project: bool) -> Installation {
-        Installation::of(InstallFile::hooks(
-            ABOUT.hook_path(places, for_project),
-            include_str!("../../../hooks/codex/hooks.json"),
-        ))
+    fn template(&self, _: bool) -> String {
+        include_str!("../../../hooks/codex/hooks.json").to_owned()
     }
 
     fn servers(&self, places: &Places, _: &mut Vec<Error>) -> Result<Vec<Server>> {
-        let table =
-            ServerTable { keys: &["mcp_servers"], overlap: Overlap::Merged, expand: &|text, _| Ok(text.to_owned()) };
-        let mut servers = table.servers(&layers(places)?);
+        let mut servers = layers(places)?.servers(&["mcp_servers"], Overlap::Merged, &|text, _| Ok(text.to_owned()));
         if let Some(allowed) = requirements()?.get(&["mcp_servers"]) {
             servers.retain(|server| is_listed(allowed, server));
         }
@@ -89,28 +84,18 @@ fn is_listed(allowed: &Json, server: &Server) -> bool {
     let identity = |key| text_at(allowed, &[&server.name, "identity", key]);
     match &server.transport {
         Transport::Stdio { argv, .. } => identity("command").as_ref() == argv.first(),
-        Transport::Http { url, .. } => identity("url").as_ref() == Some(url),
+        Transport::Http { url, is_sse: false, .. } => identity("url").as_ref() == Some(url),
         _ => false,
     }
 }
 
 /// The settings that turn off all of the user's hooks.
 fn switches(layers: &Layers, requirements: &Layers) -> Vec<Obstacle> {
-    const ONLY_MANAGED: &str = "allow_managed_hooks_only";
-    let mut found = Vec::new();
-    if let Some(file) = requirements.set_by(&[ONLY_MANAGED], true) {
-        found.push(obstacle::policy(file, ONLY_MANAGED));
-    }
-    if let Some(name) = feature_name(requirements) {
-        if let Some(file) = requirements.set_by(&["features", name], false) {
-            found.push(obstacle::policy(file, &format!("features.{name}")));
-        }
-    } else if let Some(name) = feature_name(layers)
-        && let Some(file) = layers.set_by(&["features", name], false)
-    {
-        found.push(obstacle::setting(file, &format!("features.{name}")));
-    }
-    found
+    let feature = match feature_name(requirements) {
+        Some(name) => obstacle::policy(requirements, &["features", name], false),
+        None => feature_name(layers).and_then(|name| obstacle::setting(layers, &["features", name], false)),
+    };
+    obstacle::policy(requirements, &["allow_managed_hooks_only"], true).into_iter().chain(feature).collect()
 }
 
 /// The name under which the feature is set, if it is. The present name beats the former.
@@ -145,16 +130,12 @@ fn unapproved(own: &Layers, hooks: &Path) -> Result<Vec<Obstacle>> {
     }
     let mut found = Vec::new();
     if !untrusted.is_empty() {
-        found.push((
-            format!("Codex has not been told to trust the hook on {}, and skips it", untrusted.join(", ")),
-            "start `codex` and accept \"Hooks need review\"".to_owned(),
-        ));
+        let problem = format!("Codex has not been told to trust the hook on {}, and skips it", untrusted.join(", "));
+        found.push((problem, "start `codex` and accept \"Hooks need review\"".to_owned()));
     }
     if !disabled.is_empty() {
-        found.push((
-            format!("the hook is turned off in Codex on {}", disabled.join(", ")),
-            "start `codex` and turn it on under `/hooks`".to_owned(),
-        ));
+        let problem = format!("the hook is turned off in Codex on {}", disabled.join(", "));
+        found.push((problem, "start `codex` and turn it on under `/hooks`".to_owned()));
     }
     Ok(found)
 }

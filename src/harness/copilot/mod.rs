@@ -4,7 +4,7 @@ mod setup;
 
 use anyhow::Result;
 
-use super::guards::{self, HookSources};
+use super::guards;
 use super::launch::{Launch, variable};
 use super::settings::Places;
 use super::{About, Dialect, Harness, HookEvent, HookReply, Payload, claude_code, wire};
@@ -39,7 +39,7 @@ pub const ABOUT: About = About {
     program: "copilot",
     tools: include_str!("../../../hooks/copilot/tools.toml"),
     home_folder: ".copilot",
-    folder_variable: Some("COPILOT_HOME"),
+    folder_variable: "COPILOT_HOME",
     can: Capabilities { call_order: CallOrder::AllFirst, errors: Errors::of(&[ERRORS]), ..Capabilities::USUAL },
     hook_file: "hooks/toolsplint.json",
     project_folder: Some(".github"),
@@ -85,7 +85,7 @@ impl Dialect for Copilot {
         files.extend([folder.join("settings.json"), folder.join("config.json")]);
         files.extend(guards::in_project(places, &setup::PROJECT_SETTINGS));
         // By marketplace and name.
-        HookSources { files, plugins: guards::below(vec![folder.join("installed-plugins")], 2)? }.has_other_hook(&names)
+        guards::has_other_hook(&files, &guards::below(vec![folder.join("installed-plugins")], 2)?, &names)
     }
 }
 

@@ -8,10 +8,8 @@ use anyhow::{Error, Result};
 use super::{ABOUT, Copilot};
 use crate::harness::Setup;
 use crate::harness::settings::obstacle::{self, Obstacle};
-use crate::harness::settings::server::{Overlap, ServerTable};
 use crate::harness::settings::variables::Syntax;
-use crate::harness::settings::{self, Layer, Layers, Places, Server, managed};
-use crate::setup::{InstallFile, Installation};
+use crate::harness::settings::{self, Layers, Places, Server, managed};
 use crate::transport::mcp::Transport;
 
 /// The last has the last word.
@@ -28,18 +26,17 @@ const MANAGED_FOLDER: &str = managed::folder(
 );
 pub const POLICY_FOLDER: &str =
     if cfg!(windows) { r"C:\ProgramData\GitHub\Copilot\policy.d" } else { "/etc/github-copilot/policy.d" };
-const DISABLE: &str = "disableAllHooks";
 const LONGEST_NAME: usize = 64;
 
 impl Setup for Copilot {
-    fn install_files(&self, places: &Places, for_project: bool) -> Installation {
-        let mut hooks = include_str!("../../../hooks/copilot/toolsplint.json").to_owned();
+    fn template(&self, for_project: bool) -> String {
+        let hooks = include_str!("../../../hooks/copilot/toolsplint.json");
         // On Windows it passes over a hook that has only `bash`.
         if cfg!(windows) || for_project {
-            hooks =
-                hooks.replace(r#""timeoutSec""#, r#""powershell": "toolsplint hook copilot; exit 0", "timeoutSec""#);
+            return hooks
+                .replace(r#""timeoutSec""#, r#""powershell": "toolsplint hook copilot; exit 0", "timeoutSec""#);
         }
-        Installation::of(InstallFile::file(ABOUT.hook_path(places, for_project), &hooks))
+        hooks.to_owned()
     }
 
     fn servers(&self, places: &Places, errors: &mut Vec<Error>) -> Result<Vec<Server>> {
@@ -48,9 +45,7 @@ impl Setup for Copilot {
         // In a folder that has both, only `.mcp.json` is read.
         others.retain(|other| !usual.iter().any(|file| file.with_file_name(".github/mcp.json") == *other));
         files.add_project_servers([others, usual].concat(), errors);
-        let expand = |text: &str, _: &Layer| Ok(Syntax::BracesOrBare.expand(text));
-        let mut servers =
-            ServerTable { keys: &["mcpServers"], overlap: Overlap::LaterReplaces, expand: &expand }.servers(&files);
+        let mut servers = files.mcp_servers(&|text, _| Ok(Syntax::BracesOrBare.expand(text)));
 
         let (layers, managed) = (layers(places)?, managed_layers()?);
         let disabled = layers.all_texts(&["disabledMcpServers"]);
@@ -80,9 +75,7 @@ impl Setup for Copilot {
         let is_trusted = trusts_project(&own, places);
         let mut found = managed::obstacles(&managed_layers()?);
         for layers in [if is_trusted { all } else { own }, Layers::of([hooks.to_owned()])?] {
-            if let Some(file) = layers.set_by(&[DISABLE], true) {
-                found.push(obstacle::setting(file, DISABLE));
-            }
+            found.extend(obstacle::setting(&layers, &["disableAllHooks"], true));
         }
         if hooks.parent() != Some(&ABOUT.folder(places).join("hooks")) && !is_trusted {
             found.push(obstacle::untrusted_folder(&ABOUT));

@@ -12,10 +12,8 @@ use crate::store::folder_from_env;
 pub struct Family {
     pub about: &'static About,
     pub system_folder: &'static str,
-    /// The variables that name the administrator's settings, their defaults, and the list of trusted folders.
-    pub system_variable: &'static str,
-    pub defaults_variable: &'static str,
-    pub trust_variable: &'static str,
+    /// How the variables start that move its files.
+    pub prefix: &'static str,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -26,17 +24,20 @@ pub enum Trust {
 }
 
 impl Family {
+    fn moved(&self, file: &str) -> Option<PathBuf> {
+        folder_from_env(&format!("{}_{file}_PATH", self.prefix))
+    }
+
     pub fn user_file(&self, places: &Places) -> PathBuf {
         self.about.folder(places).join("settings.json")
     }
 
     pub fn system_file(&self) -> PathBuf {
-        folder_from_env(self.system_variable).unwrap_or_else(|| Path::new(self.system_folder).join("settings.json"))
+        self.moved("SYSTEM_SETTINGS").unwrap_or_else(|| Path::new(self.system_folder).join("settings.json"))
     }
 
     pub fn defaults_file(&self) -> PathBuf {
-        folder_from_env(self.defaults_variable)
-            .unwrap_or_else(|| self.system_file().with_file_name("system-defaults.json"))
+        self.moved("SYSTEM_DEFAULTS").unwrap_or_else(|| self.system_file().with_file_name("system-defaults.json"))
     }
 
     /// Only the very folder that the harness is started in has a project's settings.
@@ -52,7 +53,7 @@ impl Family {
     /// What `trustedFolders.json` says of the project. The rule for the nearest folder counts.
     pub fn recorded_trust(&self, places: &Places) -> Result<Trust> {
         let usual = self.about.folder(places).join("trustedFolders.json");
-        let rules = settings::read(&folder_from_env(self.trust_variable).unwrap_or(usual))?;
+        let rules = settings::read(&self.moved("TRUSTED_FOLDERS").unwrap_or(usual))?;
         let mut nearest = (0, Trust::Unasked);
         for (path, level) in members(Some(&rules)) {
             let path = Path::new(path);

@@ -3,16 +3,13 @@
 pub(super) mod family;
 mod setup;
 
-use std::path::PathBuf;
-
 use anyhow::Result;
 
-use super::guards::{self, HookSources};
+use super::guards;
 use super::settings::Places;
 use super::{About, Dialect, Harness, HookEvent, HookReply, Payload, wire};
 use crate::gate::errors::{ErrorWording, Errors, Meaning, Phrases};
 use crate::gate::{Action, Capabilities, Notes, Validated};
-use crate::store::folder_from_env;
 use toolsplint_core::engine::Json;
 
 pub(super) const ERRORS: ErrorWording =
@@ -33,7 +30,8 @@ pub const ABOUT: About = About {
     },
     advice: &["Gemini CLI shows a hook only valid calls, so only paths and edits are repaired there."],
     hook_file: "settings.json",
-    find_folder,
+    // Its variable stands for the home folder, and not for `.gemini` itself.
+    find_folder: |_, places| places.folder_in("GEMINI_CLI_HOME", "").join(".gemini"),
     can_be_run: false,
     ..About::USUAL
 };
@@ -41,11 +39,6 @@ pub const ABOUT: About = About {
 pub const HARNESS: Harness = Harness { setup: Some(&Gemini), ..Harness::of(&ABOUT) };
 
 pub struct Gemini;
-
-/// Its variable stands for the home folder, and not for `.gemini` itself.
-fn find_folder(about: &About, places: &Places) -> PathBuf {
-    folder_from_env("GEMINI_CLI_HOME").unwrap_or_else(|| places.home.clone()).join(about.home_folder)
-}
 
 impl Dialect for Gemini {
     fn about(&self) -> &About {
@@ -71,7 +64,6 @@ impl Dialect for Gemini {
     fn is_guarded(&self, places: &Places, tool: &str) -> Result<bool> {
         let mut files = guards::in_project(places, &[".gemini/settings.json"]);
         files.extend([setup::FILES.user_file(places), setup::FILES.system_file(), setup::FILES.defaults_file()]);
-        HookSources { files, plugins: guards::below(vec![ABOUT.folder(places).join("extensions")], 1)? }
-            .has_other_hook(&[tool])
+        guards::has_other_hook(&files, &guards::below(vec![ABOUT.folder(places).join("extensions")], 1)?, &[tool])
     }
 }

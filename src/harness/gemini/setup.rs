@@ -10,10 +10,9 @@ use super::{ABOUT, Gemini};
 use crate::harness::Setup;
 use crate::harness::launch::{lookup, variable};
 use crate::harness::settings::obstacle::{self, Obstacle};
-use crate::harness::settings::server::{Overlap, ServerTable};
 use crate::harness::settings::variables::Syntax;
 use crate::harness::settings::{self, Layer, Layers, Places, Server, managed, members, texts};
-use crate::setup::{self, InstallFile, Installation};
+use crate::setup;
 use crate::transport::mcp::Transport;
 use toolsplint_core::engine::Json;
 
@@ -24,9 +23,7 @@ pub const FILES: Family = Family {
         "/Library/Application Support/GeminiCli",
         r"C:\ProgramData\gemini-cli",
     ),
-    system_variable: "GEMINI_CLI_SYSTEM_SETTINGS_PATH",
-    defaults_variable: "GEMINI_CLI_SYSTEM_DEFAULTS_PATH",
-    trust_variable: "GEMINI_CLI_TRUSTED_FOLDERS_PATH",
+    prefix: "GEMINI_CLI",
 };
 const TRUST_VARIABLE: &str = "GEMINI_CLI_TRUST_WORKSPACE";
 const LONGEST_NAME: usize = 63;
@@ -34,26 +31,21 @@ const LONGEST_NAME: usize = 63;
 const KEPT: usize = 30;
 
 impl Setup for Gemini {
-    fn install_files(&self, places: &Places, for_project: bool) -> Installation {
-        Installation::of(InstallFile::hooks(
-            ABOUT.hook_path(places, for_project),
-            include_str!("../../../hooks/gemini/settings.json"),
-        ))
+    fn template(&self, _: bool) -> String {
+        include_str!("../../../hooks/gemini/settings.json").to_owned()
     }
 
     fn servers(&self, places: &Places, _: &mut Vec<Error>) -> Result<Vec<Server>> {
         let layers = FILES.layers(places)?;
-        let expand = |text: &str, layer: &Layer| {
+        let mut servers = layers.mcp_servers(&|text, layer| {
             Ok(Syntax::Shell.expand_with(text, &|name| FILES.variable(places, name, layer.from_project)))
-        };
-        let mut servers =
-            ServerTable { keys: &["mcpServers"], overlap: Overlap::LaterReplaces, expand: &expand }.servers(&layers);
+        });
         let enablement = settings::read(&ABOUT.folder(places).join("mcp-server-enablement.json"))?;
         servers.retain(|server| is_on(&server.name, &layers, &enablement));
         for server in &mut servers {
             let values = match &mut server.transport {
                 Transport::Stdio { env, .. } => &mut env.set,
-                Transport::Http { headers, .. } | Transport::Sse { headers, .. } => headers,
+                Transport::Http { headers, .. } => headers,
                 Transport::Unsupported(_) => continue,
             };
             // These are expanded a second time, and then an unset variable is empty.
@@ -89,17 +81,15 @@ impl Setup for Gemini {
             trust
         };
         let layers = if trust == Trust::Given { all } else { own };
-        if let Some(file) = layers.set_by(&["hooksConfig", "enabled"], false) {
-            found.push(obstacle::setting(file, "hooksConfig.enabled"));
-        }
+        found.extend(obstacle::setting(&layers, &["hooksConfig", "enabled"], false));
         let names = our_names(hooks)?;
         for layer in &layers.0 {
-            if let Some(name) = texts(layer.get(&["hooksConfig", "disabled"]))
-                .into_iter()
-                .find(|name| names.iter().any(|ours| ours == name))
-            {
-                let (problem, _) = obstacle::setting(&layer.path, "hooksConfig.disabled");
-                found.push((problem, format!("remove `{name}` from that list")));
+            let disabled = texts(layer.get(&["hooksConfig", "disabled"]));
+            if let Some(name) = names.iter().find(|name| disabled.contains(&name.as_str())) {
+                found.push((
+                    obstacle::turns_off(&layer.path, "hooksConfig.disabled"),
+                    format!("remove `{name}` from that list"),
+                ));
             }
         }
         Ok(found)

@@ -38,7 +38,7 @@ pub const ABOUT: About = About {
     program: "kimi",
     tools: include_str!("../../../hooks/kimi-code/tools.toml"),
     home_folder: ".kimi-code",
-    folder_variable: Some("KIMI_CODE_HOME"),
+    folder_variable: "KIMI_CODE_HOME",
     can: Capabilities {
         rewrites: false,
         sees_last_text: false,

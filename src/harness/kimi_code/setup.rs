@@ -5,16 +5,12 @@ use anyhow::{Error, Result};
 use super::{ABOUT, KimiCode};
 use crate::harness::Setup;
 use crate::harness::settings::{self, Places, Server};
-use crate::setup::{InstallFile, Installation};
 
 const LONGEST_TOOL_NAME: usize = 64;
 
 impl Setup for KimiCode {
-    fn install_files(&self, places: &Places, for_project: bool) -> Installation {
-        Installation::of(InstallFile::hooks(
-            ABOUT.hook_path(places, for_project),
-            include_str!("../../../hooks/kimi-code/config.toml"),
-        ))
+    fn template(&self, _: bool) -> String {
+        include_str!("../../../hooks/kimi-code/config.toml").to_owned()
     }
 
     fn servers(&self, places: &Places, errors: &mut Vec<Error>) -> Result<Vec<Server>> {

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::CstRootNode;
 
-use super::{path_in, state_folder};
+use super::state_folder;
 use crate::harness::launch::{Launch, put, text_at, variable};
 use crate::harness::settings::{self, variables::Syntax};
 use crate::store::{files, shown};
@@ -48,7 +48,7 @@ pub fn launch(launch: &mut Launch) -> Result<()> {
 
 fn config_path(launch: &Launch) -> PathBuf {
     let profile = launch.option(&["--profile"]).or_else(|| variable("OPENCLAW_PROFILE"));
-    let given = launch.option(&["--config"]).map(PathBuf::from).or_else(|| path_in(CONFIG_PATH, &launch.places));
+    let given = launch.option(&["--config"]).map(PathBuf::from).or_else(|| launch.places.path_in(CONFIG_PATH));
     given.unwrap_or_else(|| state_folder(&launch.places, profile).join("openclaw.json"))
 }
 

@@ -5,7 +5,7 @@ pub mod database;
 mod launch;
 mod transcript;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::launch::variable;
 use super::settings::Places;
@@ -38,12 +38,6 @@ fn state_folder(places: &Places, profile: Option<String>) -> PathBuf {
         Some(profile) if profile != "default" => format!(".openclaw-{profile}"),
         _ => ".openclaw".to_owned(),
     };
-    let home = path_in("OPENCLAW_HOME", places).unwrap_or_else(|| places.home.clone());
-    path_in("OPENCLAW_STATE_DIR", places).unwrap_or_else(|| home.join(name))
-}
-
-/// The path in a variable, which may start with `~`.
-fn path_in(name: &str, places: &Places) -> Option<PathBuf> {
-    let path = variable(name)?;
-    Some(Path::new(&path).strip_prefix("~").map_or_else(|_| places.project.join(&path), |rest| places.home.join(rest)))
+    let home = places.path_in("OPENCLAW_HOME").unwrap_or_else(|| places.home.clone());
+    places.path_in("OPENCLAW_STATE_DIR").unwrap_or_else(|| home.join(name))
 }

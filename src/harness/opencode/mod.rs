@@ -63,7 +63,7 @@ pub const OPENCODE: OpenCode = OpenCode {
             ..Capabilities::USUAL
         },
         hook_file: "plugins/toolsplint.js",
-        find_folder,
+        find_folder: |about, places| places.folder_in("XDG_CONFIG_HOME", ".config").join(about.name),
         ..About::USUAL
     },
     file_names: &["opencode.json", "opencode.jsonc"],
@@ -118,17 +118,12 @@ fn unparsed_arguments(error: &str) -> Option<&str> {
     Some(error.split_once("Text: ")?.1.rsplit_once(".\nError message:")?.0)
 }
 
-fn find_folder(about: &About, places: &Places) -> PathBuf {
-    folder_from_env("XDG_CONFIG_HOME").unwrap_or_else(|| places.home.join(".config")).join(about.name)
-}
-
 impl Transcripts for OpenCode {
     fn places(&self, places: &Places) -> Vec<PathBuf> {
-        let data = folder_from_env("XDG_DATA_HOME").unwrap_or_else(|| places.home.join(".local/share"));
-        let folder = data.join(self.about.name);
+        let folder = places.folder_in("XDG_DATA_HOME", ".local/share").join(self.about.name);
         let mut files = Vec::from_iter(fs::read_dir(&folder).into_iter().flatten().flatten().map(|entry| entry.path()));
         files.retain(|path| self.owns_database(path));
-        files.extend(folder_from_env(&format!("{}_DB", self.about.name.to_uppercase())).map(|path| folder.join(path)));
+        files.extend(folder_from_env(&self.variable_name("DB")).map(|path| folder.join(path)));
         files
     }
 

@@ -7,22 +7,20 @@ use anyhow::{Error, Result};
 use super::{OpenCode, config};
 use crate::harness::Setup;
 use crate::harness::settings::obstacle::{self, Obstacle};
-use crate::harness::settings::server::{Overlap, ServerTable};
-use crate::harness::settings::{self, Layer, Places, Server, variables};
-use crate::setup::{InstallFile, Installation};
+use crate::harness::settings::server::Overlap;
+use crate::harness::settings::{self, Places, Server};
 
 impl Setup for OpenCode {
-    fn install_files(&self, places: &Places, for_project: bool) -> Installation {
-        let path = self.about.hook_path(places, for_project);
+    fn template(&self, _: bool) -> String {
         let plugin =
             concat!(include_str!("../../../hooks/shared.js"), include_str!("../../../hooks/opencode/toolsplint.js"));
-        let named = plugin.replacen(r#"HARNESS = "opencode""#, &format!(r#"HARNESS = "{}""#, self.about.name), 1);
-        Installation::of(InstallFile::file(path, &named))
+        plugin.replacen(r#"HARNESS = "opencode""#, &format!(r#"HARNESS = "{}""#, self.about.name), 1)
     }
 
     fn servers(&self, places: &Places, _: &mut Vec<Error>) -> Result<Vec<Server>> {
-        let expand = |text: &str, layer: &Layer| config::expanded(text, layer, places);
-        Ok(ServerTable { keys: &["mcp"], overlap: Overlap::Merged, expand: &expand }.servers(&self.layers(places)?))
+        Ok(self
+            .layers(places)?
+            .servers(&["mcp"], Overlap::Merged, &|text, layer| config::expanded(text, layer, places)))
     }
 
     fn mcp_name(&self, server: &str, tool: &str) -> String {
@@ -30,10 +28,10 @@ impl Setup for OpenCode {
     }
 
     fn obstacles(&self, places: &Places, hooks: &Path, _: Option<&str>) -> Result<Vec<Obstacle>> {
-        let mut names = vec![self.variable_name("PURE")];
+        let mut found = obstacle::variables(&[&self.variable_name("PURE")]);
         if hooks.parent() != Some(&self.about.folder(places).join("plugins")) {
-            names.push(self.variable_name("DISABLE_PROJECT_CONFIG"));
+            found.extend(obstacle::variables(&[&self.variable_name("DISABLE_PROJECT_CONFIG")]));
         }
-        Ok(names.iter().filter(|name| variables::is_on(name)).map(|name| obstacle::variable(name)).collect())
+        Ok(found)
     }
 }

@@ -7,7 +7,7 @@ mod transcript;
 use anyhow::Result;
 
 use super::settings::{self, Places};
-use super::{About, Dialect, Harness, HookReply, Payload, guards, wire};
+use super::{About, Dialect, Harness, guards};
 use crate::gate::errors::{ErrorWording, Errors, Meaning, Phrases};
 use crate::gate::{CallOrder, Capabilities};
 use toolsplint_core::engine::Json;
@@ -38,7 +38,7 @@ pub const ABOUT: About = About {
     program: "pi",
     tools: include_str!("../../../hooks/pi/tools.toml"),
     home_folder: ".pi/agent",
-    folder_variable: Some("PI_CODING_AGENT_DIR"),
+    folder_variable: "PI_CODING_AGENT_DIR",
     can: Capabilities { call_order: CallOrder::AsTheyCome, errors: Errors::of(&[ERRORS]), ..Capabilities::USUAL },
     hook_file: "extensions/toolsplint.js",
     project_folder: Some(".pi"),
@@ -54,15 +54,6 @@ pub struct Pi;
 impl Dialect for Pi {
     fn about(&self) -> &About {
         &ABOUT
-    }
-
-    fn reply(&self, payload: &Payload<'_>, reply: &HookReply) -> Json {
-        let fields = match payload.hook_event_name.as_deref() {
-            Some("PluginStep") if reply.calls.is_empty() => return Json::object(wire::Fields::new()),
-            Some("PluginStep") => wire::plugin_calls(reply),
-            _ => wire::event_fields(payload, &reply.action, wire::updated_input),
-        };
-        wire::with_message(fields, reply)
     }
 
     fn is_guarded(&self, places: &Places, _: &str) -> Result<bool> {

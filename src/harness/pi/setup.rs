@@ -10,15 +10,14 @@ use crate::harness::Setup;
 use crate::harness::settings::obstacle::Obstacle;
 use crate::harness::settings::{self, Places, Server};
 use crate::registry::glob;
-use crate::setup::{InstallFile, Installation};
 use crate::store::shown;
 use toolsplint_core::engine::Json;
 
 const LONGEST_TOOL_NAME: usize = 64;
 
 impl Setup for Pi {
-    fn install_files(&self, places: &Places, for_project: bool) -> Installation {
-        Installation::of(InstallFile::file(ABOUT.hook_path(places, for_project), EXTENSION))
+    fn template(&self, _: bool) -> String {
+        EXTENSION.to_owned()
     }
 
     fn servers(&self, places: &Places, errors: &mut Vec<Error>) -> Result<Vec<Server>> {

@@ -29,7 +29,7 @@ pub fn launch(launch: &mut Launch) -> Result<()> {
             launch::put(&mut system, &CHOSEN_URL, url.into());
         }
         let file = launch.scratch_file(&system)?;
-        launch.set_variable(FILES.system_variable, file);
+        launch.set_variable("QWEN_CODE_SYSTEM_SETTINGS_PATH", file);
     }
     if launch.option(&[BASE_URL_FLAG]).is_some() {
         launch.set_option(BASE_URL_FLAG, url);

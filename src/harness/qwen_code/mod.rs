@@ -3,16 +3,11 @@
 mod launch;
 mod setup;
 
-use std::path::PathBuf;
-
-use super::settings::Places;
 use super::{About, Dialect, Harness, HookEvent, Payload, gemini};
 use crate::gate::errors::{ErrorWording, Errors, Meaning, Phrases};
 use crate::gate::{Capabilities, Validated};
-use crate::store::folder_from_env;
 use toolsplint_core::engine::Json;
 
-const HOME: &str = "QWEN_HOME";
 /// What stands for a last message that has no text.
 const NO_TEXT: [&str; 2] = ["[no response text]", "(empty content)"];
 
@@ -34,7 +29,6 @@ pub const ABOUT: About = About {
     program: "qwen",
     tools: include_str!("../../../hooks/qwen-code/tools.toml"),
     home_folder: ".qwen",
-    folder_variable: Some(HOME),
     // It documents `updatedInput`, and ignores it.
     can: Capabilities {
         rewrites: false,
@@ -47,22 +41,13 @@ pub const ABOUT: About = About {
         "A hook cannot rewrite a call there, only tell the model what to send. For repairs, use `toolsplint run qwen`.",
     ],
     hook_file: "settings.json",
-    find_folder,
+    find_folder: |_, places| places.path_in("QWEN_HOME").unwrap_or_else(|| places.home.join(".qwen")),
     ..About::USUAL
 };
 
 pub const HARNESS: Harness = Harness { setup: Some(&QwenCode), launcher: Some(launch::launch), ..Harness::of(&ABOUT) };
 
 pub struct QwenCode;
-
-/// Qwen Code reads a `~` in its variable itself.
-fn find_folder(about: &About, places: &Places) -> PathBuf {
-    let Some(folder) = folder_from_env(HOME) else { return places.home.join(about.home_folder) };
-    match folder.strip_prefix("~") {
-        Ok(in_home) => places.home.join(in_home),
-        Err(_) => places.project.join(folder),
-    }
-}
 
 impl Dialect for QwenCode {
     fn about(&self) -> &About {

@@ -9,11 +9,9 @@ use crate::harness::Setup;
 use crate::harness::gemini::family::{Family, Trust};
 use crate::harness::launch::{lookup, text_at};
 use crate::harness::settings::obstacle::{self, Obstacle};
-use crate::harness::settings::server::{Overlap, ServerTable};
-use crate::harness::settings::variables::{self, Syntax};
-use crate::harness::settings::{self, Layer, Layers, Places, Server, managed};
+use crate::harness::settings::variables::Syntax;
+use crate::harness::settings::{self, Layers, Places, Server, managed};
 use crate::registry::glob;
-use crate::setup::{InstallFile, Installation};
 use crate::store::folder_from_env;
 
 pub const FILES: Family = Family {
@@ -23,21 +21,18 @@ pub const FILES: Family = Family {
         "/Library/Application Support/QwenCode",
         r"C:\ProgramData\qwen-code",
     ),
-    system_variable: "QWEN_CODE_SYSTEM_SETTINGS_PATH",
-    defaults_variable: "QWEN_CODE_SYSTEM_DEFAULTS_PATH",
-    trust_variable: "QWEN_CODE_TRUSTED_FOLDERS_PATH",
+    prefix: "QWEN_CODE",
 };
-const DISABLE: &str = "disableAllHooks";
 const LONGEST_NAME: usize = 63;
 
 impl Setup for QwenCode {
-    fn install_files(&self, places: &Places, for_project: bool) -> Installation {
-        let mut hooks = include_str!("../../../hooks/qwen-code/settings.json").to_owned();
+    fn template(&self, for_project: bool) -> String {
+        let hooks = include_str!("../../../hooks/qwen-code/settings.json");
         // Its default there is `cmd`, to which it passes each quote of a command as `\"`.
         if cfg!(windows) && !for_project {
-            hooks = hooks.replace(r#""type": "command""#, r#""type": "command", "shell": "powershell""#);
+            return hooks.replace(r#""type": "command""#, r#""type": "command", "shell": "powershell""#);
         }
-        Installation::of(InstallFile::hooks(ABOUT.hook_path(places, for_project), &hooks))
+        hooks.to_owned()
     }
 
     fn servers(&self, places: &Places, errors: &mut Vec<Error>) -> Result<Vec<Server>> {
@@ -50,7 +45,7 @@ impl Setup for QwenCode {
         files.add_project_servers(vec![mcp_file.clone()], errors);
         files.0.extend(stronger);
 
-        let expand = |text: &str, layer: &Layer| {
+        let mut servers = files.mcp_servers(&|text, layer| {
             if layer.path == mcp_file {
                 return Ok(text.to_owned());
             }
@@ -58,9 +53,7 @@ impl Setup for QwenCode {
                 FILES.variable(places, name, layer.from_project).or_else(|| text_at(&layer.settings, &["env", name]))
             };
             Ok(Syntax::NoDefaults.expand_with(text, &value_of))
-        };
-        let mut servers =
-            ServerTable { keys: &["mcpServers"], overlap: Overlap::LaterReplaces, expand: &expand }.servers(&files);
+        });
 
         let usual = ABOUT.folder(places).join("mcpApprovals.json");
         let approvals = settings::read(&folder_from_env("QWEN_CODE_MCP_APPROVALS_PATH").unwrap_or(usual))?;
@@ -90,15 +83,8 @@ impl Setup for QwenCode {
         let is_trusted = !is_checked || FILES.recorded_trust(places)? == Trust::Given;
         let layers = if is_trusted { all } else { own };
 
-        let mut found = Vec::new();
-        if let Some(file) = layers.set_by(&[DISABLE], true) {
-            found.push(obstacle::setting(file, DISABLE));
-        }
-        for name in ["QWEN_CODE_SAFE_MODE", "QWEN_CODE_SIMPLE"] {
-            if variables::is_on(name) {
-                found.push(obstacle::variable(name));
-            }
-        }
+        let mut found = Vec::from_iter(obstacle::setting(&layers, &["disableAllHooks"], true));
+        found.extend(obstacle::variables(&["QWEN_CODE_SAFE_MODE", "QWEN_CODE_SIMPLE"]));
         if hooks != FILES.user_file(places) && !is_trusted {
             found.push(obstacle::untrusted_folder(&ABOUT));
         }

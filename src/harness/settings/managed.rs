@@ -11,7 +11,6 @@ use crate::registry::glob;
 use crate::transport::mcp::Transport;
 use toolsplint_core::engine::Json;
 
-const ONLY_MANAGED_HOOKS: &str = "allowManagedHooksOnly";
 pub const ONLY_PLUGINS: &str = "strictPluginOnlyCustomization";
 
 /// Where an administrator's files are on this system.
@@ -43,14 +42,9 @@ pub fn locks<'l>(managed: &'l Layers, kind: &str) -> Option<&'l Path> {
 }
 
 pub fn obstacles(managed: &Layers) -> Vec<Obstacle> {
-    let mut found = Vec::new();
-    if let Some(file) = managed.set_by(&[ONLY_MANAGED_HOOKS], true) {
-        found.push(obstacle::policy(file, ONLY_MANAGED_HOOKS));
-    }
-    if let Some(file) = locks(managed, "hooks") {
-        found.push(obstacle::policy(file, ONLY_PLUGINS));
-    }
-    found
+    let locked =
+        locks(managed, "hooks").map(|file| (obstacle::turns_off(file, ONLY_PLUGINS), obstacle::ASK.to_owned()));
+    obstacle::policy(managed, &["allowManagedHooksOnly"], true).into_iter().chain(locked).collect()
 }
 
 /// Whether `deniedMcpServers` and `allowedMcpServers` let a server start. `all` includes `managed`.
@@ -79,9 +73,7 @@ fn is_about(rule: &Json, server: &Server) -> bool {
     }
     match &server.transport {
         Transport::Stdio { argv, .. } => texts(rule.get("serverCommand")) == *argv,
-        Transport::Http { url, .. } | Transport::Sse { url, .. } => {
-            rule.text("serverUrl").is_some_and(|pattern| glob::matches(pattern, url))
-        }
+        Transport::Http { url, .. } => rule.text("serverUrl").is_some_and(|pattern| glob::matches(pattern, url)),
         Transport::Unsupported(_) => false,
     }
 }

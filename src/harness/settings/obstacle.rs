@@ -4,8 +4,12 @@ use std::path::Path;
 
 use anyhow::Result;
 
+use super::Layers;
+use super::variables::is_on;
 use crate::harness::About;
 use crate::store::shown;
+
+pub const ASK: &str = "ask your administrator to allow it";
 
 /// What is wrong, and its fix.
 pub type Obstacle = (String, String);
@@ -15,16 +19,28 @@ pub fn or_unreadable(found: Result<Vec<Obstacle>>) -> Vec<Obstacle> {
     found.unwrap_or_else(|error| vec![(format!("{error:#}"), "correct the file".to_owned())])
 }
 
-pub fn setting(file: &Path, key: &str) -> Obstacle {
-    (format!("{} turns the hook off with `{key}`", shown(file)), format!("remove `{key}` there"))
+/// A switch of the user's that turns the hook off by having this value.
+pub fn setting(layers: &Layers, keys: &[&str], value: bool) -> Option<Obstacle> {
+    let key = keys.join(".");
+    Some((turns_off(layers.set_by(keys, value)?, &key), format!("remove `{key}` there")))
 }
 
-pub fn policy(file: &Path, key: &str) -> Obstacle {
-    (format!("{} turns the hook off with `{key}`", shown(file)), "ask your administrator to allow it".to_owned())
+/// The same of an administrator's.
+pub fn policy(layers: &Layers, keys: &[&str], value: bool) -> Option<Obstacle> {
+    Some((setting(layers, keys, value)?.0, ASK.to_owned()))
+}
+
+pub fn turns_off(file: &Path, key: &str) -> String {
+    format!("{} turns the hook off with `{key}`", shown(file))
 }
 
 pub fn variable(name: &str) -> Obstacle {
     (format!("the variable {name} turns the hook off"), format!("unset {name}"))
+}
+
+/// Each of these variables that is set to a word for yes.
+pub fn variables(names: &[&str]) -> Vec<Obstacle> {
+    names.iter().copied().filter(|name| is_on(name)).map(variable).collect()
 }
 
 pub fn untrusted_folder(harness: &About) -> Obstacle {

@@ -36,20 +36,20 @@ pub enum Overlap {
     Merged,
 }
 
-/// How one harness reads its tables of servers.
-pub struct ServerTable<'a> {
-    pub keys: &'a [&'a str],
-    pub overlap: Overlap,
-    /// Fills in the variables in one string of this layer.
-    pub expand: &'a dyn Fn(&str, &Layer) -> Result<String>,
-}
+/// Fills in the variables in one string of a layer.
+pub type Expand<'a> = &'a dyn Fn(&str, &Layer) -> Result<String>;
 
-impl ServerTable<'_> {
+impl Layers {
+    /// [`Self::servers`], as most harnesses keep them.
+    pub fn mcp_servers(&self, expand: Expand<'_>) -> Vec<Server> {
+        self.servers(&["mcpServers"], Overlap::LaterReplaces, expand)
+    }
+
     /// The servers that no layer turns off. One that the project redefines is there twice: first as it is elsewhere.
-    pub fn servers(&self, layers: &Layers) -> Vec<Server> {
+    pub fn servers(&self, keys: &[&str], overlap: Overlap, expand: Expand<'_>) -> Vec<Server> {
         let mut by_name = BTreeMap::<&str, Vec<(&Layer, &Json)>>::new();
-        for layer in &layers.0 {
-            for (name, entry) in members(layer.get(self.keys)) {
+        for layer in &self.0 {
+            for (name, entry) in members(layer.get(keys)) {
                 by_name.entry(name).or_default().push((layer, entry));
             }
         }
@@ -58,11 +58,11 @@ impl ServerTable<'_> {
             if entries.iter().any(|(_, entry)| is_off(entry)) {
                 continue;
             }
-            let here = self.transport(&entries);
+            let here = combined(&entries, overlap, expand);
             let only_for = entries.iter().rfind(|(layer, _)| layer.from_project).map(|(layer, _)| layer.path.clone());
             entries.retain(|(layer, _)| !layer.from_project);
             if !entries.is_empty() {
-                let transport = self.transport(&entries);
+                let transport = combined(&entries, overlap, expand);
                 let is_same_here = transport == here;
                 servers.push(Server { name: name.to_owned(), transport, from_project: false, only_for: None });
                 if is_same_here {
@@ -73,43 +73,41 @@ impl ServerTable<'_> {
         }
         servers
     }
+}
 
-    fn transport(&self, entries: &[(&Layer, &Json)]) -> Transport {
-        let mut whole = Json::Null;
-        for (layer, entry) in entries {
-            let mut entry = (*entry).clone();
-            if let Err(error) = self.expand_all(&mut entry, layer) {
-                return Transport::Unsupported(format!("{error:#}"));
-            }
-            match self.overlap {
-                // `{"enabled": true}` alone is about the server that an earlier layer names.
-                Overlap::LaterReplaces if ["command", "url", "httpUrl"].iter().any(|key| entry.get(key).is_some()) => {
-                    whole = entry
-                }
-                Overlap::LaterReplaces => {}
-                Overlap::Merged => merge(&mut whole, entry),
-            }
+fn combined(entries: &[(&Layer, &Json)], overlap: Overlap, expand: Expand<'_>) -> Transport {
+    let mut whole = Json::Null;
+    for (layer, entry) in entries {
+        let mut entry = (*entry).clone();
+        if let Err(error) = expand_all(&mut entry, layer, expand) {
+            return Transport::Unsupported(format!("{error:#}"));
         }
-        transport(&whole)
+        // `{"enabled": true}` alone is about the server that an earlier layer names.
+        let names_server = ["command", "url", "httpUrl"].iter().any(|key| entry.get(key).is_some());
+        if overlap == Overlap::Merged {
+            merge(&mut whole, entry);
+        } else if names_server {
+            whole = entry;
+        }
     }
+    transport(&whole)
+}
 
-    fn expand_all(&self, value: &mut Json, layer: &Layer) -> Result<()> {
-        match value {
-            Json::String(text) => *text = (self.expand)(text, layer)?,
-            Json::Array(items) => items.iter_mut().try_for_each(|item| self.expand_all(item, layer))?,
-            Json::Object(members) => members.values_mut().try_for_each(|member| self.expand_all(member, layer))?,
-            _ => {}
-        }
-        Ok(())
+fn expand_all(value: &mut Json, layer: &Layer, expand: Expand<'_>) -> Result<()> {
+    match value {
+        Json::String(text) => *text = expand(text, layer)?,
+        Json::Array(items) => items.iter_mut().try_for_each(|item| expand_all(item, layer, expand))?,
+        Json::Object(members) => members.values_mut().try_for_each(|member| expand_all(member, layer, expand))?,
+        _ => {}
     }
+    Ok(())
 }
 
 /// The servers under `mcpServers` in the user's files and then the project's, with `${NAME}` filled in.
 pub fn servers(user: &[PathBuf], project: &[PathBuf], errors: &mut Vec<Error>) -> Result<Vec<Server>> {
     let mut layers = Layers::of(user.to_vec())?;
     layers.add_project_servers(project.to_vec(), errors);
-    let expand = |text: &str, _: &Layer| Ok(Syntax::Braces.expand(text));
-    Ok(ServerTable { keys: &["mcpServers"], overlap: Overlap::LaterReplaces, expand: &expand }.servers(&layers))
+    Ok(layers.mcp_servers(&|text, _| Ok(Syntax::Braces.expand(text))))
 }
 
 fn is_off(entry: &Json) -> bool {
@@ -129,14 +127,15 @@ fn merge(earlier: &mut Json, later: Json) {
 
 fn transport(entry: &Json) -> Transport {
     if let Some(url) = entry.text("httpUrl") {
-        return Transport::Http { url: url.to_owned(), headers: headers(entry) };
+        return Transport::Http { url: url.to_owned(), headers: headers(entry), is_sse: false };
     }
     match (entry.text("url"), entry.text("type").or(entry.text("transport"))) {
         (Some(_), Some("ws")) => Transport::Unsupported(
             "it uses WebSocket, which is not spoken here: import its tools with --from".to_owned(),
         ),
-        (Some(url), Some("sse")) => Transport::Sse { url: url.to_owned(), headers: headers(entry) },
-        (Some(url), _) => Transport::Http { url: url.to_owned(), headers: headers(entry) },
+        (Some(url), kind) => {
+            Transport::Http { url: url.to_owned(), headers: headers(entry), is_sse: kind == Some("sse") }
+        }
         (None, _) => process(entry),
     }
 }

@@ -23,18 +23,14 @@ pub async fn list_tools(transport: &Transport, timeout: Duration) -> Result<Vec<
     match transport {
         Transport::Stdio { argv, env, cwd } => ask(Process::start(argv, env, cwd.as_deref())?, timeout).await,
         #[cfg(feature = "proxy")]
-        Transport::Http { url, headers } => match ask(Remote::new(url, headers, false)?, timeout).await {
+        Transport::Http { url, headers, is_sse } => match ask(Remote::new(url, headers, *is_sse)?, timeout).await {
             Err(error) if error.downcast_ref().is_some_and(|NoMessage(status)| status.is_client_error()) => {
                 ask(Remote::new(url, headers, true)?, timeout).await
             }
             listed => listed,
         },
-        #[cfg(feature = "proxy")]
-        Transport::Sse { url, headers } => ask(Remote::new(url, headers, true)?, timeout).await,
         #[cfg(not(feature = "proxy"))]
-        Transport::Http { .. } | Transport::Sse { .. } => {
-            bail!("it is at a URL, and this toolsplint was built without the `proxy` feature")
-        }
+        Transport::Http { .. } => bail!("it is at a URL, and this toolsplint was built without the `proxy` feature"),
         Transport::Unsupported(why) => bail!("{why}"),
     }
 }

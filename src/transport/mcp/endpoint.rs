@@ -42,7 +42,7 @@ impl Endpoint {
     }
 
     /// Makes a request, and makes it again wherever it is redirected.
-    pub async fn request(&mut self, method: Method, message: Option<&Value>) -> Result<Response> {
+    pub async fn request(&mut self, method: Method, message: Option<&Value>) -> Result<Body> {
         for _ in 0..=MOST_REDIRECTS {
             let request = self.client.request(method.clone(), self.url.clone()).headers(self.headers.clone());
             let request = match message {
@@ -61,7 +61,7 @@ impl Endpoint {
                 Some(location) if status.is_redirection() => {
                     self.move_to(&String::from_utf8_lossy(location.as_bytes()))?
                 }
-                _ => return Ok(response),
+                _ => return Ok(Body { response, splitter: Splitter::default() }),
             }
         }
         bail!("it redirects again and again")
@@ -75,10 +75,6 @@ pub struct Body {
 }
 
 impl Body {
-    pub fn new(response: Response) -> Self {
-        Self { response, splitter: Splitter::default() }
-    }
-
     pub fn is_stream(&self) -> bool {
         self.response.headers().get(CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(b"text/event-stream"))
     }

@@ -25,15 +25,11 @@ pub enum Transport {
         env: Environment,
         cwd: Option<String>,
     },
-    /// Streamable HTTP, or the older transport if the server turns out to speak that.
+    /// Streamable HTTP, or the older transport if the server `is_sse` or turns out to speak that.
     Http {
         url: String,
         headers: BTreeMap<String, String>,
-    },
-    /// The older HTTP transport.
-    Sse {
-        url: String,
-        headers: BTreeMap<String, String>,
+        is_sse: bool,
     },
     /// What it is that cannot be spoken.
     Unsupported(String),

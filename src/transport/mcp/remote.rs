@@ -41,7 +41,7 @@ impl Remote {
     }
 
     async fn open(&mut self) -> Result<Body> {
-        let mut stream = Body::new(self.endpoint.request(Method::GET, None).await?);
+        let mut stream = self.endpoint.request(Method::GET, None).await?;
         ensure!(
             stream.is_stream(),
             "it answered {}, with neither an MCP message nor an SSE stream: check its URL, or import its tools with --from",
@@ -67,7 +67,7 @@ impl Channel for Remote {
             if self.body.is_none() {
                 self.body = Some(self.open().await?);
             }
-            let status = self.endpoint.request(Method::POST, Some(message)).await?.status();
+            let status = self.endpoint.request(Method::POST, Some(message)).await?.response.status();
             ensure!(status.is_success(), "it answered {status}");
             return Ok(());
         }
@@ -76,12 +76,12 @@ impl Channel for Remote {
             headers.remove(name);
             headers.extend(value.and_then(|value| Some((HeaderName::from_static(name), value.parse().ok()?))));
         }
-        let response = self.endpoint.request(Method::POST, Some(message)).await?;
-        if let Some(id) = response.headers().get(SESSION) {
+        let body = self.endpoint.request(Method::POST, Some(message)).await?;
+        if let Some(id) = body.response.headers().get(SESSION) {
             self.endpoint.headers.insert(SESSION, id.clone());
         }
         if message.get("id").and(message.get("method")).is_some() {
-            self.body = Some(Body::new(response));
+            self.body = Some(body);
         }
         Ok(())
     }
