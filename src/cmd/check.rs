@@ -94,15 +94,9 @@ pub fn present_files(home: &Home) -> Result<IndexSet<PathBuf>> {
 
 /// The file, if it can be read, and all that is wrong with it.
 pub fn examine(path: &Path) -> (Option<ConfigFile>, Vec<Mistake>) {
-    match ConfigFile::load(path) {
-        Ok(Some(file)) => {
-            let mistakes = file.mistakes();
-            (Some(file), mistakes)
-        }
-        Ok(None) => {
-            let message = format!("there is no file {}", shown(path));
-            (None, vec![Mistake { file: path.to_owned(), line: None, message }])
-        }
+    let absent = || Mistake { file: path.to_owned(), line: None, message: format!("there is no file {}", shown(path)) };
+    match ConfigFile::load(path).and_then(|file| file.ok_or_else(absent)) {
+        Ok(file) => (Some(file.clone()), file.mistakes()),
         Err(mistake) => (None, vec![mistake]),
     }
 }

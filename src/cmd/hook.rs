@@ -77,10 +77,8 @@ fn answer_lines(arguments: &[OsString]) -> io::Result<()> {
         if line.pop_if(|byte| *byte == b'\n').is_none() {
             stdin.skip_until(b'\n')?;
         }
-        let reply = match reply_to(arguments, &line, check_size(&line)) {
-            Some(reply) => format!("{reply}\n"),
-            None => "{}\n".to_owned(),
-        };
+        let reply =
+            reply_to(arguments, &line, check_size(&line)).map_or("{}\n".to_owned(), |reply| format!("{reply}\n"));
         io::stdout().write_all(reply.as_bytes())?;
     }
 }
@@ -112,15 +110,11 @@ fn respond(arguments: &[OsString], bytes: &[u8]) -> Result<Option<Json>> {
 }
 
 fn named_harness(arguments: &[OsString]) -> Result<Option<&'static dyn Dialect>> {
-    let unknown =
-        |argument: &OsString| anyhow!("`toolsplint hook` does not know {}", wording::name(&argument.to_string_lossy()));
-    match arguments {
-        [] => Ok(None),
-        [name] => name.to_str().and_then(harness::dialect).map(Some).ok_or_else(|| unknown(name)),
-        [name, extra, ..] => {
-            Err(unknown(if name.to_str().and_then(harness::dialect).is_some() { extra } else { name }))
-        }
+    let named = arguments.first().and_then(|name| harness::dialect(name.to_str()?));
+    if let Some(unknown) = arguments.get(usize::from(named.is_some())) {
+        bail!("`toolsplint hook` does not know {}", wording::name(&unknown.to_string_lossy()));
     }
+    Ok(named)
 }
 
 fn read_stdin(bytes: &mut Vec<u8>) -> Result<()> {

@@ -44,22 +44,23 @@ pub struct Uninstall {
 impl Uninstall {
     pub fn run(self) -> Result<ExitCode> {
         let places = Places::new(&super::working_folder()?)?;
-        let Some(removed_from) = self.from.uninstall(&places)? else { return Ok(ExitCode::FAILURE) };
+        let has_files =
+            |setup: &dyn Setup| setup.install_files(&places, self.from.project).files().any(|file| file.path.exists());
+        let chosen = self.from.chosen(|harness| harness.setup.is_some_and(has_files));
+        if !self.from.uninstall(&chosen, &places)? {
+            return Ok(ExitCode::FAILURE);
+        }
         if !self.from.project {
             shell_line::remove(&self.from.harnesses, &places, self.from.dry_run)?;
         }
         let leftovers = if self.from.project { Leftovers::of_project(&places) } else { Leftovers::of_user(&places)? };
         let hook = HookCommand::find()?;
-        let is_user = |harness: &&dyn Setup| {
-            !removed_from.contains(&harness.about().name)
-                && !matches!(harness.install_files(&places, self.from.project).hook.command(&hook), Ok(None))
+        let has_hook = |setup: &dyn Setup| {
+            !matches!(setup.install_files(&places, self.from.project).hook.command(&hook), Ok(None))
         };
-        let users: Vec<_> = harness::ALL
-            .iter()
-            .filter_map(|harness| harness.setup)
-            .filter(is_user)
-            .map(|harness| harness.about().title)
-            .collect();
+        let others = harness::ALL.iter().filter(|harness| chosen.iter().all(|gone| gone.name() != harness.name()));
+        let users =
+            Vec::from_iter(others.filter(|other| other.setup.is_some_and(has_hook)).map(|other| other.about.title));
         match (self.purge, users.is_empty()) {
             (true, true) => leftovers.remove(self.from.dry_run)?,
             (true, false) => bail!(
@@ -100,16 +101,10 @@ impl InstallArgs {
                 terminal::say(&format!("{title}: it takes no hook, so start it with `toolsplint run {program}`"));
                 continue;
             };
-            match self.install_in(harness, &places, &hook) {
-                Ok(()) if self.dry_run => {}
-                Ok(()) => {
-                    servers +=
-                        harness.all_servers(&places).iter().flatten().filter(|server| !server.from_project).count();
-                }
-                Err(error) => {
-                    is_clean = false;
-                    terminal::error(&error);
-                }
+            if !succeeds(self.install_in(harness, &places, &hook)) {
+                is_clean = false;
+            } else if !self.dry_run {
+                servers += harness.all_servers(&places).iter().flatten().filter(|server| !server.from_project).count();
             }
         }
         if is_for_team && is_clean && !self.dry_run {
@@ -120,19 +115,11 @@ impl InstallArgs {
                 terminal::warn(&format!("there is none on yours: {fix}"));
             }
         }
-        if !self.project
-            && !self.dry_run
-            && let Err(error) = shell_line::offer(&harnesses, &places)
-        {
-            is_clean = false;
-            terminal::error(&error);
+        if !self.project && !self.dry_run {
+            is_clean &= succeeds(shell_line::offer(&harnesses, &places));
         }
-        if servers > 0
-            && terminal::confirm(&format!(
-                "Start your {} briefly, to learn their tools' schemas?",
-                count(servers, "MCP server")
-            ))
-        {
+        let question = format!("Start your {} briefly, to learn their tools' schemas?", count(servers, "MCP server"));
+        if servers > 0 && terminal::confirm(&question) {
             Learn::default().run()?;
         } else if is_clean && !self.dry_run {
             terminal::say(
@@ -145,12 +132,8 @@ impl InstallArgs {
         Ok(super::status(is_clean))
     }
 
-    /// The names of the harnesses that it is now out of; `None` if one of them failed.
-    fn uninstall(&self, places: &Places) -> Result<Option<Vec<&'static str>>> {
-        let has_files =
-            |setup: &dyn Setup| setup.install_files(places, self.project).files().any(|file| file.path.exists());
-        let chosen = self.chosen(|harness| harness.setup.is_some_and(has_files));
-        let harnesses = Vec::from_iter(chosen.iter().filter_map(|harness| harness.setup));
+    /// False if it has failed for one of them.
+    fn uninstall(&self, chosen: &[&Harness], places: &Places) -> Result<bool> {
         if chosen.is_empty() {
             let whose = if self.project { "this project's" } else { "your own" };
             terminal::say(&format!("toolsplint is not installed in {whose} settings."));
@@ -160,13 +143,10 @@ impl InstallArgs {
         }
         let hook = self.hook_command(places)?;
         let mut is_clean = true;
-        for harness in &harnesses {
-            if let Err(error) = self.uninstall_from(*harness, places, &hook) {
-                is_clean = false;
-                terminal::error(&error);
-            }
+        for harness in chosen.iter().filter_map(|harness| harness.setup) {
+            is_clean &= succeeds(self.uninstall_from(harness, places, &hook));
         }
-        Ok(if is_clean { Some(harnesses.iter().map(|harness| harness.about().name).collect()) } else { None })
+        Ok(is_clean)
     }
 
     fn hook_command(&self, places: &Places) -> Result<HookCommand> {
@@ -194,7 +174,7 @@ impl InstallArgs {
         let installation = harness.install_files(places, self.project);
         let edits: Vec<FileEdit> = installation.files().map(|file| file.install(hook)).collect::<Result<_>>()?;
         let old_command = installation.hook.command(hook)?;
-        self.carry_out(harness, places, &edits, "installed in", "already installed in")?;
+        self.carry_out(harness, places, &edits, ("installed in", "already installed in"))?;
         if self.dry_run {
             return Ok(());
         }
@@ -213,18 +193,11 @@ impl InstallArgs {
     fn uninstall_from(&self, harness: &dyn Setup, places: &Places, hook: &HookCommand) -> Result<()> {
         let installation = harness.install_files(places, self.project);
         let edits: Vec<FileEdit> = installation.files().map(|file| file.uninstall(hook)).collect::<Result<_>>()?;
-        self.carry_out(harness, places, &edits, "removed from", "not installed in")
+        self.carry_out(harness, places, &edits, ("removed from", "not installed in"))
     }
 
     /// Makes the edits, or shows them. All were planned first, so a file that cannot be edited stops the others too.
-    fn carry_out(
-        &self,
-        harness: &dyn Setup,
-        places: &Places,
-        edits: &[FileEdit],
-        if_changed: &str,
-        if_unchanged: &str,
-    ) -> Result<()> {
+    fn carry_out(&self, harness: &dyn Setup, places: &Places, edits: &[FileEdit], words: (&str, &str)) -> Result<()> {
         let is_change = edits.iter().any(FileEdit::changes_anything);
         if self.dry_run && is_change {
             return edits.iter().try_for_each(print_diff);
@@ -237,10 +210,16 @@ impl InstallArgs {
             }
         }
         let hook_file = harness.about().hook_path(places, self.project);
+        let (if_changed, if_unchanged) = words;
         let result = if is_change { if_changed } else { if_unchanged };
         terminal::say(&format!("{}: {result} {}", harness.about().title, shown(&hook_file)));
         Ok(())
     }
+}
+
+/// An error is shown, and stops no other harness.
+fn succeeds(step: Result<()>) -> bool {
+    step.inspect_err(terminal::error).is_ok()
 }
 
 fn print_diff(edit: &FileEdit) -> Result<()> {

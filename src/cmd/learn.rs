@@ -124,16 +124,10 @@ impl Learn {
             if self.harness.is_none() && !harness.is_present(places) {
                 continue;
             }
-            let (mut servers, mut is_whole) = (Vec::new(), true);
-            for server in harness.all_servers(places) {
-                match server {
-                    Ok(server) => servers.push(server),
-                    Err(error) => {
-                        is_whole = false;
-                        plan.errors.insert(format!("{error:#}"));
-                    }
-                }
-            }
+            let found = harness.all_servers(places);
+            let is_whole = found.iter().all(Result::is_ok);
+            plan.errors.extend(found.iter().filter_map(|server| Some(format!("{:#}", server.as_ref().err()?))));
+            let servers = Vec::from_iter(found.into_iter().flatten());
             if is_whole {
                 keep_apart(&SchemaStore::new(home, harness.about().name), &servers, places)?;
             }

@@ -122,12 +122,10 @@ impl Answer {
         }
     }
 
-    /// The answer for a call to `name`, with the warning that it may draw.
-    fn of_call(name: &str, outcome: Outcome, judge: Judge<'_>) -> Self {
-        Self::with_warning(name, &judge.tools.entry(outcome.name(name)).tool, outcome, judge)
-    }
-
-    fn with_warning(name: &str, tool: &Tool, outcome: Outcome, judge: Judge<'_>) -> Self {
+    /// The answer for a call to `name`, with the warning that it may draw. `tool` takes the place of the registry's.
+    fn of_call(name: &str, tool: Option<&Tool>, outcome: Outcome, judge: Judge<'_>) -> Self {
+        let known = judge.tools.entry(outcome.name(name)).tool;
+        let tool = tool.unwrap_or(&known);
         let warning = outcome.input().and_then(|input| Warning::before_running(tool, input, judge.files));
         let mut answer = Self::new(name, outcome);
         if let Some(warning) = warning {
@@ -141,7 +139,7 @@ impl Answer {
 
     fn of_text(text: &str, judge: Judge<'_>) -> Self {
         let leak = judge.text(text);
-        let of_call = |call: &engine::Repaired| Self::of_call("", Outcome::Repaired(call.clone()), judge);
+        let of_call = |call: &engine::Repaired| Self::of_call("", None, Outcome::Repaired(call.clone()), judge);
         let note = leak.as_ref().map(Leak::retry_note);
         match leak {
             Some(Leak::Calls(calls)) if !calls.is_empty() => {
@@ -203,10 +201,7 @@ impl Repair {
         let input = self.input.clone().map_or_else(read_stdin, Ok)?;
         let tool = if self.schema_path.is_some() { Some(&entry.tool) } else { None };
         let outcome = judge.call(&SentCall { tool, ..SentCall::new(name, &input) }, Occasion::First);
-        Ok(match tool {
-            Some(tool) => Answer::with_warning(name, tool, outcome, judge),
-            None => Answer::of_call(name, outcome, judge),
-        })
+        Ok(Answer::of_call(name, tool, outcome, judge))
     }
 }
 
@@ -268,7 +263,7 @@ fn answer_line(line: &str, judge: Judge<'_>) -> Result<Answer> {
         (Some(call), None) => {
             let arguments = harness::raw_arguments(call.arguments);
             let outcome = judge.call(&SentCall::new(&call.name, &arguments), Occasion::First);
-            Ok(Answer::of_call(&call.name, outcome, judge))
+            Ok(Answer::of_call(&call.name, None, outcome, judge))
         }
         (None, Some(text)) => Ok(Answer::of_text(&text, judge)),
         _ => bail!("it needs either `call` or `text`"),

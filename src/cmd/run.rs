@@ -46,18 +46,14 @@ pub struct Run {
 impl Run {
     pub fn run(self) -> Result<ExitCode> {
         let (or_bare, words) = (self.or_bare, self.command.clone());
-        match self.behind_proxy() {
-            Err(error) if or_bare => {
-                let error = format!("{error:#}");
-                let cause = error.split_once("\nhint: ").map_or(error.as_str(), |(cause, _)| cause);
-                terminal::warn(&format!("toolsplint starts it without the proxy: {cause}"));
-                Ok(match child::run(child::command(&words[0]).args(&words[1..])) {
-                    Ok(status) => child::exit_like(status),
-                    Err(error) => cannot_run(&words[0], error),
-                })
-            }
-            result => result,
-        }
+        let error = match self.behind_proxy() {
+            Err(error) if or_bare => format!("{error:#}"),
+            result => return result,
+        };
+        let cause = error.split_once("\nhint: ").map_or(error.as_str(), |(cause, _)| cause);
+        terminal::warn(&format!("toolsplint starts it without the proxy: {cause}"));
+        let status = child::run(child::command(&words[0]).args(&words[1..]));
+        Ok(status.map_or_else(|error| cannot_run(&words[0], error), child::exit_like))
     }
 
     /// Fails only before the command has started.
@@ -198,16 +194,13 @@ fn new_token() -> Result<String> {
 
 /// The user's own proxy could not reach ours.
 fn bypass_users_proxy(launch: &mut Launch) {
-    if ["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"]
-        .iter()
-        .any(|name| variable(name).or_else(|| variable(&name.to_lowercase())).is_some())
-    {
-        let others = variable("NO_PROXY").or_else(|| variable("no_proxy"));
+    let in_either_case = |name: &str| variable(name).or_else(|| variable(&name.to_lowercase()));
+    let others = in_either_case("NO_PROXY");
+    if ["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"].into_iter().any(|name| in_either_case(name).is_some()) {
         let hosts =
             others.map_or("127.0.0.1".to_owned(), |others| if others == "*" { others } else { others + ",127.0.0.1" });
-        for name in ["NO_PROXY", "no_proxy"] {
-            launch.set_variable(name, &hosts);
-        }
+        launch.set_variable("NO_PROXY", &hosts);
+        launch.set_variable("no_proxy", &hosts);
     }
 }
 

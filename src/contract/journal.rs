@@ -2,8 +2,8 @@
 //! than the line being written.
 
 use std::collections::HashMap;
-use std::fs::{self, File};
-use std::io::{ErrorKind, Write};
+use std::fs::File;
+use std::io::Write;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -109,11 +109,7 @@ pub fn operations(home: &Home) -> Result<IndexMap<String, Operation>> {
 }
 
 fn read(home: &Home) -> Result<Vec<u8>> {
-    let path = home.data(FILE);
-    match fs::read(&path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(Vec::new()),
-        read => read.with_context(|| format!("cannot read {}", shown(&path))),
-    }
+    Ok(files::read_bytes(&home.data(FILE))?.unwrap_or_default())
 }
 
 fn parse(home: &Home, bytes: &[u8]) -> Result<IndexMap<String, Operation>> {
@@ -134,13 +130,8 @@ impl<'a> Journal<'a> {
         let lock = Lock::take(&home.data(FILE), LOCK_WAIT)?;
         let bytes = read(home)?;
         let operations = parse(home, &bytes)?;
-        Ok(Self {
-            home,
-            _lock: lock,
-            size: bytes.len(),
-            is_torn: bytes.last().is_some_and(|byte| *byte != b'\n'),
-            operations,
-        })
+        let is_torn = bytes.last().is_some_and(|byte| *byte != b'\n');
+        Ok(Self { home, _lock: lock, size: bytes.len(), is_torn, operations })
     }
 
     fn twins(&self, identity: &Identity) -> impl Iterator<Item = &Operation> {

@@ -177,10 +177,9 @@ impl ConfigFile {
 
     fn tool_mistakes(&self, key: &str, tool: &ToolConfig) -> Vec<Mistake> {
         let schema = match self.schema(key, tool) {
-            Ok(schema) => schema,
-            Err(mistake) => return vec![mistake],
+            Ok(Some(schema)) => schema,
+            other => return Vec::from_iter(other.err()),
         };
-        let Some(schema) = schema else { return Vec::new() };
         let place = if tool.schema.is_some() { "schema" } else { "schema_file" };
         let skipped = schema.unusable_parts(key).into_iter().map(|line| self.mistake(&["tools", key, place], line));
         let Some(declared) = schema.document().get("properties").and_then(Json::as_object) else {
@@ -208,17 +207,10 @@ impl ConfigFile {
         let document = DeTable::parse(&self.text).map(|table| DeValue::Table(table.into_inner())).ok();
         let (mut offset, mut value) = (0, document.as_ref());
         for name in keys {
-            let found = match value {
-                Some(DeValue::Table(table)) => {
-                    table.iter().find(|(key, _)| key.get_ref() == name).map(|(key, value)| (key.span(), value))
-                }
-                Some(DeValue::Array(items)) => {
-                    name.parse().ok().and_then(|index: usize| items.get(index)).map(|item| (item.span(), item))
-                }
-                _ => None,
-            };
-            let Some((span, inner)) = found else { break };
-            offset = span.start;
+            let index = name.parse::<usize>().ok().filter(|_| value.is_some_and(DeValue::is_array));
+            let found = value.and_then(|value| index.map_or_else(|| value.get(*name), |index| value.get(index)));
+            let Some(inner) = found else { break };
+            offset = inner.span().start;
             value = Some(inner.get_ref());
         }
         Mistake { file: self.path.clone(), line: Some(files::line_at(&self.text, offset)), message }

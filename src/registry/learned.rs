@@ -12,7 +12,6 @@ use serde_json::value::RawValue;
 
 use super::file::Mistake;
 use crate::store::format::{self, Stored};
-use crate::store::lock::{COMMAND_WAIT, Lock};
 use crate::store::{Home, files, fingerprint};
 use toolsplint_core::engine::{Definition, syntax};
 
@@ -86,10 +85,10 @@ impl SchemaStore {
 
     /// Records that `project` has its own `server`, so that no other of that name speaks for it.
     pub fn reserve(&self, project: &Path, server: &str) -> Result<()> {
-        let _lock = Lock::take(&self.projects_file(), COMMAND_WAIT)?;
-        let mut listed: Projects = format::read(&self.projects_file())?.unwrap_or_default();
-        listed.projects.entry(project.to_string_lossy().into_owned()).or_default().insert(server.to_owned());
-        format::write(&self.projects_file(), &listed)
+        format::update(&self.projects_file(), |Projects { projects }| {
+            projects.entry(project.to_string_lossy().into_owned()).or_default().insert(server.to_owned());
+            Ok(())
+        })
     }
 
     /// Undoes that for each server of `project` that is not among `kept`.
@@ -97,14 +96,17 @@ impl SchemaStore {
         if !self.projects_file().exists() {
             return Ok(());
         }
-        let _lock = Lock::take(&self.projects_file(), COMMAND_WAIT)?;
-        let mut listed: Projects = format::read(&self.projects_file())?.unwrap_or_default();
-        let Some(servers) = listed.projects.get_mut(&*project.to_string_lossy()) else { return Ok(()) };
-        for server in servers.extract_if(.., |server| !kept.contains(&server.as_str())) {
-            self.for_project(Some(project)).replace(&server, None)?;
-        }
-        listed.projects.retain(|_, servers| !servers.is_empty());
-        format::write(&self.projects_file(), &listed)
+        format::update(&self.projects_file(), |Projects { projects }| {
+            let Some(servers) = projects.get_mut(&*project.to_string_lossy()) else { return Ok(()) };
+            for server in servers.extract_if(.., |server| !kept.contains(&server.as_str())) {
+                let store = self.for_project(Some(project));
+                format::update(&store.index_file(), |Index { servers }| {
+                    store.forget(&server, servers.remove(&server), &[])
+                })?;
+            }
+            projects.retain(|_, servers| !servers.is_empty());
+            Ok(())
+        })
     }
 
     /// The stores that apply in `folder`, the first with the last word. Outside a harness, those of all.
@@ -172,15 +174,9 @@ impl SchemaStore {
             let name = entry.file_name().into_string().ok()?;
             Some(percent_decode_str(name.strip_suffix(".json")?).decode_utf8().ok()?.into_owned())
         });
-        let mut hidden_tools = BTreeSet::new();
-        if !self.hidden.is_empty() {
-            for (server, learned) in self.servers().unwrap_or_default() {
-                if self.hidden.contains(&server) {
-                    hidden_tools.extend(learned.tools);
-                }
-            }
-        }
-        names.filter(move |name| !hidden_tools.contains(name))
+        let mut hidden = if self.hidden.is_empty() { BTreeMap::new() } else { self.servers().unwrap_or_default() };
+        hidden.retain(|server, _| self.hidden.contains(server));
+        names.filter(move |name| !hidden.values().any(|learned| learned.tools.contains(name)))
     }
 
     /// What each server has taught, and when.
@@ -190,32 +186,24 @@ impl SchemaStore {
 
     /// Replaces what `server` taught before.
     pub fn save(&self, server: &str, tools: &[Definition]) -> Result<()> {
-        self.replace(server, Some(tools))
+        format::update(&self.index_file(), |Index { servers }| {
+            for Definition { name, schema, read_only } in tools.iter().cloned() {
+                let (file, schema) = (self.file(&name), RawValue::from_string(schema.to_string())?);
+                format::write(&file, &SavedTool { name, server: server.to_owned(), schema, read_only })?;
+            }
+            let names: Vec<String> = tools.iter().map(|tool| tool.name.clone()).collect();
+            let earlier =
+                servers.insert(server.to_owned(), LearnedServer { time: Timestamp::now(), tools: names.clone() });
+            self.forget(server, earlier, &names)
+        })
     }
 
-    /// With `None`, the server is forgotten.
-    fn replace(&self, server: &str, taught: Option<&[Definition]>) -> Result<()> {
-        let tools = taught.unwrap_or_default();
-        let _lock = Lock::take(&self.index_file(), COMMAND_WAIT)?;
-        let mut servers = self.servers()?;
-        for Definition { name, schema, read_only } in tools {
-            let schema = RawValue::from_string(schema.to_string())?;
-            format::write(
-                &self.file(name),
-                &SavedTool { name: name.clone(), server: server.to_owned(), schema, read_only: *read_only },
-            )?;
-        }
-        let names: Vec<String> = tools.iter().map(|tool| tool.name.clone()).collect();
-        let earlier = match taught {
-            Some(_) => {
-                servers.insert(server.to_owned(), LearnedServer { time: Timestamp::now(), tools: names.clone() })
-            }
-            None => servers.remove(server),
-        };
-        let gone = earlier.iter().flat_map(|learned| &learned.tools).filter(|name| !names.contains(name));
+    /// Removes what `server` has taught `earlier`, but for the tools that are `kept` or are now another server's.
+    fn forget(&self, server: &str, earlier: Option<LearnedServer>, kept: &[String]) -> Result<()> {
+        let gone = earlier.iter().flat_map(|learned| &learned.tools).filter(|name| !kept.contains(name));
         for name in gone.filter(|name| matches!(self.get(name), Ok(Some((_, teacher))) if teacher == server)) {
             fs::remove_file(self.file(name)).with_context(|| format!("cannot forget the tool {name}"))?;
         }
-        format::write(&self.index_file(), &Index { servers })
+        Ok(())
     }
 }

@@ -10,24 +10,18 @@ use super::config::{LeakedCalls, Mode};
 use super::flaw::Loss;
 use super::learned::SchemaStore;
 use super::trust::Approvals;
-use super::{Builtin, ConfigFile, Registry, Settings, Source};
+use super::{Builtin, ConfigFile, Registry, Source};
 use crate::store::{Home, shown};
 use toolsplint_core::engine::wording;
 
 impl Registry {
     /// The registry for calls made in `folder`. It never fails: what is broken is left out, with a notice.
     pub fn load(home: &Home, builtin: Option<Builtin>, folder: &Path) -> Self {
-        let stores = SchemaStore::for_harness(home, builtin.map(|builtin| builtin.harness), folder);
-        let mut registry = Self {
-            settings: Settings::default(),
-            notices: Vec::new(),
-            model: None,
-            unreadable: None,
-            withholds_repairs: false,
-            builtin,
-            stores,
-            layers: Vec::new(),
-        };
+        let mut registry = Self { builtin, ..Self::default() };
+        match SchemaStore::for_harness(home, builtin.map(|builtin| builtin.harness), folder) {
+            Ok(stores) => registry.stores = stores,
+            Err(mistake) => registry.stores_mistake = Some(mistake),
+        }
         let user = ConfigFile::load(&home.config_file());
         if let Ok(Some(file)) = &user {
             registry.add(Source::User(file.path.clone()), file.clone());

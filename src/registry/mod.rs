@@ -19,7 +19,7 @@ use std::path::Path;
 use indexmap::IndexSet;
 
 pub use builtin::Builtin;
-use config::{OnInvalid, ToolConfig};
+use config::{Config, OnInvalid, ToolConfig};
 pub use entry::{CheckProgram, Contract, Entry, Source};
 pub use file::{ConfigFile, Mistake, PROJECT_FILE, parse_json};
 use learned::SchemaStore;
@@ -29,7 +29,7 @@ pub use settings::Settings;
 pub use toolsplint_core::engine::glob;
 use toolsplint_core::engine::{Json, ToolSchema, rule};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Registry {
     pub settings: Settings,
     /// What the user should be told: a file that is broken, or waiting for trust.
@@ -41,8 +41,9 @@ pub struct Registry {
     /// A setting that cannot be read may have turned off the very repair that we would make.
     withholds_repairs: bool,
     builtin: Option<Builtin>,
-    /// The error says why it cannot be told which learned schemas apply.
-    stores: Result<Vec<SchemaStore>, Mistake>,
+    stores: Vec<SchemaStore>,
+    /// Why it cannot be told which learned schemas apply.
+    stores_mistake: Option<Mistake>,
     layers: Vec<(Source, ConfigFile)>,
 }
 
@@ -86,15 +87,9 @@ impl Registry {
         entry
     }
 
-    fn stores(&self) -> impl Iterator<Item = &SchemaStore> {
-        self.stores.iter().flatten()
-    }
-
     fn add_learned(&self, entry: &mut Entry) {
-        if let Err(mistake) = &self.stores {
-            entry.mistakes.push(mistake.clone());
-        }
-        match self.stores().find_map(|store| store.get(&entry.tool.name).transpose()) {
+        entry.mistakes.extend(self.stores_mistake.clone());
+        match self.stores.iter().find_map(|store| store.get(&entry.tool.name).transpose()) {
             Some(Ok((learned, server))) => {
                 entry.set_schema(ToolSchema::new(learned.schema), &Source::Learned(server));
                 entry.tool.read_only = learned.read_only;
@@ -164,7 +159,7 @@ impl Registry {
         self.settings.mode == config::Mode::Suggest
             || self.has_contracts()
             || retry.broken_stream.max(retry.invalid_arguments) > Some(0)
-            || self.layers.iter().any(|(source, file)| source.is_users() && file.config.may_deny_invalid())
+            || self.approved().any(Config::may_deny_invalid)
     }
 
     /// Whether the user has written a table for exactly this tool.
@@ -174,8 +169,7 @@ impl Registry {
 
     /// The tools to which the user has given `name` as a further one.
     fn also_named<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a String> {
-        let tables =
-            self.layers.iter().filter(|(source, _)| source.is_users()).flat_map(|(_, file)| &file.config.tools);
+        let tables = self.approved().flat_map(|config| &config.tools);
         tables.filter(move |(_, tool)| tool.names.iter().any(|further| further == name)).map(|(tool, _)| tool)
     }
 
@@ -193,25 +187,21 @@ impl Registry {
     pub fn knows(&self, name: &str) -> bool {
         self.builtin.is_some_and(|builtin| builtin.names().any(|known| known == name))
             || self.is_configured(name)
-            || self.stores().any(|store| !matches!(store.get(name), Ok(None)))
+            || self.stores.iter().any(|store| !matches!(store.get(name), Ok(None)))
     }
 
     /// The names of all tools that are known to exist.
     pub fn names(&self) -> Vec<String> {
         let builtin = self.builtin.iter().flat_map(Builtin::names).map(str::to_owned);
         let configured = self.configured().filter(|key| !glob::is_glob(key)).cloned();
-        builtin
-            .chain(configured)
-            .chain(self.stores().flat_map(SchemaStore::names))
-            .collect::<BTreeSet<_>>()
-            .into_iter()
-            .collect()
+        let learned = self.stores.iter().flat_map(SchemaStore::names);
+        Vec::from_iter(BTreeSet::from_iter(builtin.chain(configured).chain(learned)))
     }
 
     /// What cannot be used of the learned schemas.
     pub fn unusable_learned_parts(&self) -> IndexSet<String> {
         let mut lines = IndexSet::new();
-        for store in self.stores() {
+        for store in &self.stores {
             for (tool, _) in store.names().filter_map(|name| store.get(&name).ok()?) {
                 lines.extend(ToolSchema::new(tool.schema).unusable_parts(&tool.name));
             }
@@ -221,7 +211,11 @@ impl Registry {
 
     /// The keys under `[tools]`. Those of an untrusted file are left out, or it could turn one tool's name into another's.
     fn configured(&self) -> impl Iterator<Item = &String> {
-        self.layers.iter().filter(|(source, _)| source.is_users()).flat_map(|(_, file)| file.config.tools.keys())
+        self.approved().flat_map(|config| config.tools.keys())
+    }
+
+    fn approved(&self) -> impl Iterator<Item = &Config> {
+        self.layers.iter().filter(|(source, _)| source.is_users()).map(|(_, file)| &file.config)
     }
 }
 

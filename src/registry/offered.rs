@@ -106,7 +106,7 @@ impl Toolbox for OfferedTools<'_> {
         if builtin.is_some_and(|builtin| builtin.names().any(|known| known == name)) {
             return Origin::Harness;
         }
-        if let Some((_, server)) = self.registry.stores().find_map(|store| store.get(name).ok()?) {
+        if let Some((_, server)) = self.registry.stores.iter().find_map(|store| store.get(name).ok()?) {
             return Origin::Server(server);
         }
         // These put one separator after a server's name, so `container_exec` may be the `exec` of a server.

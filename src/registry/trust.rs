@@ -8,7 +8,6 @@ use serde::{Deserialize, Serialize};
 
 use super::file::ConfigFile;
 use crate::store::format::{self, Stored};
-use crate::store::lock::{COMMAND_WAIT, Lock};
 use crate::store::{Home, fingerprint};
 
 const FILE: &str = "trust.json";
@@ -48,15 +47,6 @@ impl Approvals {
     pub fn mention(&self, path: &Path) -> bool {
         self.files.contains_key(&key(path))
     }
-
-    fn update<T>(home: &Home, change: impl FnOnce(&mut Self) -> T) -> Result<T> {
-        let path = home.data(FILE);
-        let _lock = Lock::take(&path, COMMAND_WAIT)?;
-        let mut approvals = Self::load(home)?;
-        let answer = change(&mut approvals);
-        format::write(&path, &approvals)?;
-        Ok(answer)
-    }
 }
 
 /// The folder is resolved, and the file is not: a link in one project to another's file borrows no trust.
@@ -73,10 +63,10 @@ pub fn is_trusted(home: &Home, file: &ConfigFile) -> bool {
 
 pub fn grant(home: &Home, file: &ConfigFile, always: bool) -> Result<()> {
     let approval = if always { Approval::Always } else { Approval::Fingerprint(fingerprint(&[&file.text])) };
-    Approvals::update(home, |approvals| drop(approvals.files.insert(key(&file.path), approval)))
+    format::update(&home.data(FILE), |all: &mut Approvals| Ok(all.files.insert(key(&file.path), approval))).map(drop)
 }
 
 /// False if the file was not trusted.
 pub fn revoke(home: &Home, path: &Path) -> Result<bool> {
-    Approvals::update(home, |approvals| approvals.files.remove(&key(path)).is_some())
+    format::update(&home.data(FILE), |all: &mut Approvals| Ok(all.files.remove(&key(path)).is_some()))
 }

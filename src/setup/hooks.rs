@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode};
 
@@ -37,14 +37,11 @@ impl SettingsFile {
         Ok(Self { bom, root })
     }
 
-    fn hooks(&self) -> Option<CstObject> {
-        self.root.object_value()?.object_value("hooks")
-    }
-
-    /// Each event's list of groups.
-    fn events(&self) -> Vec<CstArray> {
-        let events = self.hooks().map(|hooks| hooks.properties()).unwrap_or_default();
-        events.iter().filter_map(|event| event.array_value()).collect()
+    /// Our hooks, on any event.
+    fn ours(&self, binary: &Path) -> Vec<CstObject> {
+        let hooks = self.root.object_value().and_then(|root| root.object_value("hooks"));
+        let events = hooks.map(|hooks| hooks.properties()).unwrap_or_default();
+        events.iter().filter_map(|event| event.array_value()).flat_map(|groups| ours_in(&groups, binary)).collect()
     }
 
     fn text(&self) -> String {
@@ -52,32 +49,19 @@ impl SettingsFile {
     }
 }
 
-/// Every hook in a list of groups.
-fn hooks_in(groups: &CstArray) -> Vec<CstObject> {
-    let lists = groups.elements().into_iter().filter_map(|group| group.as_object()?.array_value("hooks"));
-    lists.flat_map(|list| list.elements()).filter_map(|hook| hook.as_object()).collect()
-}
-
 fn command_of(hook: &CstObject) -> Option<String> {
     hook.get("command")?.value()?.as_string_lit()?.decoded_value().ok()
 }
 
 fn ours_in(groups: &CstArray, binary: &Path) -> Vec<CstObject> {
-    hooks_in(groups)
-        .into_iter()
-        .filter(|hook| command_of(hook).is_some_and(|command| is_ours(&command, binary)))
-        .collect()
+    let lists = groups.elements().into_iter().filter_map(|group| group.as_object()?.array_value("hooks"));
+    let hooks = lists.flat_map(|list| list.elements()).filter_map(|hook| hook.as_object());
+    hooks.filter(|hook| command_of(hook).is_some_and(|command| is_ours(&command, binary))).collect()
 }
 
 /// The commands of ours that `text` registers.
 pub fn commands(text: &str, binary: &Path) -> Result<Vec<String>> {
-    let settings = SettingsFile::parse(text)?;
-    Ok(settings
-        .events()
-        .iter()
-        .flat_map(|groups| ours_in(groups, binary))
-        .filter_map(|hook| command_of(&hook))
-        .collect())
+    Ok(SettingsFile::parse(text)?.ours(binary).iter().filter_map(command_of).collect())
 }
 
 /// The value of a settings file, which may have comments.
@@ -117,14 +101,11 @@ pub fn add(text: &str, template: &str, hook_command: &HookCommand) -> Result<Str
 
 /// To replace or remove such a hook would take the user's own command with it.
 fn refuse_chained(settings: &SettingsFile, binary: &Path) -> Result<()> {
-    for hook in settings.events().iter().flat_map(hooks_in) {
-        let invocation = command_of(&hook).and_then(|command| Invocation::parse(&command, binary));
-        if invocation.is_some_and(|invocation| invocation.runs_more()) {
-            bail!(
-                "one of its hooks runs toolsplint and then another command\nhint: give that command a hook of its own"
-            );
-        }
-    }
+    let commands = Vec::from_iter(settings.ours(binary).iter().filter_map(command_of));
+    ensure!(
+        !commands.iter().filter_map(|command| Invocation::parse(command, binary)).any(|ours| ours.runs_more()),
+        "one of its hooks runs toolsplint and then another command\nhint: give that command a hook of its own"
+    );
     Ok(())
 }
 
@@ -160,7 +141,7 @@ fn input(value: &Json, command: &str) -> CstInputValue {
 pub fn remove(text: &str, binary: &Path) -> Result<String> {
     let settings = SettingsFile::parse(text)?;
     refuse_chained(&settings, binary)?;
-    for hook in settings.events().iter().flat_map(|groups| ours_in(groups, binary)) {
+    for hook in settings.ours(binary) {
         let mut doomed = CstNode::from(hook);
         // Upwards: the list of hooks, its key, the group, the list of groups, the event, the hooks, their key.
         for parent in doomed.ancestors().collect::<Vec<_>>() {

@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::lock::{COMMAND_WAIT, Lock};
 use super::{files, shown};
 
 /// A record that is kept on disk. Its `version` is added and checked here, and is no field of its own.
@@ -69,7 +70,15 @@ pub fn read<T: Stored>(path: &Path) -> Result<Option<T>> {
     parse(bytes).map(Some).with_context(|| format!("cannot read {}", shown(path)))
 }
 
-/// Whoever writes what they have read must hold the file's [`Lock`](super::lock::Lock) over both.
+/// Changes the record in a file, under its lock.
+pub fn update<T: Stored + Default, A>(path: &Path, change: impl FnOnce(&mut T) -> Result<A>) -> Result<A> {
+    let _lock = Lock::take(path, COMMAND_WAIT)?;
+    let mut record = read(path)?.unwrap_or_default();
+    let answer = change(&mut record)?;
+    write(path, &record)?;
+    Ok(answer)
+}
+
 pub fn write<T: Stored>(path: &Path, record: &T) -> Result<()> {
     files::write(path, &encode(record)?)
 }

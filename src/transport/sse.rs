@@ -1,13 +1,9 @@
 //! Server-sent events and JSON lines: splits a stream into frames, and loses no byte of it.
 
 use std::borrow::Cow;
-use std::sync::LazyLock;
-
-use regex::Regex;
 
 use crate::store::files::BOM;
-use toolsplint_core::engine::Json;
-use toolsplint_core::engine::syntax::{self, Unreadable};
+use toolsplint_core::engine::{Json, syntax};
 
 /// How a stream marks the end of a frame.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -109,8 +105,6 @@ impl Data {
     }
 
     fn parse(data: &str, is_lossy: bool) -> Self {
-        static SURROGATE: LazyLock<Option<Regex>> =
-            LazyLock::new(|| Regex::new(r"\\u[dD][89a-fA-F][0-9a-fA-F]{2}").ok());
         match data.trim() {
             "[DONE]" => Self::Done,
             data if !data.contains('{') => Self::Nothing,
@@ -118,11 +112,7 @@ impl Data {
             data => match syntax::strict(data) {
                 Ok(event) if is_lossy => Self::Lossy(event),
                 Ok(event) => Self::Event(event),
-                Err(Unreadable::LoneSurrogate) => {
-                    let replaced = SURROGATE.as_ref().map(|half| half.replace_all(data, r"\ufffd"));
-                    replaced.and_then(|data| syntax::strict(&data).ok()).map_or(Self::Unreadable, Self::Lossy)
-                }
-                Err(_) => Self::Unreadable,
+                Err(_) => syntax::strict(&syntax::without_lone_surrogates(data)).map_or(Self::Unreadable, Self::Lossy),
             },
         }
     }

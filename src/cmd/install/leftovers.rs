@@ -13,6 +13,7 @@ use crate::setup::{self, PROGRAMS};
 use crate::store::owned::Owned;
 use crate::store::{Home, shown};
 
+#[derive(Default)]
 pub struct Leftovers {
     paths: Vec<PathBuf>,
     data: Vec<Owned>,
@@ -48,13 +49,8 @@ impl Leftovers {
 
     pub fn of_project(places: &Places) -> Self {
         let config = places.project.join(".toolsplint.toml");
-        Self {
-            paths: if config.is_file() { vec![config] } else { Vec::new() },
-            data: Vec::new(),
-            folders: Vec::new(),
-            program_of_another: None,
-            purge_command: "toolsplint uninstall --project --purge",
-        }
+        let paths = if config.is_file() { vec![config] } else { Vec::new() };
+        Self { paths, purge_command: "toolsplint uninstall --project --purge", ..Self::default() }
     }
 
     /// Each thing that is left, in words, with its files.

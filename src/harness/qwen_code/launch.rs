@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::setup::FILES;
 use crate::harness::launch::{self, Launch, text_at};
 use crate::harness::settings::variables::Syntax;
-use crate::harness::settings::{self, Places};
+use crate::harness::settings::{self, Layers, Places};
 use toolsplint_core::engine::Json;
 
 const BASE_URL: &str = "OPENAI_BASE_URL";
@@ -13,7 +13,7 @@ const BASE_URL_FLAG: &str = "--openai-base-url";
 const CHOSEN_URL: [&str; 2] = ["model", "baseUrl"];
 
 pub fn launch(launch: &mut Launch) -> Result<()> {
-    let layers = Layers::read(&launch.places)?;
+    let layers = Settings(FILES.layers(&launch.places)?);
     let configured = (layers.provider_url(launch).map(|url| Syntax::NoDefaults.expand(&url)))
         .or_else(|| launch.option(&[BASE_URL_FLAG]))
         .or_else(|| layers.variable(&launch.places, BASE_URL))
@@ -22,7 +22,7 @@ pub fn launch(launch: &mut Launch) -> Result<()> {
     let url = &*launch.showing_provider(&url)?;
     note_losses(launch, &layers)?;
     if let Some((old, mut providers)) = layers.provider_url(launch).zip(layers.providers().cloned()) {
-        let mut system = layers.0[0].clone();
+        let mut system = settings::read(&FILES.system_file())?;
         repoint(&mut providers, &old, url);
         launch::put(&mut system, &["modelProviders"], providers);
         if layers.text(&CHOSEN_URL).as_ref() == Some(&old) {
@@ -38,21 +38,15 @@ pub fn launch(launch: &mut Launch) -> Result<()> {
     Ok(())
 }
 
-/// The settings files' contents, the one with the last word first.
-struct Layers(Vec<Json>);
+struct Settings(Layers);
 
-impl Layers {
-    fn read(places: &Places) -> Result<Self> {
-        let files = [FILES.system_file(), places.project.join(".qwen/settings.json"), FILES.user_file(places)];
-        files.iter().map(|path| settings::read(path)).collect::<Result<_>>().map(Self)
-    }
-
+impl Settings {
     fn text(&self, keys: &[&str]) -> Option<String> {
-        self.0.iter().find_map(|layer| text_at(layer, keys)).map(|text| Syntax::NoDefaults.expand(&text))
+        self.0.text(keys).map(|(text, _)| Syntax::NoDefaults.expand(text))
     }
 
     fn providers(&self) -> Option<&Json> {
-        self.0.iter().find_map(|layer| layer.get("modelProviders"))
+        self.0.get(&["modelProviders"])
     }
 
     /// A variable as Qwen Code would find it: in the environment, in a `.env` file, or in the settings.
@@ -80,7 +74,7 @@ impl Layers {
 }
 
 /// What Qwen Code decides by more of the address than its host name.
-fn note_losses(launch: &mut Launch, layers: &Layers) -> Result<()> {
+fn note_losses(launch: &mut Launch, layers: &Settings) -> Result<()> {
     let host = launch.provider()?.host;
     if host.ends_with(".aliyuncs.com") && !host.starts_with("coding") {
         launch.losses.push("under `run`, Qwen Code does not offer the web search that comes with this provider");
