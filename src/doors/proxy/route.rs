@@ -21,7 +21,7 @@ use toolsplint_core::engine::wording;
 /// Words by which a 404 says that the route is there, and something else is not.
 const MISSING_THINGS: [&str; 6] = ["model", "deployment", "previous", "resp_", "item", "conversation"];
 
-/// The members by which other APIs offer tools. The last is Bedrock's.
+/// The members by which a request offers tools. The last is Bedrock's.
 const OFFER_KEYS: [&str; 3] = ["tools", "functions", "toolConfig"];
 
 /// The API that a request to `path` belongs to.
@@ -51,7 +51,8 @@ pub fn check_unknown(proxy: &Proxy, target: &UpstreamRequest, sent: &Bytes) -> R
     let may_call = match serde_json::from_str::<Members<'_>>(text) {
         Ok(request) => {
             let is_below_api = profiles.iter().any(|api| path.contains(api.path));
-            let offers_tools = profiles.iter().flat_map(|api| api.offer_keys).any(|key| request.at(key).is_given());
+            // `requests` holds those of a batch.
+            let offers_tools = OFFER_KEYS.iter().chain(&["requests"]).any(|key| request.at(key).is_given());
             offers_tools || (is_below_api && request.at("model").is_given())
         }
         // The upstream's reader may be more lenient than ours.

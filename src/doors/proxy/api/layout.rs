@@ -9,7 +9,9 @@ pub struct Keys {
     pub result_content: &'static str,
     /// Of a tool's definition.
     pub schema: &'static str,
-    /// The `type` of a part of a user's message that is text.
+    /// The member of a request that holds its system prompt, where that need be no message.
+    pub system: Option<&'static str>,
+    /// The `type` of a part of a user's message or of a result that is text.
     pub text_part: &'static str,
 }
 
@@ -29,8 +31,6 @@ impl Reasoning {
 
 /// A history is seen as a list of items, in which each result stands alone.
 pub trait Layout: Sync {
-    fn keys(&self) -> &'static Keys;
-
     fn items(&self, history: Vec<Json>) -> Vec<Json> {
         history
     }
@@ -61,16 +61,15 @@ pub trait Layout: Sync {
         item.text("role") == Some("assistant")
     }
 
-    /// The member of this request that can take more of the system prompt, where that is no message.
-    fn system_key(&self, _request: &Json) -> Option<&'static str> {
-        None
+    /// Whether a later request may go on from this one, with its history but not its other members.
+    fn may_be_continued(&self, _request: &Json) -> bool {
+        false
     }
 
-    /// Gives `reasoning` to the items of one turn of the model's. False if they have some.
-    fn put_reasoning(&self, turn: &mut Vec<Json>, reasoning: Reasoning) -> bool;
+    /// Gives `reasoning` to the items of one turn of the model's, unless they have some.
+    fn put_reasoning(&self, _turn: &mut Vec<Json>, _reasoning: Reasoning) {}
 
-    /// False if they have none.
-    fn take_reasoning(&self, turn: &mut Vec<Json>) -> bool;
+    fn take_reasoning(&self, _turn: &mut Vec<Json>) {}
 
     fn user_message(&self, content: Json) -> Json {
         object! { "role": "user", "content": content }

@@ -16,7 +16,7 @@ use super::raw::{self, Members, Raw, Splice};
 use super::reply::{Reply, ReplyCall, ReplyEdit, Stop};
 use super::retry::Retry;
 use crate::transport::sse::{self, Data, Framing, Splitter};
-use layout::Layout;
+use layout::{Keys, Layout};
 use request::{ModelRequest, Prompt};
 use toolsplint_core::engine::Json;
 
@@ -41,13 +41,10 @@ pub struct Profile {
     /// What it means, and what to do, if the upstream has no such route.
     pub if_absent: Option<&'static str>,
     pub vendor: Vendor,
-    /// The members by which a request offers tools.
-    pub offer_keys: &'static [&'static str],
     pub history_key: &'static str,
     /// The `tool_choice` that demands a call, as JSON.
     demand: Option<&'static str>,
-    /// The `type` of a part of a tool's result that is text.
-    text_part: &'static str,
+    pub keys: Keys,
     /// The member of a whole response that holds its calls.
     pub output_key: &'static str,
     /// Whether a response's reason for stopping decides if its client runs the calls.
@@ -83,10 +80,8 @@ const OPENAI: Vendor = Vendor {
 };
 
 /// The provided methods are what most APIs do.
-pub trait Api: Sync {
+pub trait Api: Layout {
     fn profile(&self) -> &'static Profile;
-
-    fn layout(&self) -> &'static dyn Layout;
 
     /// `None` if `text` is no JSON object.
     fn request<'a>(&self, text: &'a str) -> Option<ModelRequest<'a>>;
@@ -99,9 +94,11 @@ pub trait Api: Sync {
         let range = content.range_in(text)?;
         match content.json() {
             "\"\"" => Some((range, Json::from(note).to_string())),
-            list if list.starts_with('[') => {
-                Some(raw::append(text, range, &object! { "type": self.profile().text_part, "text": note }.to_string()))
-            }
+            list if list.starts_with('[') => Some(raw::append(
+                text,
+                range,
+                &object! { "type": self.profile().keys.text_part, "text": note }.to_string(),
+            )),
             string if string.starts_with('"') => {
                 Some((range.end - 1..range.end, Json::from(format!("\n\n{note}")).to_string().split_off(1)))
             }
@@ -156,11 +153,11 @@ pub trait Api: Sync {
     }
 
     fn decode(&self, frame: &[u8]) -> Data {
-        Data::of_frame(frame)
+        if self.profile().framing == Framing::Lines { Data::of_body(frame) } else { Data::of_frame(frame) }
     }
 
     fn encode(&self, event: &Json) -> String {
-        sse::encode(event)
+        if self.profile().framing == Framing::Lines { format!("{event}\n") } else { sse::encode(event) }
     }
 
     /// Whether the stream's last frame, which has this event, has to be ended if the upstream has not ended it.

@@ -81,8 +81,15 @@ pub fn tool(outer: Item<'_>) -> ToolDefinition<'_> {
     ToolDefinition { address, schema, is_deferred: outer.defer_loading.json() == "true" }
 }
 
-pub fn call<'a>(id: Raw<'a>, Item { namespace, name, arguments, input, .. }: Item<'a>) -> HistoryEntry<'a> {
-    HistoryEntry::Call { id, namespace, name, arguments: arguments.or(input), is_quoted: arguments.is_given() }
+pub fn call<'a>(id: Raw<'a>, item: Item<'a>, is_quoted: bool) -> HistoryEntry<'a> {
+    let Item { namespace, name, arguments, input, .. } = item;
+    HistoryEntry::Call {
+        id,
+        namespace,
+        name,
+        arguments: arguments.or(input),
+        is_quoted: is_quoted && arguments.is_given(),
+    }
 }
 
 /// Every member that we look at in any message, part or tool of any API, so that one pass finds them all.

@@ -1,8 +1,8 @@
 //! A request that is being mended.
 
 use super::{ALL, Respelled};
-use crate::doors::proxy::api::Api;
-use crate::doors::proxy::api::layout::{Layout, Reasoning};
+use crate::doors::proxy::api::layout::{Keys, Layout, Reasoning};
+use crate::doors::proxy::api::{Api, Profile};
 use toolsplint_core::engine::Json;
 use toolsplint_core::engine::rule::Rule;
 
@@ -13,12 +13,14 @@ pub struct Draft<'a> {
     /// All but the history.
     pub request: Json,
     pub items: Vec<Json>,
-    pub layout: &'static dyn Layout,
+    pub layout: &'a dyn Layout,
+    pub keys: &'static Keys,
     pub is_linked: bool,
     pub recall: Recall<'a>,
     pub respelled: Respelled,
 }
 
+#[derive(Default)]
 pub struct Mended {
     pub body: String,
     /// Those that had something to do.
@@ -28,22 +30,25 @@ pub struct Mended {
 
 /// `None` if none of the `rules` has anything to do.
 pub fn mended(api: &dyn Api, mut request: Json, rules: &[&'static Rule], recall: Recall<'_>) -> Option<Mended> {
-    let (layout, key) = (api.layout(), api.profile().history_key);
-    let is_linked = layout.is_linked(&request);
-    let items = layout.items(request.list_mut(key).map(std::mem::take).unwrap_or_default());
-    let mut draft = Draft { request, items, layout, is_linked, recall, respelled: Respelled::default() };
-    let mut used = Vec::new();
+    let Profile { keys, history_key, .. } = api.profile();
+    let is_linked = api.is_linked(&request);
+    let items = api.items(request.list_mut(history_key).map(std::mem::take).unwrap_or_default());
+    let mut draft = Draft { request, items, layout: api, keys, is_linked, recall, respelled: Respelled::default() };
+    let (mut used, mut unchanged) = (Vec::new(), None);
     for mend in ALL.iter().filter(|mend| rules.contains(&mend.rule)) {
-        if (mend.apply)(&mut draft) {
+        let (request, items) = unchanged.get_or_insert_with(|| (draft.request.clone(), draft.items.clone()));
+        (mend.apply)(&mut draft);
+        if draft.request != *request || draft.items != *items {
             used.push(mend.rule);
+            unchanged = None;
         }
     }
     if used.is_empty() {
         return None;
     }
     let Draft { mut request, items, respelled, .. } = draft;
-    if let Some(history) = request.list_mut(key) {
-        *history = layout.history(items);
+    if let Some(history) = request.list_mut(history_key) {
+        *history = api.history(items);
     }
     Some(Mended { body: request.to_string(), rules: used, respelled })
 }
@@ -74,10 +79,4 @@ pub fn named_part(outer: &mut Json) -> Option<&mut Json> {
         Some(key) => outer.at_mut(key),
         None => Some(outer),
     }
-}
-
-/// The text of a string, or of a list of parts.
-pub fn text_of(content: &Json) -> String {
-    let parts = content.as_array().unwrap_or_default().iter().filter_map(|part| part.text("text"));
-    content.as_str().into_iter().chain(parts).collect()
 }

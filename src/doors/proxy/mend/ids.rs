@@ -9,23 +9,23 @@ const LENGTH: usize = 9;
 /// OpenAI's limit.
 const LONGEST: usize = 40;
 
-pub fn respell_odd(draft: &mut Draft<'_>) -> bool {
+pub fn respell_odd(draft: &mut Draft<'_>) {
     let is_plain = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '-';
-    respell(draft, |id| (1..=LONGEST).contains(&id.len()) && id.chars().all(is_plain))
+    respell(draft, |id| (1..=LONGEST).contains(&id.len()) && id.chars().all(is_plain));
 }
 
-pub fn respell_all(draft: &mut Draft<'_>) -> bool {
-    respell(draft, |id| id.len() == LENGTH && id.chars().all(|c| c.is_ascii_alphanumeric()))
+pub fn respell_all(draft: &mut Draft<'_>) {
+    respell(draft, |id| id.len() == LENGTH && id.chars().all(|c| c.is_ascii_alphanumeric()));
 }
 
 /// A new id depends only on what stands before it, so it is the same in every later request.
-fn respell(draft: &mut Draft<'_>, fits: impl Fn(&str) -> bool) -> bool {
+fn respell(draft: &mut Draft<'_>, fits: impl Fn(&str) -> bool) {
     // The upstream knows the calls that it keeps by their own ids.
     if draft.is_linked {
-        return false;
+        return;
     }
-    let (layout, keys) = (draft.layout, draft.layout.keys());
-    let (mut used, mut is_changed) = (HashSet::new(), false);
+    let (layout, keys) = (draft.layout, draft.keys);
+    let mut used = HashSet::new();
     let mut open: HashMap<String, VecDeque<String>> = HashMap::new();
     for item in &mut draft.items {
         if layout.is_result(item)
@@ -38,12 +38,10 @@ fn respell(draft: &mut Draft<'_>, fits: impl Fn(&str) -> bool) -> bool {
             let mut id = sent.clone();
             while !fits(&id) || used.contains(&id) {
                 id = fingerprint(&[&id, &used.len().to_string()])[..LENGTH].to_owned();
-                is_changed = true;
             }
             call.set(keys.call_id, &id);
             used.insert(id.clone());
             open.entry(sent).or_default().push_back(id);
         }
     }
-    is_changed
 }

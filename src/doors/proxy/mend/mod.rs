@@ -1,4 +1,4 @@
-//! Mends a request that the provider has refused. Each mend changes a [`Draft`], and says whether it had anything to do.
+//! Mends a request that the provider has refused. Each mend changes a [`Draft`].
 
 mod draft;
 mod ids;
@@ -23,7 +23,7 @@ use toolsplint_core::engine::rule::{self, Rule};
 
 pub struct Mend {
     pub rule: &'static Rule,
-    apply: fn(&mut Draft<'_>) -> bool,
+    apply: fn(&mut Draft<'_>),
     /// Patterns that all match the words of an error which asks for it.
     signs: &'static [&'static str],
     unasked: Unasked,
@@ -112,7 +112,7 @@ pub const ALL: &[Mend] = &[
 
 const fn mend(
     rule: &'static Rule,
-    apply: fn(&mut Draft<'_>) -> bool,
+    apply: fn(&mut Draft<'_>),
     signs: &'static [&'static str],
     unasked: Unasked,
 ) -> Mend {

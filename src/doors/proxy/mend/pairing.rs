@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 
 use super::draft::{Draft, named_part};
-use crate::doors::proxy::api::layout::Layout;
 use crate::doors::proxy::json::object;
 use toolsplint_core::engine::Json;
 
@@ -21,23 +20,21 @@ struct Group {
     stand_ins: Vec<Option<Json>>,
 }
 
-pub fn pair(draft: &mut Draft<'_>) -> bool {
-    let (layout, keys) = (draft.layout, draft.layout.keys());
-    let (mut groups, mut is_changed) = (Vec::<Group>::new(), false);
+pub fn pair(draft: &mut Draft<'_>) {
+    let (layout, keys) = (draft.layout, draft.keys);
+    let mut groups = Vec::<Group>::new();
     // By id, each open call's group and place in it. Ids repeat, and a result is for the latest turn that has its id.
     let mut open: HashMap<String, Vec<(usize, usize)>> = HashMap::new();
     for mut item in std::mem::take(&mut draft.items) {
         if layout.is_result(&item) {
             let call = open.get_mut(item.text(keys.result_id).unwrap_or_default()).and_then(Vec::pop);
             if let Some((group, place)) = call {
-                is_changed |= group + 1 != groups.len();
                 groups[group].stand_ins[place] = None;
                 groups[group].results.push(item);
                 continue;
             }
             if !draft.is_linked {
-                item = as_text(layout, item);
-                is_changed = true;
+                item = as_text(draft, item);
             }
         }
         let follows_call = |group: &Group| group.results.is_empty() && layout.is_call(&group.items[0]);
@@ -54,14 +51,12 @@ pub fn pair(draft: &mut Draft<'_>) -> bool {
         group.items.push(item);
     }
     for Group { items, results, stand_ins } in groups {
-        is_changed |= stand_ins.iter().any(Option::is_some);
         draft.items.extend(items.into_iter().chain(results).chain(stand_ins.into_iter().flatten()));
     }
-    is_changed
 }
 
-fn as_text(layout: &dyn Layout, mut result: Json) -> Json {
-    let keys = layout.keys();
+fn as_text(draft: &Draft<'_>, mut result: Json) -> Json {
+    let keys = draft.keys;
     let content = match result.remove(keys.result_content) {
         Some(Json::String(text)) => format!("{LOST_CALL}{text}").into(),
         Some(Json::Array(mut parts)) if parts.iter().all(|part| !part.tag().is_empty()) => {
@@ -70,11 +65,10 @@ fn as_text(layout: &dyn Layout, mut result: Json) -> Json {
         }
         other => format!("{LOST_CALL}{}", other.unwrap_or(result)).into(),
     };
-    layout.user_message(content)
+    draft.layout.user_message(content)
 }
 
-pub fn name_calls(draft: &mut Draft<'_>) -> bool {
-    let mut is_changed = false;
+pub fn name_calls(draft: &mut Draft<'_>) {
     for call in draft.calls() {
         // A call such as `local_shell_call` has a type in place of a name.
         let has_no_name = call.tag().ends_with("_call") && !matches!(call.tag(), "function_call" | "custom_tool_call");
@@ -83,8 +77,6 @@ pub fn name_calls(draft: &mut Draft<'_>) -> bool {
             && call.text("name").unwrap_or_default().trim().is_empty()
         {
             call.set("name", "unknown_tool");
-            is_changed = true;
         }
     }
-    is_changed
 }

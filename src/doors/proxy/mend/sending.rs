@@ -21,7 +21,7 @@ struct Try {
     body: Bytes,
     /// What is kept for later requests, if this one is accepted.
     rules: Vec<&'static Rule>,
-    mended: Option<Mended>,
+    mended: Mended,
 }
 
 impl Exchange {
@@ -71,8 +71,7 @@ impl Exchange {
     }
 
     async fn send(&self, latest: &mut Try) -> Result<reqwest::Response, Failure> {
-        let respelled = latest.mended.as_mut().map(|mended| std::mem::take(&mut mended.respelled));
-        *locked(&self.context.respelled) = respelled.unwrap_or_default();
+        *locked(&self.context.respelled) = std::mem::take(&mut latest.mended.respelled);
         self.upstream().ask(&self.target, latest.body.clone()).await
     }
 
@@ -99,18 +98,17 @@ impl RequestContext {
         self.proxy.notes().mends.get(&self.mends_key()).cloned().unwrap_or_default()
     }
 
-    fn allows_mend(&self, rule: &Rule) -> bool {
-        self.registry.settings.mode.acts() && self.registry.entry("", None).tool.allows(rule)
-    }
-
     fn try_with(&self, body: &Bytes, mut rules: Vec<&'static Rule>) -> Try {
-        rules.retain(|rule| self.allows_mend(rule));
+        let is_needed = !rules.is_empty() && self.registry.settings.mode.acts();
         let mend = || {
+            let tool = self.registry.entry("", None).tool;
+            rules.retain(|rule| tool.allows(rule));
             let request = syntax::strict(str::from_utf8(body).ok()?).ok()?;
             draft::mended(self.api, request, &rules, &|key| self.recall_reasoning(key))
         };
-        let mut mended = if rules.is_empty() { None } else { self.shielded(mend).flatten() };
-        let body = mended.as_mut().map_or_else(|| body.clone(), |mended| std::mem::take(&mut mended.body).into());
+        let mended = if is_needed { self.shielded(mend).flatten() } else { None };
+        let mut mended = mended.unwrap_or_default();
+        let body = if mended.rules.is_empty() { body.clone() } else { std::mem::take(&mut mended.body).into() };
         Try { body, rules, mended }
     }
 
@@ -131,8 +129,7 @@ impl RequestContext {
             let mut next = self.try_with(body, [&staying[..], &added].concat());
             if !sent.contains(&next.body) {
                 // One that had nothing to do has not been shown to be needed.
-                let used = next.mended.as_ref().map_or(&[][..], |mended| &mended.rules);
-                next.rules.retain(|rule| staying.contains(rule) || used.contains(rule));
+                next.rules.retain(|rule| staying.contains(rule) || next.mended.rules.contains(rule));
                 return Some(next);
             }
         }
@@ -140,7 +137,10 @@ impl RequestContext {
     }
 
     fn record_mends(&self, accepted: &Try) {
-        let Some(Mended { rules, .. }) = &accepted.mended else { return };
+        let rules = &accepted.mended.rules;
+        if rules.is_empty() {
+            return;
+        }
         let model = wording::name(self.registry.model.as_deref().unwrap_or_default());
         for Rule { name, sentence, .. } in rules {
             self.proxy.warn(&format!("the provider has refused a request for {model}, so {sentence} ({name})"));

@@ -8,7 +8,7 @@ use toolsplint_core::engine::Json;
 
 const LONGEST_NAME: usize = 64;
 
-pub fn respell_names(draft: &mut Draft<'_>) -> bool {
+pub fn respell_names(draft: &mut Draft<'_>) {
     let mut respelled = std::mem::take(&mut draft.respelled);
     let mut respell = |named: &mut Json| {
         let Some(named) = named_part(named) else { return };
@@ -32,7 +32,6 @@ pub fn respell_names(draft: &mut Draft<'_>) -> bool {
         choice.list_mut("tools").into_iter().flatten().for_each(&mut respell);
     }
     draft.respelled = respelled;
-    !draft.respelled.names.is_empty()
 }
 
 /// The end of a name says most, so it is the middle that goes. The digest keeps two names apart.
@@ -54,8 +53,8 @@ fn alias(name: &str) -> Option<String> {
     })
 }
 
-pub fn give_parameters(draft: &mut Draft<'_>) -> bool {
-    let (key, mut is_changed) = (draft.layout.keys().schema, false);
+pub fn give_parameters(draft: &mut Draft<'_>) {
+    let key = draft.keys.schema;
     for tool in draft.tools() {
         // Any other type is a tool of the provider's own, or takes a text.
         let takes_object =
@@ -70,12 +69,8 @@ pub fn give_parameters(draft: &mut Draft<'_>) -> bool {
                 schema.set(member, value);
             }
         }
-        if &schema != tool.at(key) {
-            tool.set(key, schema);
-            is_changed = true;
-        }
+        tool.set(key, schema);
     }
-    is_changed
 }
 
 /// To Anthropic, any tool of the client's is a custom one.
@@ -83,8 +78,8 @@ fn is_free_form(tool: &Json, schema_key: &str) -> bool {
     tool.tag() == "custom" && schema_key == "parameters"
 }
 
-pub fn offer_as_functions(draft: &mut Draft<'_>) -> bool {
-    let (key, mut names) = (draft.layout.keys().schema, Vec::new());
+pub fn offer_as_functions(draft: &mut Draft<'_>) {
+    let (key, mut names) = (draft.keys.schema, Vec::new());
     for tool in draft.tools().into_iter().filter(|tool| is_free_form(tool, key)) {
         let Some(tool) = retype(tool) else { continue };
         let mut about = "The tool's whole input, as plain text.".to_owned();
@@ -97,7 +92,6 @@ pub fn offer_as_functions(draft: &mut Draft<'_>) -> bool {
         tool.set(key, object! { "type": "object", "properties": properties, "required": required });
         names.extend(tool.text("name").map(str::to_owned));
     }
-    let mut is_changed = !names.is_empty();
     draft.respelled.free_form = names;
     for call in draft.calls().into_iter().filter(|call| call.tag().starts_with("custom")) {
         // Providers check an item's id against its type.
@@ -107,7 +101,6 @@ pub fn offer_as_functions(draft: &mut Draft<'_>) -> bool {
         let Some(call) = retype(call) else { continue };
         let input = call.remove("input").unwrap_or_default();
         call.set("arguments", object! { TEXT_FIELD: input }.to_string());
-        is_changed = true;
     }
     for item in draft.items.iter_mut().chain(draft.request.at_mut("tool_choice")) {
         if item.tag().starts_with("custom") {
@@ -115,7 +108,6 @@ pub fn offer_as_functions(draft: &mut Draft<'_>) -> bool {
             item.remove("id");
         }
     }
-    is_changed
 }
 
 /// Makes a free-form tool, call or result a function's, and returns the part with its name.
@@ -128,14 +120,13 @@ fn retype(outer: &mut Json) -> Option<&mut Json> {
 }
 
 /// `none` is left as it is, or a call could come that the client has forbidden.
-pub fn free_choice(draft: &mut Draft<'_>) -> bool {
-    let Some(choice) = draft.request.at_mut("tool_choice") else { return false };
+pub fn free_choice(draft: &mut Draft<'_>) {
+    let Some(choice) = draft.request.at_mut("tool_choice") else { return };
     match choice.as_str().unwrap_or(choice.tag()) {
         "any" | "tool" if choice.is_container() => *choice = choice.only(|key| key != "name").with("type", "auto"),
         "required" | "any" | "function" | "custom" => *choice = "auto".into(),
-        _ => return false,
+        _ => {}
     }
-    true
 }
 
 #[cfg(test)]

@@ -7,28 +7,26 @@ mod writer;
 
 use serde_json::{Value, json};
 
-use super::layout::Layout;
 use super::request::{HistoryEntry, ModelRequest, Prompt};
 use super::shared::{self, Content, Item};
 use super::{Api, EventReader, EventWriter, Profile};
-use crate::doors::proxy::json::object;
+use crate::doors::proxy::json::{append_text, object};
 use crate::doors::proxy::reply::{Form, Reply, ReplyCall, ReplyEdit, Stop};
 use crate::transport::sse::Framing;
 use toolsplint_core::engine::Json;
 
 pub struct Chat;
 
-const PROFILE: Profile = Profile {
+pub const PROFILE: Profile = Profile {
     name: "chat",
     path: "/chat/completions",
     call_free_paths: &["/tokenize", "/apply-template"],
     compact_path: None,
     if_absent: None,
     vendor: super::OPENAI,
-    offer_keys: &["tools", "functions"],
     history_key: "messages",
     demand: Some(r#""required""#),
-    text_part: "text",
+    keys: layout::KEYS,
     output_key: "choices",
     has_stop_reason: true,
     keeps_ids: true,
@@ -41,12 +39,8 @@ impl Api for Chat {
         &PROFILE
     }
 
-    fn layout(&self) -> &'static dyn Layout {
-        &Self
-    }
-
     fn request<'a>(&self, text: &'a str) -> Option<ModelRequest<'a>> {
-        let (mut request, members) = shared::request(text, PROFILE.history_key, entries)?;
+        let (mut request, members) = shared::request(text, PROFILE.history_key, |item| entries(item, true))?;
         request.tools = members.at("tools").items().into_iter().map(shared::tool).collect();
         if members.at("n").parse::<u64>() > Some(1) {
             request.why_unjudged = Some("the request asks for several choices");
@@ -119,28 +113,34 @@ impl Api for Chat {
             choice.set("finish_reason", reason(stop));
         }
         let Some(message) = choice.at_mut("message") else { return };
-        match Vec::from_iter(edit.calls.iter().flatten().map(|call| spell(call, &call.arguments))) {
-            calls if calls.is_empty() => drop(message.remove("tool_calls")),
-            calls => message.set("tool_calls", calls),
-        }
-        match (&edit.text, message.at_mut("content")) {
-            (None, _) => {}
-            (Some(text), Some(Json::Array(parts))) => parts.push(object! { "type": "text", "text": text }),
-            (Some(text), Some(Json::String(earlier))) if !earlier.is_empty() => earlier.extend(["\n\n", text]),
-            (Some(text), _) => message.set("content", text),
-        }
+        let calls = edit.calls.iter().flatten().map(|call| spell(call, &call.arguments));
+        rewrite_message(message, calls.collect(), edit);
     }
 }
 
-fn entries<'a>(item: Item<'a>) -> Vec<HistoryEntry<'a>> {
-    let call = |call: Item<'a>| shared::call(call.id, call.function.or(call.custom).item());
-    match item.role.text().as_str() {
+/// Gives a whole message these `calls` in place of its own, and the edit's text.
+pub fn rewrite_message(message: &mut Json, calls: Vec<Json>, edit: &ReplyEdit) {
+    if calls.is_empty() {
+        message.remove("tool_calls");
+    } else {
+        message.set("tool_calls", calls);
+    }
+    if let Some(text) = &edit.text {
+        append_text(message, "content", text, "text");
+    }
+}
+
+/// `is_quoted` says that a call's arguments are to be an object inside a string.
+pub fn entries<'a>(item: Item<'a>, is_quoted: bool) -> Vec<HistoryEntry<'a>> {
+    let call = |call: Item<'a>| shared::call(call.id, call.function.or(call.custom).item(), is_quoted);
+    match item.role.text().to_lowercase().as_str() {
         "user" => vec![HistoryEntry::User(Content::Unread(item.content))],
         "assistant" => {
             [HistoryEntry::Assistant].into_iter().chain(item.tool_calls.items().into_iter().map(call)).collect()
         }
         "tool" => {
-            vec![HistoryEntry::Result { id: item.tool_call_id, name: item.name, content: item.content, is_error: None }]
+            let name = item.tool_name.or(item.name);
+            vec![HistoryEntry::Result { id: item.tool_call_id, name, content: item.content, is_error: None }]
         }
         _ => Vec::new(),
     }

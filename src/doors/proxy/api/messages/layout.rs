@@ -6,19 +6,16 @@ use crate::doors::proxy::api::layout::{Keys, Layout, Reasoning};
 use crate::doors::proxy::json::object;
 use toolsplint_core::engine::Json;
 
-const KEYS: Keys = Keys {
+pub const KEYS: Keys = Keys {
     call_id: "id",
     result_id: "tool_use_id",
     result_content: "content",
     schema: "input_schema",
+    system: Some("system"),
     text_part: "text",
 };
 
 impl Layout for Messages {
-    fn keys(&self) -> &'static Keys {
-        &KEYS
-    }
-
     /// What is left of a message follows its results even if that is nothing, to show where the message has ended.
     fn items(&self, history: Vec<Json>) -> Vec<Json> {
         let mut items = Vec::new();
@@ -80,12 +77,7 @@ impl Layout for Messages {
         Some(object! { "type": "tool_result", "tool_use_id": call.text("id").unwrap_or_default(), "content": text })
     }
 
-    fn system_key(&self, _: &Json) -> Option<&'static str> {
-        Some("system")
-    }
-
-    fn put_reasoning(&self, turn: &mut Vec<Json>, mut reasoning: Reasoning) -> bool {
-        let mut is_changed = false;
+    fn put_reasoning(&self, turn: &mut Vec<Json>, mut reasoning: Reasoning) {
         for message in turn {
             let Reasoning { text, signature } = std::mem::replace(&mut reasoning, Reasoning::unknown());
             let is_blank = |block: &Json| {
@@ -95,24 +87,19 @@ impl Layout for Messages {
                 let thinking = object! { "type": "thinking", "thinking": text, "signature": signature };
                 let others = take_blocks(message).into_iter().filter(|block| !is_blank(block));
                 message.set("content", Vec::from_iter([thinking].into_iter().chain(others)));
-                is_changed = true;
             }
         }
-        is_changed
     }
 
-    fn take_reasoning(&self, turn: &mut Vec<Json>) -> bool {
-        let mut is_changed = false;
+    fn take_reasoning(&self, turn: &mut Vec<Json>) {
         for blocks in turn.iter_mut().filter_map(|message| message.list_mut("content")) {
             if blocks.iter().any(is_thinking) {
                 blocks.retain(|block| !is_thinking(block));
                 if blocks.is_empty() {
                     blocks.push(text_block(NO_TEXT));
                 }
-                is_changed = true;
             }
         }
-        is_changed
     }
 }
 

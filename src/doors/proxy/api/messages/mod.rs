@@ -7,7 +7,6 @@ mod writer;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::layout::Layout;
 use super::request::{HistoryEntry, ModelRequest, Prompt};
 use super::shared::{self, Content, Item};
 use super::{Api, EventReader, EventWriter, Profile, Vendor};
@@ -34,11 +33,9 @@ const PROFILE: Profile = Profile {
         version: Some(("anthropic-version", "2023-06-01")),
         path_prefix: "/v1",
     },
-    // `requests` holds those of a batch.
-    offer_keys: &["tools", "requests"],
     history_key: "messages",
     demand: Some(r#"{"type":"any"}"#),
-    text_part: "text",
+    keys: layout::KEYS,
     output_key: "content",
     has_stop_reason: true,
     keeps_ids: true,
@@ -49,10 +46,6 @@ const PROFILE: Profile = Profile {
 impl Api for Messages {
     fn profile(&self) -> &'static Profile {
         &PROFILE
-    }
-
-    fn layout(&self) -> &'static dyn Layout {
-        &Self
     }
 
     fn request<'a>(&self, text: &'a str) -> Option<ModelRequest<'a>> {
@@ -162,7 +155,7 @@ struct Message<'a> {
 fn entries<'a>(Message { role, content }: Message<'a>) -> Vec<HistoryEntry<'a>> {
     let of_block = |block: &Item<'a>| {
         if block.r#type.is("tool_use") {
-            return Some(shared::call(block.id, *block));
+            return Some(shared::call(block.id, *block, false));
         }
         let (id, content, is_error) = (block.tool_use_id, block.content, Some(block.is_error.json() == "true"));
         if block.r#type.is("tool_result") {

@@ -1,15 +1,11 @@
-//! A history in which calls and results need no ids. The mends, which go by ids, are shown neither.
+//! A history in which calls and results need no ids. The mends, which go by ids, are shown neither. Ollama takes
+//! it with or without `thinking`.
 
 use super::Ollama;
-use crate::doors::proxy::api::chat::Chat;
-use crate::doors::proxy::api::layout::{Keys, Layout, Reasoning};
+use crate::doors::proxy::api::layout::Layout;
 use toolsplint_core::engine::Json;
 
 impl Layout for Ollama {
-    fn keys(&self) -> &'static Keys {
-        Chat.keys()
-    }
-
     /// A message with calls must not be taken for an empty one. To Ollama, no text and an empty text are the same.
     fn items(&self, mut history: Vec<Json>) -> Vec<Json> {
         for message in &mut history {
@@ -30,14 +26,5 @@ impl Layout for Ollama {
 
     fn answer(&self, _: &Json, _: &str) -> Option<Json> {
         None
-    }
-
-    /// Ollama takes a history with or without `thinking`.
-    fn put_reasoning(&self, _: &mut Vec<Json>, _: Reasoning) -> bool {
-        false
-    }
-
-    fn take_reasoning(&self, _: &mut Vec<Json>) -> bool {
-        false
     }
 }

@@ -6,15 +6,14 @@ mod writer;
 
 use serde_json::{Value, json};
 
-use super::layout::Layout;
-use super::request::{Choice, HistoryEntry, ModelRequest, Prompt};
-use super::shared::{self, Content, Item};
-use super::{Api, EventReader, EventWriter, Profile, Vendor};
+use super::request::{Choice, ModelRequest, Prompt};
+use super::shared;
+use super::{Api, EventReader, EventWriter, Profile, Vendor, chat};
 use crate::doors::proxy::failure::Failure;
 use crate::doors::proxy::json::object;
-use crate::doors::proxy::raw::{Members, Raw};
+use crate::doors::proxy::raw::Members;
 use crate::doors::proxy::reply::{Reply, ReplyCall, ReplyEdit, Stop};
-use crate::transport::sse::{Data, Framing};
+use crate::transport::sse::Framing;
 use toolsplint_core::engine::{Json, Kind, syntax};
 
 pub struct Ollama;
@@ -33,10 +32,9 @@ const PROFILE: Profile = Profile {
         version: None,
         path_prefix: "",
     },
-    offer_keys: &["tools"],
     history_key: "messages",
     demand: None,
-    text_part: "text",
+    keys: chat::PROFILE.keys,
     output_key: "message",
     has_stop_reason: false,
     keeps_ids: false,
@@ -49,12 +47,8 @@ impl Api for Ollama {
         &PROFILE
     }
 
-    fn layout(&self) -> &'static dyn Layout {
-        &Self
-    }
-
     fn request<'a>(&self, text: &'a str) -> Option<ModelRequest<'a>> {
-        let (mut request, members) = shared::request(text, PROFILE.history_key, entries)?;
+        let (mut request, members) = shared::request(text, PROFILE.history_key, |item| chat::entries(item, false))?;
         request.tools = members.at("tools").items().into_iter().map(shared::tool).collect();
         request.is_streamed = members.at("stream").json() != "false";
         request.choice = Choice::Auto;
@@ -80,14 +74,6 @@ impl Api for Ollama {
             "messages": messages,
             "options": {"num_predict": prompt.output_limit},
         })
-    }
-
-    fn decode(&self, frame: &[u8]) -> Data {
-        Data::of_body(frame)
-    }
-
-    fn encode(&self, event: &Json) -> String {
-        format!("{event}\n")
     }
 
     fn needs_frame_end(&self, event: &Json) -> bool {
@@ -140,37 +126,11 @@ impl Api for Ollama {
         }
         let Some(message) = whole.at_mut("message") else { return };
         let calls = (0..).zip(edit.calls.iter().flatten()).map(|(index, call)| spell(call, &call.arguments, index));
-        match Vec::from_iter(calls) {
-            calls if calls.is_empty() => drop(message.remove("tool_calls")),
-            calls => message.set("tool_calls", calls),
-        }
-        match (&edit.text, message.non_empty_text("content")) {
-            (None, _) => {}
-            (Some(text), Some(earlier)) => message.set("content", format!("{earlier}\n\n{text}")),
-            (Some(text), None) => message.set("content", text),
-        }
+        chat::rewrite_message(message, calls.collect(), edit);
     }
 
     fn error(&self, failure: &Failure) -> Json {
         object! { "error": failure.for_user() }
-    }
-}
-
-fn entries<'a>(item: Item<'a>) -> Vec<HistoryEntry<'a>> {
-    let call = |call: Item<'a>| {
-        let Item { name, arguments, .. } = call.function.item();
-        HistoryEntry::Call { id: call.id, namespace: Raw::default(), name, arguments, is_quoted: false }
-    };
-    match item.role.text().to_lowercase().as_str() {
-        "user" => vec![HistoryEntry::User(Content::Unread(item.content))],
-        "assistant" => {
-            [HistoryEntry::Assistant].into_iter().chain(item.tool_calls.items().into_iter().map(call)).collect()
-        }
-        "tool" => {
-            let name = item.tool_name.or(item.name);
-            vec![HistoryEntry::Result { id: item.tool_call_id, name, content: item.content, is_error: None }]
-        }
-        _ => Vec::new(),
     }
 }
 

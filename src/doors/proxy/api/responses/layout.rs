@@ -5,19 +5,16 @@ use crate::doors::proxy::api::layout::{Keys, Layout, Reasoning};
 use crate::doors::proxy::json::object;
 use toolsplint_core::engine::Json;
 
-const KEYS: Keys = Keys {
+pub const KEYS: Keys = Keys {
     call_id: "call_id",
     result_id: "call_id",
     result_content: "output",
     schema: "parameters",
+    system: Some("instructions"),
     text_part: "input_text",
 };
 
 impl Layout for Responses {
-    fn keys(&self) -> &'static Keys {
-        &KEYS
-    }
-
     fn is_linked(&self, request: &Json) -> bool {
         ["previous_response_id", "conversation"].iter().any(|key| !request.at(key).is_empty())
             || request.list("input").iter().any(|item| item.tag() == "item_reference")
@@ -45,31 +42,28 @@ impl Layout for Responses {
         item.text("role") == Some("assistant") || item.tag() == "reasoning" || item.tag().ends_with("_call")
     }
 
-    /// A request that goes on from a stored response does not inherit its `instructions`, and would lose the words.
-    fn system_key(&self, request: &Json) -> Option<&'static str> {
-        if request.at("store") == &Json::Bool(false) { Some("instructions") } else { None }
+    fn may_be_continued(&self, request: &Json) -> bool {
+        request.at("store") != &Json::Bool(false)
     }
 
-    fn put_reasoning(&self, turn: &mut Vec<Json>, reasoning: Reasoning) -> bool {
+    fn put_reasoning(&self, turn: &mut Vec<Json>, reasoning: Reasoning) {
         let content = vec![object! { "type": "reasoning_text", "text": reasoning.text }];
         match turn.iter_mut().find(|item| item.tag() == "reasoning") {
-            Some(item) if !item.at("content").is_empty() => return false,
+            Some(item) if !item.at("content").is_empty() => {}
             Some(item) => item.set("content", content),
             None => turn.insert(0, object! { "type": "reasoning", "summary": Vec::new(), "content": content }),
         }
-        true
     }
 
-    fn take_reasoning(&self, turn: &mut Vec<Json>) -> bool {
+    fn take_reasoning(&self, turn: &mut Vec<Json>) {
         if turn.iter().all(|item| item.tag() != "reasoning") {
-            return false;
+            return;
         }
         turn.retain(|item| item.tag() != "reasoning");
         // By its id, the provider would see that an item has lost the reasoning before it.
         for item in turn.iter_mut().filter(|item| item.tag() == "message" || form(item).is_some()) {
             item.remove("id");
         }
-        true
     }
 
     fn user_message(&self, content: Json) -> Json {

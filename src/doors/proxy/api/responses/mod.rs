@@ -7,7 +7,6 @@ mod writer;
 
 use serde_json::{Value, json};
 
-use super::layout::Layout;
 use super::request::{HistoryEntry, ModelRequest, Prompt, ToolDefinition};
 use super::shared::{self, Content, Item};
 use super::{Api, EventReader, EventWriter, Profile};
@@ -32,10 +31,9 @@ const PROFILE: Profile = Profile {
          provider that has only Chat Completions\" in docs/gateways.md",
     ),
     vendor: super::OPENAI,
-    offer_keys: &["tools"],
     history_key: "input",
     demand: Some(r#""required""#),
-    text_part: "input_text",
+    keys: layout::KEYS,
     output_key: "output",
     has_stop_reason: false,
     keeps_ids: true,
@@ -46,10 +44,6 @@ const PROFILE: Profile = Profile {
 impl Api for Responses {
     fn profile(&self) -> &'static Profile {
         &PROFILE
-    }
-
-    fn layout(&self) -> &'static dyn Layout {
-        &Self
     }
 
     fn request<'a>(&self, text: &'a str) -> Option<ModelRequest<'a>> {
@@ -140,7 +134,7 @@ fn mark_cut(response: &mut Json) {
 fn entries<'a>(item: Item<'a>) -> Vec<HistoryEntry<'a>> {
     match item.r#type.text().as_str() {
         "function_call" | "custom_tool_call" => {
-            vec![HistoryEntry::Assistant, shared::call(item.call_id, item)]
+            vec![HistoryEntry::Assistant, shared::call(item.call_id, item, true)]
         }
         "function_call_output" | "custom_tool_call_output" => {
             vec![HistoryEntry::Result { id: item.call_id, name: item.name, content: item.output, is_error: None }]

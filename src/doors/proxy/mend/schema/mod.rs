@@ -20,52 +20,49 @@ const COMMON_KEYWORDS: &str = "type properties required additionalProperties ite
                                definitions description title default nullable pattern minimum maximum minLength \
                                maxLength minItems maxItems";
 
-pub fn correct(draft: &mut Draft<'_>) -> bool {
-    edit_each(draft, |schema| walk(schema, &mut malformed::correct))
+pub fn correct(draft: &mut Draft<'_>) {
+    edit_each(draft, |schema| walk(schema, &mut malformed::correct));
 }
 
-pub fn make_root_an_object(draft: &mut Draft<'_>) -> bool {
-    edit_each(draft, |schema| loosen(schema, unions::make_root_an_object))
+pub fn make_root_an_object(draft: &mut Draft<'_>) {
+    edit_each(draft, |schema| loosen(schema, unions::make_root_an_object));
 }
 
-pub fn drop_limits(draft: &mut Draft<'_>) -> bool {
-    edit_each(draft, |schema| loosen(schema, |schema| walk(schema, &mut drop_own_limits)))
+pub fn drop_limits(draft: &mut Draft<'_>) {
+    edit_each(draft, |schema| loosen(schema, |schema| walk(schema, &mut drop_own_limits)));
 }
 
-pub fn drop_rare_keywords(draft: &mut Draft<'_>) -> bool {
-    edit_each(draft, |schema| loosen(schema, |schema| walk(schema, &mut keep_common_keywords)))
+pub fn drop_rare_keywords(draft: &mut Draft<'_>) {
+    edit_each(draft, |schema| loosen(schema, |schema| walk(schema, &mut keep_common_keywords)));
 }
 
-pub fn make_plain(draft: &mut Draft<'_>) -> bool {
-    edit_each(draft, |schema| loosen(schema, plain::make_plain))
+pub fn make_plain(draft: &mut Draft<'_>) {
+    edit_each(draft, |schema| loosen(schema, plain::make_plain));
 }
 
-pub fn drop_strict(draft: &mut Draft<'_>) -> bool {
-    let (key, mut is_changed) = (draft.layout.keys().schema, false);
+pub fn drop_strict(draft: &mut Draft<'_>) {
+    let key = draft.keys.schema;
     for tool in draft.tools().into_iter().filter_map(named_part) {
-        is_changed |= drop_unmet_strict(tool, key);
+        drop_unmet_strict(tool, key);
     }
-    is_changed
 }
 
-fn edit_each(draft: &mut Draft<'_>, edit: fn(&mut Json)) -> bool {
-    let (key, mut is_changed) = (draft.layout.keys().schema, false);
+fn edit_each(draft: &mut Draft<'_>, edit: fn(&mut Json)) {
+    let key = draft.keys.schema;
     for tool in draft.tools().into_iter().filter_map(named_part) {
         let Some(schema) = tool.at_mut(key).filter(|schema| schema.as_object().is_some()) else { continue };
         let before = schema.clone();
         edit(schema);
         if *schema != before {
             drop_unmet_strict(tool, key);
-            is_changed = true;
         }
     }
-    is_changed
 }
 
 /// `strict` demands that each object is closed, and requires all of its properties.
-fn drop_unmet_strict(tool: &mut Json, key: &str) -> bool {
+fn drop_unmet_strict(tool: &mut Json, key: &str) {
     if tool.at("strict") != &Json::Bool(true) {
-        return false;
+        return;
     }
     let mut is_unmet = false;
     if let Some(schema) = tool.at_mut(key) {
@@ -77,7 +74,6 @@ fn drop_unmet_strict(tool: &mut Json, key: &str) -> bool {
     if is_unmet {
         tool.set("strict", false);
     }
-    is_unmet
 }
 
 /// If `edit` has anything to do, whatever would turn a looser part into a tighter whole goes first.
