@@ -43,11 +43,11 @@ impl Gate<'_> {
             && self.registry.has_contracts()
             && let Ok(input) = syntax::strict(sent.arguments)
         {
-            self.conclude(&entry, &input, effect(ending));
+            self.conclude([(&entry, &input, effect(ending))]);
         }
         let is_logged = (in_batch && record.progress == Progress::Failed)
             || matches!(ending, Ending::Failed(text) | Ending::Rejected(text) | Ending::Over(text) if is_our_denial(text));
-        let note = self.note_on_result(sent, ending, &record.said, repeats);
+        let note = self.note_on_result(&entry.tool, sent, ending, &record.said, repeats);
         match ending {
             _ if is_logged => {}
             // A harness may reject a call before any hook has seen it.
@@ -108,6 +108,7 @@ impl Gate<'_> {
     /// All that the model is told with a result, given what it was `said` before, and how it `repeats` others.
     pub fn note_on_result(
         &self,
+        tool: &Tool,
         sent: &SentCall<'_>,
         ending: &Ending,
         said: &Said,
@@ -133,11 +134,11 @@ impl Gate<'_> {
         };
         if self.can.notes == Notes::WithResult
             && let Ok(input) = syntax::strict(sent.arguments)
-            && let Some(warning) = Warning::find(&self.registry.entry(sent.name, None).tool, &input)
+            && let Some(warning) = Warning::find(tool, &input)
         {
             note = Some(warning.note(note.as_deref()));
         }
-        [note, self.path_note(sent, ending), self.streak_note(sent, repeats)]
+        [note, self.path_note(tool, sent, ending), self.streak_note(sent, repeats)]
             .into_iter()
             .flatten()
             .reduce(|first, second| format!("{first}\n{second}"))

@@ -3,11 +3,12 @@
 
 use super::ledger::{Asked, FirstAnswer, Progress, Said};
 use super::unfinished::ExpectedFiles;
-use super::{Action, Answer, Call, Gate, SentCall, TextDecision, Uptake};
+use super::{Action, Answer, Call, Gate, SentCall, Uptake};
 use crate::history::events::Door;
 use crate::registry::OfferedTools;
 use crate::registry::config::Mode;
 use crate::store::random_id;
+use toolsplint_core::engine::leak::Leak;
 use toolsplint_core::engine::{Outcome, Repaired, syntax};
 
 impl Gate<'_> {
@@ -35,7 +36,7 @@ impl Gate<'_> {
     /// For a plugin that holds a response which is only this text.
     pub fn recover(&self, text: &str) -> Answer {
         if self.recovers_leaks()
-            && let Some(TextDecision::Recover(calls)) = self.decide_text(text)
+            && let Some(Leak::Calls(calls)) = self.leak_in(text)
         {
             return self.hand_over(text, calls.into_iter().map(|call| (random_id(9), call)).collect());
         }

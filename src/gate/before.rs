@@ -3,7 +3,7 @@
 use super::ledger::{CallRecord, Ledger, Progress, Said, Tries, remember_once};
 use super::unfinished::ExpectedFiles;
 use super::{Action, Answer, Asking, Call, CallOrder, Decision, Gate, Notes, Occasion, SentCall, twice};
-use crate::history::events::Event;
+use crate::history::events::{Event, EventOutcome};
 use crate::registry::{Entry, OfferedTools};
 use toolsplint_core::engine::{Outcome, syntax};
 
@@ -64,7 +64,7 @@ impl Gate<'_> {
             (self.user_line(&decision, |_| true), false)
         });
         if has_resumed {
-            self.record(self.resumed_event());
+            self.record(self.new_event("", EventOutcome::Resumed));
         }
         let mut messages = Vec::from_iter(line);
         messages.extend(self.conversation.news(decision.entry.mistakes.iter().map(ToString::to_string)));

@@ -3,9 +3,8 @@
 use indexmap::IndexMap;
 
 use super::Gate;
-use super::ledger::{Tries, spend};
 use crate::history::events::{ActionTaken, Event, EventOutcome};
-use toolsplint_core::engine::{note, syntax, wording};
+use toolsplint_core::engine::{note, wording};
 
 const FEWEST_COPIES: usize = 8;
 
@@ -16,12 +15,6 @@ pub struct Flood {
 }
 
 impl Flood {
-    /// The same for two copies of a call, however their arguments are spaced or ordered.
-    pub fn key(name: &str, arguments: &str) -> (String, String) {
-        let canonical = syntax::strict(arguments).map(|input| input.to_value().to_string());
-        (name.to_owned(), canonical.unwrap_or_else(|_| arguments.to_owned()))
-    }
-
     pub fn note(&self) -> String {
         note(&format!(
             "your last reply had the same call to {} {} times, so none of its calls was run. Send each call that you \
@@ -33,7 +26,7 @@ impl Flood {
 }
 
 impl Gate<'_> {
-    /// If `calls` are a flood, leaves only the first copy of each. `key` gives a call's [`Flood::key`].
+    /// If `calls` are a flood, leaves only the first copy of each. `key` gives a call's name and arguments.
     pub fn thin_flood<T>(&self, calls: &mut Vec<T>, key: impl Fn(&T) -> (String, String)) -> Option<Flood> {
         if calls.len() < FEWEST_COPIES {
             return None;
@@ -51,11 +44,6 @@ impl Gate<'_> {
             calls.retain(|call| counts.swap_remove(&key(call)).is_some());
         }
         Some(flood)
-    }
-
-    /// Spends the one try that a flood is given.
-    pub fn retries_flood(&self, tries: &mut Tries) -> bool {
-        self.registry.settings.mode.acts() && spend(&mut tries.flood, 1)
     }
 
     pub fn flood_event(&self, flood: &Flood, is_withheld: bool) -> Event {

@@ -28,7 +28,6 @@ pub use decide::{Action, Decision};
 #[cfg(feature = "proxy")]
 pub use flood::Flood;
 pub use judge::{Judge, Occasion, SentCall, without_schema};
-pub use text::TextDecision;
 pub use turn::{Agent, LastMessage};
 #[cfg(feature = "proxy")]
 pub use turn::{Retry, TurnEnd};

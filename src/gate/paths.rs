@@ -6,8 +6,6 @@ use ignore::WalkBuilder;
 
 use super::errors::{Ending, Meaning};
 use super::{Gate, SentCall};
-use crate::history::events::Door;
-use crate::registry::OfferedTools;
 use toolsplint_core::engine::{
     Files, Job, Json, Role, Slot, Tool, WorkingFolder, nearest, needs_file, note, syntax, wording,
 };
@@ -22,10 +20,7 @@ const RANGE_WORDS: [&str; 5] = ["offset", "range", "beyond", "exceeds", "past th
 
 impl Gate<'_> {
     /// For a read or an edit that has ended.
-    pub(super) fn path_note(&self, sent: &SentCall<'_>, ending: &Ending) -> Option<String> {
-        // A hook's tools have their roles built in, and to ask for its live schemas would read a transcript.
-        let tools = if self.door == Door::Proxy { self.view.tools() } else { OfferedTools::of(self.registry) };
-        let tool = tools.entry(sent.name).tool;
+    pub(super) fn path_note(&self, tool: &Tool, sent: &SentCall<'_>, ending: &Ending) -> Option<String> {
         let role = tool.role().filter(|role| role.job == Job::Read || ending.error().is_some())?;
         let input = syntax::strict(sent.arguments).ok()?;
         let path = role.text(Slot::Path, &input)?;

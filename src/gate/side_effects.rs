@@ -68,34 +68,28 @@ impl Gate<'_> {
         }
     }
 
-    /// Tells the journal how a call ended, if it has side effects.
-    pub fn conclude(&self, entry: &Entry, input: &Json, state: State) {
-        self.conclude_all([(entry, input, state)]);
-    }
-
-    /// The same for the calls of a whole history, for which the journal is read once.
-    pub fn conclude_all<'c>(&self, calls: impl IntoIterator<Item = (&'c Entry, &'c Json, State)>) {
+    /// Tells the journal how those of these calls ended that have side effects.
+    pub fn conclude<'c>(&self, calls: impl IntoIterator<Item = (&'c Entry, &'c Json, State)>) {
         let journaled = calls.into_iter().filter(|(entry, ..)| entry.contract.side_effect);
         let results: Vec<_> = journaled.map(|(entry, input, state)| (self.identity(entry, input), state)).collect();
         if !results.is_empty() {
-            let finished = Journal::open(self.home).and_then(|mut journal| journal.finish(&results, Timestamp::now()));
-            finished.unwrap_or_else(|error| log::warn!("{error:#}"));
+            self.change_journal(|journal| journal.finish(&results, Timestamp::now()));
         }
     }
 
     /// Undoes [`Self::admit`], for a decision that nobody has heard of.
     pub fn withdraw(&self, decision: &Decision) {
-        match decision.outcome.input() {
-            Some(input) if decision.is_policy => self.unwarn(&decision.entry, input),
-            Some(input) => self.conclude(&decision.entry, input, State::Failed),
-            None => {}
+        let Some(identity) = self.operation(decision) else { return };
+        if decision.is_policy {
+            self.change_journal(|journal| journal.unwarn(&identity));
+        } else {
+            self.change_journal(|journal| journal.finish(&[(identity, State::Failed)], Timestamp::now()));
         }
     }
 
-    fn unwarn(&self, entry: &Entry, input: &Json) {
-        if entry.contract.side_effect {
-            let changed = Journal::open(self.home).and_then(|mut journal| journal.unwarn(&self.identity(entry, input)));
-            changed.unwrap_or_else(|error| log::warn!("{error:#}"));
+    fn change_journal(&self, change: impl FnOnce(&mut Journal) -> anyhow::Result<()>) {
+        if let Err(error) = Journal::open(self.home).and_then(|mut journal| change(&mut journal)) {
+            log::warn!("{error:#}");
         }
     }
 }

@@ -1,7 +1,7 @@
 //! The end of a turn: whether the model is asked again, and what the log and the user are told.
 
 use super::ledger::{Tries, Turn, spend};
-use super::{Action, Answer, Gate, TextDecision};
+use super::{Action, Answer, Gate};
 use crate::contract;
 use crate::history::events::{ActionTaken, CallStage, Door, Event, EventOutcome, FailureCause, WayOut};
 use crate::registry::config::LeakedCalls;
@@ -28,7 +28,7 @@ pub enum LastMessage {
 #[derive(Default)]
 pub struct TurnEnd {
     /// A call that is only text, and stays so.
-    pub leak: Option<TextDecision>,
+    pub leak: Option<Leak>,
     /// The tools of which one had to be called, and none was.
     pub missing: Option<Vec<String>>,
     pub stall: Option<Stall>,
@@ -52,7 +52,7 @@ impl Gate<'_> {
     /// For a door that is told of the end of each turn, and has the ledger count the tries.
     pub fn end_turn(&self, text: &str, agent: Agent) -> Answer {
         let settings = &self.registry.settings;
-        let (leak, has_duty) = (self.decide_text(text), agent == Agent::Main && settings.unmet(&[]).is_some());
+        let (leak, has_duty) = (self.leak_in(text), agent == Agent::Main && settings.unmet(&[]).is_some());
         let last = self.last_message(text);
         let decided = self.conversation.update(|ledger| {
             let (has_plugin, turn) = (ledger.has_plugin, ledger.turn(self.view.turn()));
@@ -95,7 +95,7 @@ impl Gate<'_> {
 
     /// For a turn that cannot go on. Only the log and the user can still be told.
     pub fn report_turn(&self, text: &str) -> Vec<String> {
-        let mut end = TurnEnd { leak: self.decide_text(text), ..TurnEnd::default() };
+        let mut end = TurnEnd { leak: self.leak_in(text), ..TurnEnd::default() };
         let turn = self.conversation.update(|ledger| std::mem::take(&mut ledger.this_turn)).unwrap_or_default();
         if end.leak.is_none() {
             end.stall = self.stall(self.last_message(text).stall(text, turn.has_worked));
@@ -119,7 +119,9 @@ impl Gate<'_> {
     /// Spends a try on what is amiss, if there is one left.
     pub fn retry(&self, end: &mut TurnEnd, tries: &mut Tries, has_plugin: bool) -> Option<Retry> {
         let settings = &self.registry.settings;
-        if let Some(TextDecision::Retry(leak)) = &end.leak {
+        if let Some(leak) = &end.leak
+            && self.may_ask_for(leak)
+        {
             if spend(&mut tries.leak, self.can.leak_tries) {
                 return Some(Retry { note: leak.retry_note(), demands_call: self.is_recoverable(leak), model: None });
             }
@@ -150,11 +152,6 @@ impl Gate<'_> {
         if stall == Stall::Announcement { retry.announcement } else { retry.empty_reply }.unwrap_or(1)
     }
 
-    /// Says that the try after a stall has made a call.
-    pub fn resumed_event(&self) -> Event {
-        self.new_event("", EventOutcome::Resumed)
-    }
-
     fn way_out(&self, leak: &Leak, has_plugin: bool) -> WayOut {
         if !self.is_recoverable(leak) {
             WayOut::FixServer
@@ -171,7 +168,7 @@ impl Gate<'_> {
 
     /// `text` is the one in which a leak was found.
     pub fn turn_event(&self, end: &TurnEnd, text: &str, is_asked_again: bool) -> Option<Event> {
-        if let Some(leak) = end.leak() {
+        if let Some(leak) = &end.leak {
             return Some(Event {
                 action: if is_asked_again { ActionTaken::Noted } else { ActionTaken::Passed },
                 fault: Some(CallStage::Parser),
@@ -198,7 +195,7 @@ impl Gate<'_> {
         let mut lines = Vec::new();
         // A hook's user is shown the text itself, and then the way out.
         let is_worth_a_line = is_asked_again || self.door == Door::Proxy || !self.can.continues_turn;
-        if let Some(leak) = end.leak()
+        if let Some(leak) = &end.leak
             && is_worth_a_line
             && !self.registry.settings.quiet
         {
@@ -237,14 +234,5 @@ fn note_for_sub_agent(stall: Stall) -> String {
 impl LastMessage {
     fn stall(self, text: &str, follows_work: bool) -> Option<Stall> {
         if self == Self::Unknown { None } else { Stall::of(text, self == Self::WithReasoning, follows_work) }
-    }
-}
-
-impl TurnEnd {
-    fn leak(&self) -> Option<&Leak> {
-        match &self.leak {
-            Some(TextDecision::Retry(leak) | TextDecision::Leave(leak)) => Some(leak),
-            _ => None,
-        }
     }
 }

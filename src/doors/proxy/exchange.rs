@@ -139,9 +139,9 @@ impl Exchange {
         if !is_unparsed(error) {
             return None;
         }
-        let (reply, mut tries) = (Reply::unparsed(), self.tries);
+        let (api, reply, mut tries) = (self.context.api, Reply::unparsed(), self.tries);
         let mut decision = ResponseDecision::of(&self.context, &reply, None);
-        while let Some(body) = decision.retry(&mut tries).and_then(|it| it.body(self.context.api, &self.context.body)) {
+        while let Some(body) = decision.retry(&mut tries).and_then(|retry| api.retried(&self.context.body, &retry)) {
             decision.record(true);
             let response = self.ask(body.clone()).await.ok()?;
             if response.status().is_success() {

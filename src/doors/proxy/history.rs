@@ -7,9 +7,7 @@ use std::collections::HashMap;
 use hyper::body::Bytes;
 use serde::de::IgnoredAny;
 
-use super::api::Api;
 use super::api::request::HistoryEntry;
-use super::context::PastResult;
 use super::notes::{self, Past};
 use super::raw::{Raw, Splice};
 use super::tools::RequestTools;
@@ -19,21 +17,28 @@ use crate::store::fingerprint;
 use toolsplint_core::engine::Json;
 
 #[derive(Default)]
-pub struct History<'a> {
+pub struct History {
     pub calls: Vec<Past>,
     /// Where in `calls` the user's latest turn starts; `None` if that is before this history.
     pub turn_start: Option<usize>,
-    pub ended: Vec<Ended<'a>>,
+    pub results: Vec<PastResult>,
     pub splices: Vec<Splice>,
 }
 
 /// The result of the call at this position.
-pub struct Ended<'a> {
+pub struct PastResult {
     pub position: usize,
     /// The model has not answered it yet.
     pub is_latest: bool,
-    content: Raw<'a>,
-    is_error: Option<bool>,
+    /// A part of the request's body, which is read only if it is needed.
+    content: Bytes,
+    pub is_error: Option<bool>,
+}
+
+impl PastResult {
+    pub fn content(&self) -> Raw<'_> {
+        serde_json::from_slice(&self.content).unwrap_or_default()
+    }
 }
 
 /// What the user said before the model first spoke, which stays the same for as long as a conversation goes on.
@@ -49,7 +54,7 @@ pub fn opening(entries: &[HistoryEntry<'_>]) -> String {
 }
 
 pub struct HistoryReader<'a> {
-    pub body: &'a str,
+    pub body: &'a Bytes,
     pub tools: &'a RequestTools,
     /// Past arguments that are no object are to be replaced.
     pub may_fix: bool,
@@ -58,7 +63,7 @@ pub struct HistoryReader<'a> {
 
 impl HistoryReader<'_> {
     /// `calls` are those that came before the `entries`.
-    pub fn read<'a>(&self, entries: &[HistoryEntry<'a>], calls: Vec<Past>) -> History<'a> {
+    pub fn read(&self, entries: &[HistoryEntry<'_>], calls: Vec<Past>) -> History {
         let mut waiting: HashMap<String, usize> = calls.iter().map(|call| call.id.clone()).zip(0..).collect();
         let mut history = History { calls, ..History::default() };
         let pairs = if self.keeps_ids { None } else { Some(pairs::of(entries)) };
@@ -84,7 +89,9 @@ impl HistoryReader<'_> {
                     };
                     let Some(call) = call else { continue };
                     let is_latest = last_reply.is_none_or(|last| last < position);
-                    history.ended.push(Ended { position: call, is_latest, content: *content, is_error: *is_error });
+                    let content =
+                        if content.is_given() { self.body.slice_ref(content.json().as_bytes()) } else { Bytes::new() };
+                    history.results.push(PastResult { position: call, is_latest, content, is_error: *is_error });
                 }
                 HistoryEntry::Assistant | HistoryEntry::Tools(_) => {}
             }
@@ -101,19 +108,5 @@ impl HistoryReader<'_> {
         }
         let read = gate::without_schema("", arguments, None).map(|input| input.to_string());
         Some((raw.range_in(self.body)?, Json::from(read.as_deref().unwrap_or("{}")).to_string()))
-    }
-}
-
-impl Ended<'_> {
-    /// The change to the request's `body` that adds `note` to this result.
-    pub fn noted(&self, api: &dyn Api, body: &str, note: &str) -> Option<Splice> {
-        api.noted(body, self.content, note)
-    }
-
-    /// The same result, as a part of the request's `body` that outlives the reading of it.
-    pub fn kept(&self, body: &Bytes) -> PastResult {
-        let content =
-            if self.content.is_given() { body.slice_ref(self.content.json().as_bytes()) } else { Bytes::new() };
-        PastResult { position: self.position, is_latest: self.is_latest, content, is_error: self.is_error }
     }
 }

@@ -80,15 +80,14 @@ pub struct Link {
     pub calls: Vec<Past>,
 }
 
-/// The same for the same call, however its arguments are spaced or ordered.
-fn mark(name: &str, arguments: &str) -> String {
-    let canonical = syntax::strict(arguments).map(|input| input.to_value().to_string());
-    fingerprint(&[name, canonical.as_deref().unwrap_or(arguments)])
+/// The same for the same arguments, however they are spaced or ordered.
+pub fn canonical(arguments: &str) -> String {
+    syntax::strict(arguments).map_or_else(|_| arguments.to_owned(), |input| input.to_value().to_string())
 }
 
 /// What a call is known by where clients drop its id. It is too short to be taken for a unique one.
 pub fn stand_in_id(name: &str, arguments: &str) -> String {
-    mark(name, arguments)[..16].to_owned()
+    fingerprint(&[name, &canonical(arguments)])[..16].to_owned()
 }
 
 /// Tells each call's [`Occurrence`], when it is shown the calls in order.
@@ -110,7 +109,7 @@ impl Occurrences {
     }
 
     pub fn count(&mut self, call: &Past) -> Occurrence {
-        let mark = mark(&call.name, &call.arguments);
+        let mark = fingerprint(&[&call.name, &canonical(&call.arguments)]);
         let with_id = self.by_id.entry(call.id.clone()).or_default();
         let with_mark = self.by_id_and_mark.entry((call.id.clone(), mark.clone())).or_default();
         let occurrence = Occurrence { mark, after_id: *with_id, after_mark: *with_mark };

@@ -44,9 +44,9 @@ impl<'a> Raw<'a> {
     }
 
     /// Where it stands in `body`, which it was read from.
-    pub fn range_in(self, body: &str) -> Option<Range<usize>> {
+    pub fn range_in(self, body: impl AsRef<[u8]>) -> Option<Range<usize>> {
         let text = self.0?.get();
-        let start = text.as_ptr().addr().checked_sub(body.as_ptr().addr())?;
+        let start = text.as_ptr().addr().checked_sub(body.as_ref().as_ptr().addr())?;
         Some(start..start + text.len())
     }
 }

@@ -5,9 +5,10 @@ use std::collections::VecDeque;
 use super::api::{Api, EventKind, EventWriter};
 use super::context::RequestContext;
 use super::failure::Failure;
+use super::notes::canonical;
 use super::reply::{Reply, ReplyCall, ReplyEdit};
 use super::response_reader::{ResponseReader, shorten_by};
-use crate::gate::{Flood, Occasion};
+use crate::gate::Occasion;
 use toolsplint_core::engine::{Job, Json, Outcome};
 
 struct Frame {
@@ -93,9 +94,8 @@ impl Relay {
             return false;
         }
         // A second copy may be the start of a flood.
-        let key = Flood::key(&call.name, &call.arguments);
-        let is_copy =
-            |earlier: &ReplyCall| earlier.name == call.name && Flood::key(&call.name, &earlier.arguments) == key;
+        let key = canonical(&call.arguments);
+        let is_copy = |earlier: &ReplyCall| earlier.name == call.name && canonical(&earlier.arguments) == key;
         if calls[..slot].iter().any(is_copy) || context.used_ids().any(|id| id == call.id) {
             return false;
         }

@@ -84,7 +84,7 @@ async fn judge(exchange: &Exchange, first: Bytes) -> Option<Bytes> {
         let mut decision = context.shielded(|| ResponseDecision::of(context, &reply, leak))?;
         while context.acts()
             && let Some(retry) = context.shielded(|| decision.retry(&mut tries))?
-            && let Some(next) = retry.body(context.api, &body)
+            && let Some(next) = context.api.retried(&body, &retry)
             && let Some(response) = exchange.ask_again(next.clone(), retry.demands_call).await
             && let Ok(second) = exchange.upstream().whole(response).await
             && let Some(Some(new)) = context.shielded(|| read(exchange, second))

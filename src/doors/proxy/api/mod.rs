@@ -9,6 +9,7 @@ mod responses;
 mod shared;
 
 use hyper::HeaderMap;
+use hyper::body::Bytes;
 
 use super::failure::Failure;
 use super::json::object;
@@ -106,8 +107,9 @@ pub trait Api: Layout {
         }
     }
 
-    /// The request that follows `text`.
-    fn retried(&self, text: &str, retry: &Retry) -> Option<String> {
+    /// The request that follows `body`.
+    fn retried(&self, body: &[u8], retry: &Retry) -> Option<Bytes> {
+        let text = str::from_utf8(body).ok()?;
         let request: Members<'_> = serde_json::from_str(text).ok()?;
         let replaced = |key, value: Json| Some((request.at(key).range_in(text)?, value.to_string()));
         let mut splices = Vec::from_iter(retry.model.as_ref().and_then(|model| replaced("model", model.into())));
@@ -126,7 +128,7 @@ pub trait Api: Layout {
                 prompt => (range, format!(r#"[{{"role":"user","content":{prompt}}},{items}]"#)),
             });
         }
-        Some(raw::spliced(text, splices))
+        Some(raw::spliced(text, splices).into())
     }
 
     /// The request `text` with a demand for a call; `None` if its own `tool_choice` says more than "auto".

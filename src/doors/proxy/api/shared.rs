@@ -137,7 +137,7 @@ impl<'a> Raw<'a> {
     }
 
     /// The text of a string, or of a list of parts.
-    pub fn content(self) -> String {
+    pub fn plain_text(self) -> String {
         self.parse().unwrap_or_else(|| self.items().iter().map(|part| part.text.text()).collect())
     }
 }
@@ -178,7 +178,7 @@ pub enum Content<'a> {
 impl Content<'_> {
     pub fn text(&self) -> String {
         match self {
-            Self::Unread(raw) => raw.content(),
+            Self::Unread(raw) => raw.plain_text(),
             Self::Text(text) => text.clone(),
             Self::Blocks(blocks) => blocks.iter().map(|block| block.text.text()).collect(),
         }

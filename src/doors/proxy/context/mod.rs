@@ -3,8 +3,6 @@
 mod memory;
 mod results;
 
-pub use results::PastResult;
-
 use std::sync::{Arc, Mutex};
 
 use hyper::body::Bytes;
@@ -15,7 +13,7 @@ use crate::doors::proxy::api::Api;
 pub use crate::doors::proxy::api::request::Choice;
 use crate::doors::proxy::api::request::HistoryEntry;
 use crate::doors::proxy::failure::Failure;
-use crate::doors::proxy::history::{self, History, HistoryReader};
+use crate::doors::proxy::history::{self, History, HistoryReader, PastResult};
 use crate::doors::proxy::mend::Respelled;
 use crate::doors::proxy::notes::Past;
 use crate::doors::proxy::peer::Client;
@@ -129,9 +127,9 @@ impl RequestContext {
 
         let harness_can = harness::capabilities(harness);
         let keeps_ids = api.profile().keeps_ids && harness_can.keeps_ids;
-        let reading = HistoryReader { body: text, tools: &tools, may_fix: registry.settings.mode.acts(), keeps_ids };
+        let reading = HistoryReader { body, tools: &tools, may_fix: registry.settings.mode.acts(), keeps_ids };
         let linked = link.as_ref().map(|link| link.calls.clone()).unwrap_or_default();
-        let History { calls, turn_start, ended, mut splices } = reading.read(&request.entries, linked);
+        let History { calls, turn_start, results, mut splices } = reading.read(&request.entries, linked);
         let moved = link.as_ref().filter(|link| !previous.is(&link.upstream_id));
         splices
             .extend(moved.and_then(|link| Some((previous.range_in(text)?, Json::from(&link.upstream_id).to_string()))));
@@ -166,7 +164,7 @@ impl RequestContext {
                 keeps_ids,
                 ..Capabilities::USUAL
             },
-            results: ended.iter().map(|result| result.kept(body)).collect(),
+            results,
             conversation: Conversation::in_memory(ledger, &session),
             has_session_id: session_id.is_some(),
             is_stored: request.is_stored,
@@ -185,8 +183,9 @@ impl RequestContext {
         };
         context.recall_notes();
         context.replace_notes(context.take_in());
-        for result in &ended {
-            splices.extend(context.earlier[result.position].said.note().and_then(|note| result.noted(api, text, note)));
+        for result in &context.results {
+            let note = context.earlier[result.position].said.note();
+            splices.extend(note.and_then(|note| api.noted(text, result.content(), note)));
         }
         if !splices.is_empty() {
             context.body = raw::spliced(text, splices).into();

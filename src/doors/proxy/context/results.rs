@@ -3,12 +3,10 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use hyper::body::Bytes;
-
 use super::RequestContext;
 use crate::contract::journal::State;
 use crate::contract::outcome;
-use crate::doors::proxy::raw::Raw;
+use crate::doors::proxy::history::PastResult;
 use crate::gate::errors::Ending;
 use crate::gate::ledger::{LOOP_ROUNDS, Repeats, Said, Streaks};
 use crate::gate::{self, DoorView, SentCall};
@@ -18,22 +16,6 @@ use toolsplint_core::engine::{FREE_FORM_FIELD, Json, syntax};
 
 /// Streaks are counted over no more results than this.
 const MOST_COUNTED: usize = 200;
-
-/// The result of the call at this position.
-pub struct PastResult {
-    pub position: usize,
-    /// The model has not answered it yet.
-    pub is_latest: bool,
-    /// As JSON, which is read only if it is needed.
-    pub content: Bytes,
-    pub is_error: Option<bool>,
-}
-
-impl PastResult {
-    fn text(&self) -> String {
-        serde_json::from_slice(&self.content).map(Raw::content).unwrap_or_default()
-    }
-}
 
 /// What is known of each tool, looked up once.
 #[derive(Default)]
@@ -71,7 +53,7 @@ impl RequestContext {
     }
 
     fn ending(&self, entry: &Entry, result: &PastResult) -> Ending {
-        self.can.errors.ending(&entry.tool, &result.text(), result.is_error)
+        self.can.errors.ending(&entry.tool, &result.content().plain_text(), result.is_error)
     }
 
     /// Takes in the results of earlier calls, each once, however often the client sends it. Returns the notes on those
@@ -102,8 +84,9 @@ impl RequestContext {
                         .copied()
                         .unwrap_or_default();
                 }
-                let said =
-                    gate.note_on_result(&sent, &ending, &call.said, repeats).map_or(Said::Nothing, Said::WithResult);
+                let said = gate
+                    .note_on_result(&entries.of(self, &call.name).tool, &sent, &ending, &call.said, repeats)
+                    .map_or(Said::Nothing, Said::WithResult);
                 if said != call.said {
                     notes.insert(result.position, said);
                 }
@@ -117,7 +100,7 @@ impl RequestContext {
                 ));
             }
         }
-        gate.conclude_all(settled.iter().map(|(name, input, state)| (&entries.0[name], input, *state)));
+        gate.conclude(settled.iter().map(|(name, input, state)| (&entries.0[name], input, *state)));
         notes
     }
 
@@ -134,7 +117,7 @@ impl RequestContext {
         let (mut entries, mut streaks, mut repeats) = (Entries::default(), Streaks::default(), HashMap::new());
         let latest = &self.results[self.results.len().saturating_sub(MOST_COUNTED)..];
         for result in latest.iter().filter(|result| result.position >= self.turn_start) {
-            let (sent, text) = (self.sent_for(result), result.text());
+            let (sent, text) = (self.sent_for(result), result.content().plain_text());
             let tool = &entries.of(self, sent.name).tool;
             let ending = self.can.errors.ending(tool, &text, result.is_error);
             repeats.extend(
@@ -153,7 +136,7 @@ impl RequestContext {
 
     /// What a result proves of a side effect.
     fn effect(&self, result: &PastResult) -> State {
-        let (text, errors) = (result.text(), &self.can.errors);
+        let (text, errors) = (result.content().plain_text(), &self.can.errors);
         match result.is_error {
             Some(false) => State::Succeeded,
             Some(true) => outcome::of_error((errors.without_header)(&text)),

@@ -19,7 +19,8 @@ impl ResponseDecision<'_> {
             return Some(Retry { user_message: Some(note), model, demands_call, ..self.asking(Judged::result) });
         }
         if let Some(flood) = &self.flood
-            && self.context.gate().retries_flood(tries)
+            && settings.mode.acts()
+            && spend(&mut tries.flood, 1)
         {
             return Some(self.asking(|_| flood.note()));
         }

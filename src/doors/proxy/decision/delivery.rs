@@ -5,9 +5,9 @@ use crate::contract;
 use crate::doors::proxy::context::Choice;
 use crate::doors::proxy::notes::{self, Past};
 use crate::doors::proxy::reply::{ReplyEdit, Stop};
+use crate::gate::Action;
 use crate::gate::ledger::{Said, Tries};
-use crate::gate::{Action, TextDecision};
-use crate::history::events::{ActionTaken, Event};
+use crate::history::events::{ActionTaken, Event, EventOutcome};
 use crate::store::fingerprint;
 use toolsplint_core::engine::leak::Leak;
 use toolsplint_core::engine::rule::WIRE_FORMAT;
@@ -72,7 +72,7 @@ impl ResponseDecision<'_> {
 
     /// Whether the text that was taken for a call may be, or run on into, something that the user is meant to read.
     pub fn may_hold_prose(&self) -> bool {
-        let Some(TextDecision::Retry(Leak::Refused(refusal))) = &self.end.leak else { return false };
+        let Some(Leak::Refused(refusal)) = &self.end.leak else { return false };
         let text = self.reply.text.trim_end();
         let ends_as_markup = text.ends_with(['>', '}', ']']) || text.ends_with("*** End Patch");
         refusal.cause == Cause::SentAsText || !ends_as_markup
@@ -90,8 +90,8 @@ impl ResponseDecision<'_> {
         self.admit();
         let (context, reply, is_denied) = (self.context, self.reply, self.is_denied());
         let has_call = !self.calls.is_empty() || !reply.foreign_calls.is_empty();
-        if has_call && tries.announcement.max(tries.empty_reply) > 0 {
-            context.record(context.gate().resumed_event(), reply);
+        if has_call && tries.has_asked_after_stall() {
+            context.record(context.gate().new_event("", EventOutcome::Resumed), reply);
         }
         self.record(is_denied);
         let mut edit = ReplyEdit { markup: if self.is_recovered { self.markup } else { 0 }, ..ReplyEdit::default() };

@@ -7,9 +7,10 @@ mod split;
 mod tidying;
 
 use crate::doors::proxy::context::{Choice, RequestContext};
+use crate::doors::proxy::notes::canonical;
 use crate::doors::proxy::raw::Members;
 use crate::doors::proxy::reply::{Form, Reply, ReplyCall, Stop};
-use crate::gate::{Action, Decision, Flood, Gate, Occasion, SentCall, TextDecision, TurnEnd};
+use crate::gate::{Action, Decision, Flood, Gate, Occasion, SentCall, TurnEnd};
 use crate::registry::config::Mode;
 use ids::NewIds;
 use toolsplint_core::engine::leak::Leak;
@@ -98,7 +99,7 @@ impl<'a> ResponseDecision<'a> {
         let mut response = Self {
             context,
             reply,
-            end: TurnEnd { leak: leak.map(|leak| gate.decide_leak(leak)), ..TurnEnd::default() },
+            end: TurnEnd { leak, ..TurnEnd::default() },
             calls: Vec::new(),
             flood: None,
             markup: markup.unwrap_or(0),
@@ -107,8 +108,8 @@ impl<'a> ResponseDecision<'a> {
             is_tidied: false,
             fallback: None,
         };
-        if let Some(TextDecision::Recover(leaked)) =
-            response.end.leak.take_if(|leak| matches!(leak, TextDecision::Recover(_)))
+        if gate.recovers_leaks()
+            && let Some(Leak::Calls(leaked)) = response.end.leak.take_if(|leak| matches!(leak, Leak::Calls(_)))
         {
             response.is_recovered = true;
             let mut ids = NewIds::of(reply, response.leaked_text());
@@ -122,7 +123,7 @@ impl<'a> ResponseDecision<'a> {
                 response.add(slot, call, Outcome::Repaired(repaired));
             }
         } else {
-            response.flood = gate.thin_flood(&mut sent, |(_, call)| Flood::key(&context.flat(call), &call.arguments));
+            response.flood = gate.thin_flood(&mut sent, |(_, call)| (context.flat(call), canonical(&call.arguments)));
             let mut ids = NewIds::of(reply, "");
             for (slot, call) in sent {
                 for call in response.split(call, &mut ids) {

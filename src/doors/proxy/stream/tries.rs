@@ -34,7 +34,7 @@ impl Stream<'_> {
             let retry = || if may_ask { decision.retry(&mut self.tries) } else { None };
             let Some(retry) = context.shielded(retry) else { return Ok(BUG) };
             let Some(retry) = retry else { break };
-            let Some(next) = retry.body(context.api, body) else { break };
+            let Some(next) = context.api.retried(body, &retry) else { break };
             if !self.ask(next.clone(), &retry, "").await? {
                 break;
             }
@@ -66,7 +66,7 @@ impl Stream<'_> {
         let (reply, markup) = (Reply::unparsed(), held.len());
         let mut decision = ResponseDecision::of(context, &reply, None);
         if let Some(retry) = decision.retry(&mut self.tries)
-            && let Some(next) = retry.body(context.api, body)
+            && let Some(next) = context.api.retried(body, &retry)
             && self.ask(next.clone(), &retry, "").await?
         {
             decision.record(true);
@@ -151,7 +151,7 @@ impl Stream<'_> {
         }
         let most = context.registry.settings.retry.broken_stream.unwrap_or(0);
         let retry = Retry { stops_streaming: true, ..Retry::default() };
-        let Some(whole) = retry.body(context.api, body) else { return Ok(false) };
+        let Some(whole) = context.api.retried(body, &retry) else { return Ok(false) };
         let sent = self.relay.response.reply.text.clone();
         while !self.relay.is_committed(context) && spend(&mut self.tries.broken_stream, most) {
             let shown = self.relay.response.shown();
