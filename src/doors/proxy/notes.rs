@@ -1,6 +1,6 @@
 //! What the proxy remembers between requests. Notes quote arguments, so none of it is ever written to disk.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use lru::LruCache;
@@ -90,39 +90,19 @@ pub fn stand_in_id(name: &str, arguments: &str) -> String {
     fingerprint(&[name, &canonical(arguments)])[..16].to_owned()
 }
 
-/// Tells each call's [`Occurrence`], when it is shown the calls in order.
-#[derive(Default)]
-pub struct Occurrences {
-    by_id: HashMap<String, usize>,
-    by_id_and_mark: HashMap<(String, String), usize>,
-}
-
-impl Occurrences {
-    /// Ready for any of `calls` to come after the `earlier` ones.
-    pub fn after(earlier: &[Past], calls: &[Past]) -> Self {
-        let ids: HashSet<&String> = calls.iter().map(|call| &call.id).collect();
-        let mut occurrences = Self::default();
-        for call in earlier.iter().filter(|call| ids.contains(&call.id)) {
-            occurrences.count(call);
-        }
-        occurrences
-    }
-
-    pub fn count(&mut self, call: &Past) -> Occurrence {
+/// The position and the occurrence of each of `calls` whose id `is_wanted`. It takes a parse of the arguments.
+pub fn occurrences<'a>(
+    calls: impl IntoIterator<Item = &'a Past>,
+    is_wanted: impl Fn(&str) -> bool,
+) -> Vec<(usize, Occurrence)> {
+    let (mut by_id, mut by_mark, mut found) = (HashMap::new(), HashMap::new(), Vec::new());
+    for (position, call) in calls.into_iter().enumerate().filter(|(_, call)| is_wanted(&call.id)) {
         let mark = fingerprint(&[&call.name, &canonical(&call.arguments)]);
-        let with_id = self.by_id.entry(call.id.clone()).or_default();
-        let with_mark = self.by_id_and_mark.entry((call.id.clone(), mark.clone())).or_default();
-        let occurrence = Occurrence { mark, after_id: *with_id, after_mark: *with_mark };
-        *with_id += 1;
-        *with_mark += 1;
-        occurrence
+        let after_id = *by_id.entry(&call.id).and_modify(|count| *count += 1).or_default();
+        let after_mark = *by_mark.entry((&call.id, mark.clone())).and_modify(|count| *count += 1).or_default();
+        found.push((position, Occurrence { mark, after_id, after_mark }));
     }
-}
-
-impl Occurrence {
-    fn is_same(&self, other: &Self) -> bool {
-        (&self.mark, self.after_mark) == (&other.mark, other.after_mark)
-    }
+    found
 }
 
 /// The notes of a thread's calls with one id, set out so that each is found at once.
@@ -168,7 +148,8 @@ impl Notes {
             return;
         }
         let place = &note.place;
-        notes.retain(|old| !(old.place.is_same(place) || old.goes_by_id && old.place.after_id == place.after_id));
+        let is_same = |old: &Note| (&old.place.mark, old.place.after_mark) == (&place.mark, place.after_mark);
+        notes.retain(|old| !(is_same(old) || old.goes_by_id && old.place.after_id == place.after_id));
         notes.drain(..notes.len().saturating_sub(MOST_WITH_ONE_ID));
         notes.push(note);
         let size = notes.iter().map(|note| note.said.note().map_or(0, str::len) + OVERHEAD).sum();

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::RequestContext;
 use crate::doors::proxy::api::layout::Reasoning;
-use crate::doors::proxy::notes::{Link, Note, Occurrence, Occurrences, Past, SameId};
+use crate::doors::proxy::notes::{Link, Note, Occurrence, Past, SameId, occurrences};
 use crate::doors::proxy::reply::Reply;
 use crate::doors::proxy::{aside, locked, mend};
 use crate::doors::way_out;
@@ -24,35 +24,28 @@ impl Drop for RequestContext {
 impl RequestContext {
     /// Gives the earlier calls the notes that are kept for them.
     pub(super) fn recall_notes(&mut self) {
-        let mut by_id: HashMap<String, Vec<&mut Past>> = HashMap::new();
-        for call in &mut self.earlier {
-            by_id.entry(call.id.clone()).or_default().push(call);
-        }
-        for (id, calls) in by_id {
-            let kept = [&self.thread, &self.session].map(|key| self.proxy.notes().of_id(key, &id).unwrap_or_default());
-            if kept.iter().all(|notes| notes.is_empty()) {
-                continue;
+        let mut kept = HashMap::new();
+        for Past { id, .. } in &self.earlier {
+            let notes = [&self.thread, &self.session].map(|key| self.proxy.notes().of_id(key, id).unwrap_or_default());
+            if notes.iter().any(|notes| !notes.is_empty()) {
+                kept.insert(id.clone(), notes);
             }
-            let [of_thread, of_session] = kept.each_ref().map(|notes| SameId::of(notes));
-            let mut occurrences = Occurrences::default();
-            for call in calls {
-                let place = occurrences.count(call);
-                if let Some(said) = of_thread.said_at(&place).or_else(|| of_session.said_at(&place)) {
-                    call.said = said.clone();
-                }
+        }
+        let mut by_id = HashMap::new();
+        for (position, place) in occurrences(&self.earlier, |id| kept.contains_key(id)) {
+            let call = &mut self.earlier[position];
+            let set_out = || kept[&call.id].each_ref().map(|notes| SameId::of(notes));
+            let of_id = by_id.entry(call.id.clone()).or_insert_with(set_out);
+            if let Some(said) = of_id.iter().find_map(|notes| notes.said_at(&place)) {
+                call.said = said.clone();
             }
         }
     }
 
     /// Gives the earlier calls at these positions other notes, from now on.
     pub(super) fn replace_notes(&mut self, mut notes: HashMap<usize, Said>) {
-        let ids: HashSet<String> = notes.keys().map(|position| self.earlier[*position].id.clone()).collect();
-        let mut occurrences = Occurrences::default();
-        for position in 0..self.earlier.len() {
-            if !ids.contains(&self.earlier[position].id) {
-                continue;
-            }
-            let place = occurrences.count(&self.earlier[position]);
+        let ids: HashSet<&str> = notes.keys().map(|position| self.earlier[*position].id.as_str()).collect();
+        for (position, place) in occurrences(&self.earlier, |id| ids.contains(id)) {
             if let Some(note) = notes.remove(&position) {
                 self.earlier[position].said = note;
                 self.keep_note(&self.earlier[position], place);
@@ -132,11 +125,12 @@ impl RequestContext {
     /// Keeps what later requests will need of the calls that the client is sent, in the response that it knows as `id`.
     pub fn remember(&self, calls: Vec<Past>, id: Option<&str>, reply: &Reply) {
         self.keep_reasoning(calls.first(), reply);
-        let mut occurrences = Occurrences::after(&self.earlier, &calls);
-        for (position, call) in (self.earlier.len()..).zip(&calls) {
-            let key = self.result_key(call, position);
+        let ids: HashSet<&str> = calls.iter().map(|call| call.id.as_str()).collect();
+        let all = occurrences(self.earlier.iter().chain(&calls), |id| ids.contains(id));
+        for (call, (position, place)) in calls.iter().zip(&all[all.len() - calls.len()..]) {
+            let key = self.result_key(call, *position);
             self.proxy.notes().results.remove(&key);
-            self.keep_note(call, occurrences.count(call));
+            self.keep_note(call, place.clone());
         }
         if let Some(upstream_id) = reply.head.non_empty_text("id")
             && self.is_stored
