@@ -5,7 +5,7 @@
 
 mod lists;
 
-use lists::*;
+pub(crate) use lists::*;
 
 /// Lower case and without separators, so that `filePath` and `file_path` compare equal.
 pub fn fold(name: &str) -> String {
@@ -37,7 +37,7 @@ pub(crate) fn among(list: &str, name: &str) -> bool {
     memchr::memchr_iter(first, list).any(|at| is_word(at) && list[at..].starts_with(name.as_bytes()))
 }
 
-fn ends_among(list: &str, name: &str) -> bool {
+pub(crate) fn ends_among(list: &str, name: &str) -> bool {
     words(name).last().is_some_and(|word| among(list, word))
 }
 
@@ -53,10 +53,6 @@ pub fn is_path(name: &str) -> bool {
 
 pub fn may_be_path(name: &str) -> bool {
     is_path(name) || ends_among("path paths file files folder folders", name)
-}
-
-pub fn is_json_file(path: &str) -> bool {
-    has_extension_among(JSON_EXTENSIONS, path)
 }
 
 pub fn is_content(name: &str) -> bool {
@@ -82,20 +78,12 @@ pub fn is_text(name: &str) -> bool {
     is_file_content(name) || is_prose(name) || among(EDITED_TEXT, name)
 }
 
-pub fn is_search_term(name: &str) -> bool {
-    among(SEARCH_TERMS, name)
-}
-
 pub fn is_data(name: &str) -> bool {
     among(DATA, name) || name.starts_with('$')
 }
 
 pub fn is_argv(name: &str) -> bool {
     among(ARGV, name) || ends_among("args argv command", name)
-}
-
-pub fn is_command(name: &str) -> bool {
-    among(COMMANDS, name)
 }
 
 pub fn is_url(name: &str) -> bool {
@@ -106,37 +94,12 @@ pub fn may_hold_markup(name: &str) -> bool {
     ends_among(MARKUP_ENDINGS, name)
 }
 
-pub fn is_html_tag(name: &str) -> bool {
-    among(HTML_TAGS, name)
-}
-
-pub fn has_own_backslashes(path: &str) -> bool {
-    has_extension_among(BACKSLASH_EXTENSIONS, path)
-}
-
-fn has_extension_among(list: &str, path: &str) -> bool {
-    path.rsplit_once('.').is_some_and(|(_, extension)| among(list, extension))
-}
-
 pub fn is_source_file(path: &str) -> bool {
     has_extension_among(SOURCE_EXTENSIONS, path)
 }
 
-pub fn is_prose_file(path: &str) -> bool {
-    has_extension_among(PROSE_EXTENSIONS, path)
-}
-
-pub fn is_table_file(path: &str) -> bool {
-    has_extension_among(TABLE_EXTENSIONS, path)
-}
-
-/// Whether one item of such a list may have spaces in it.
-pub fn holds_phrases(name: &str) -> bool {
-    ends_among(PHRASES, name)
-}
-
-pub fn is_paging(name: &str) -> bool {
-    among(PAGING, name)
+pub(crate) fn has_extension_among(list: &str, path: &str) -> bool {
+    path.rsplit_once('.').is_some_and(|(_, extension)| among(list, extension))
 }
 
 pub fn is_list(name: &str) -> bool {
@@ -151,33 +114,9 @@ pub fn is_envelope(name: &str) -> bool {
     among(ENVELOPES, name)
 }
 
-pub fn is_plain_envelope(name: &str) -> bool {
-    among(PLAIN_ENVELOPES, name)
-}
-
-pub fn is_attribute(name: &str) -> bool {
-    among(ATTRIBUTES, name)
-}
-
-pub fn is_tool_label(name: &str) -> bool {
-    among(TOOL_LABELS, name)
-}
-
-pub fn is_option_group(name: &str) -> bool {
-    among(OPTION_GROUPS, name)
-}
-
-pub fn is_neutral_group(name: &str) -> bool {
-    among(NEUTRAL_GROUPS, name)
-}
-
 /// Whether the fields under this name are arguments of the tool, and not a record of the user's.
 pub fn holds_arguments(name: &str) -> bool {
     among(ARGUMENT_GROUPS, name)
-}
-
-pub fn is_known_by_name(word: &str) -> bool {
-    among(NAMED_THINGS, word)
 }
 
 /// The words of a tool's name, without its server's.
@@ -196,7 +135,7 @@ pub fn is_subject_of(thing: &str, tool: &str) -> bool {
         [subject @ .., verb] if is_verb(verb) => subject.concat(),
         _ => return false,
     };
-    subject == fold(thing) && (is_known_by_name(thing) || among(OTHER_THINGS, thing))
+    subject == fold(thing) && (among(NAMED_THINGS, thing) || among(OTHER_THINGS, thing))
 }
 
 /// Whether the name is a verb that only reads, and what it reads: `list_pods`, but not `find_replace`.
@@ -206,7 +145,7 @@ pub fn is_reading_tool(tool: &str) -> bool {
     let Some((verb, rest)) = words.split_first() else { return false };
     let is_plain = |word: &String| word.is_ascii() && !among(OTHER_VERBS, word) && !among("and or then n rid", word);
     // After `find` or `search`, an unknown word may be a second verb.
-    let is_noun = |word: &String| word.ends_with('s') || is_known_by_name(word) || among(OTHER_THINGS, word);
+    let is_noun = |word: &String| word.ends_with('s') || among(NAMED_THINGS, word) || among(OTHER_THINGS, word);
     among(READING_VERBS, verb) && rest.iter().all(is_plain) && (among(GETTERS, verb) || rest.last().is_none_or(is_noun))
 }
 

@@ -184,7 +184,7 @@ fn in_text(tool: &Tool, text: &str, parent: &Json, at: &FieldPath) -> Option<Sig
     let tag = if patch::is_any_dialect(text) || names::may_hold_markup(field) || names::are_aliases(field, "old_string")
     {
         None
-    } else if names::is_command(field) {
+    } else if names::among(names::COMMANDS, field) {
         return shell::sign(text);
     } else if let Some(tag) =
         markup::before_field(text, field, |key| tool.property(key).is_some() && parent.get(key).is_none())
@@ -207,7 +207,7 @@ fn in_text(tool: &Tool, text: &str, parent: &Json, at: &FieldPath) -> Option<Sig
         }
         // A piece of a file may close what the rest of it has opened.
         let mut is_in_old_text = |tag: &str| siblings.any(|(key, old)| key != field && old.contains(tag));
-        markup::at_end(text, field).filter(|tag| !markup::may_be_xml(tag) && !is_in_old_text(tag))
+        markup::at_end(text, field).filter(|tag| !template::tokens::XML_CLOSERS.contains(tag) && !is_in_old_text(tag))
     } else if names::is_content(field) && !names::is_prose(field) {
         markup::at_end(text, field)
     } else {

@@ -8,7 +8,7 @@ use crate::outcome::{Cause, Outcome, Refusal};
 use crate::role::arguments::{self, Slots, remarks, search};
 use crate::role::{Job, Role, Slot, known};
 use crate::tool::{Options, Tool, Toolbox};
-use crate::{patch, rule, syntax};
+use crate::{names, patch, rule, syntax};
 
 pub struct ForeignCall<'a> {
     pub tools: &'a dyn Toolbox,
@@ -106,7 +106,7 @@ impl ForeignCall<'_> {
             return Some(Request { job: Job::Patch, arguments: Some(arguments), must_be_new: false });
         }
         let arguments = if job.is_none() || known::is_in_doubt(name, &sent) { None } else { sent.as_object().cloned() };
-        Some(Request { job: job.unwrap_or(Job::Edit), arguments, must_be_new: known::only_creates(&action) })
+        Some(Request { job: job.unwrap_or(Job::Edit), arguments, must_be_new: names::among(known::CREATORS, &action) })
     }
 
     fn translated(&self, request: &Request, tool: &Tool) -> Option<Outcome> {

@@ -61,7 +61,7 @@ fn walk(session: &mut Session<'_>, value: &mut Json, at: &FieldPath) {
 
 /// To `set_quota`, `"limit": null` may mean "lift the limit".
 fn means_unset(session: &Session<'_>, key: &str) -> bool {
-    names::is_paging(key) && (session.tool.only_reads() || !names::is_changing_tool(&session.tool.name))
+    names::among(names::PAGING, key) && (session.tool.only_reads() || !names::is_changing_tool(&session.tool.name))
 }
 
 fn parsed(session: &Session<'_>, text: &str, at: &FieldPath, eager: bool) -> Option<(&'static Rule, Json)> {

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use super::{Job, Role, Slot, blocks, known};
 use crate::json::{Json, Object};
-use crate::names;
+use crate::names::{self, among};
 
 const LINE_SLOTS: [Slot; 5] = [Slot::FirstLine, Slot::SkippedLines, Slot::LastLine, Slot::LineCount, Slot::LineRange];
 const SHELLS: [&str; 6] = ["bash", "/bin/bash", "/usr/bin/bash", "sh", "/bin/sh", "/usr/bin/sh"];
@@ -16,7 +16,7 @@ pub type Slots = BTreeMap<Slot, Json>;
 
 /// What `key` holds, with the value in its usual form. `None` if that is not known.
 pub fn slot_and_value(job: Job, key: &str, value: &Json) -> Option<(Slot, Json)> {
-    if job == Job::Search && known::is_search_term(key) {
+    if job == Job::Search && among(known::SEARCH_TERMS, key) {
         let is_plain = value.as_str()?.chars().all(|c| c.is_alphanumeric() || " _-:/=,".contains(c));
         return if is_plain { Some((Slot::Pattern, value.clone())) } else { None };
     }
@@ -49,7 +49,7 @@ pub fn asks_for_nothing(key: &str, sent: &Object) -> bool {
         sent.iter().find(|(key, _)| known::slot_of(job, key).is_some_and(|slot| slots.contains(&slot)))
     };
     match names::fold(key).as_str() {
-        _ if *value == Json::Null || (known::is_switch(key) && is_off(value)) => true,
+        _ if *value == Json::Null || (among(known::SWITCHES, key) && is_off(value)) => true,
         "expectedreplacements" => whole(value) == Some(1),
         // Any higher risk has OpenHands ask the user first.
         "securityrisk" => value.as_str() == Some("LOW"),

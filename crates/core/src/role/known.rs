@@ -30,7 +30,7 @@ const EDITORS: &str = "strreplaceeditor strreplacebasededittool texteditor filee
 const EDITOR_COMMANDS: [(&str, Job); 4] =
     [("view", Job::Read), ("create", Job::Write), ("write", Job::Write), ("str_replace", Job::Edit)];
 /// Tools and commands that refuse to write over a file.
-const CREATORS: &str = "create createfile";
+pub const CREATORS: &str = "create createfile";
 /// Well-known tools that have none of the jobs.
 const OTHER_TOOLS: &str = "todowrite todoread listfiles listdir listdirectory attemptcompletion notebookedit";
 
@@ -92,12 +92,12 @@ const UNIT_WORDS: [(&str, &str, Slot); 6] = [
     ("offset", "(1-indexed)", Slot::FirstLine),
 ];
 /// Switches that ask for nothing when they are off.
-const SWITCHES: &str =
+pub const SWITCHES: &str =
     "requiresapproval requireuserapproval isinput reset dryrun useregex disabletimeout shouldreadentirefile";
 /// What else a server's tool may take, and still work on the user's own files.
 const LOCAL_OPTIONS: &str = "dryrun head tail offset timeout";
 /// A text that one tool finds as it is, and another reads as a regular expression.
-const SEARCH_TERMS: &str = "searchterm query";
+pub const SEARCH_TERMS: &str = "searchterm query";
 
 pub fn job_of(tool: &str) -> Option<Job> {
     let mut name = names::fold(tool);
@@ -113,20 +113,8 @@ pub fn job_of_editor_command(command: &str) -> Option<Job> {
     EDITOR_COMMANDS.iter().find(|(known, _)| *known == command).map(|(_, job)| *job)
 }
 
-pub fn only_creates(tool_or_command: &str) -> bool {
-    among(CREATORS, tool_or_command)
-}
-
 pub fn is_tool(name: &str) -> bool {
     JOBS.contains_key(names::fold(name).as_str())
-}
-
-pub fn is_switch(key: &str) -> bool {
-    among(SWITCHES, key)
-}
-
-pub fn is_search_term(key: &str) -> bool {
-    among(SEARCH_TERMS, key)
 }
 
 /// What `key` holds, wherever it is used for `job`.

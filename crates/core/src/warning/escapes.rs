@@ -41,7 +41,7 @@ fn has_only_escaped_quotes(text: &str) -> bool {
 }
 
 fn is_escaped_file(text: &str, path: &str) -> bool {
-    if text.trim_end().contains('\n') || names::has_own_backslashes(path) {
+    if text.trim_end().contains('\n') || names::has_extension_among(names::BACKSLASH_EXTENSIONS, path) {
         return false;
     }
     let breaks = escaped_breaks(text).unwrap_or(0);

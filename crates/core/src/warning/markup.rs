@@ -2,7 +2,7 @@
 //!
 //! A text about such markup, and XML, open what they close, or go on in words after the tag.
 
-use crate::template::tokens::{QUOTE, XML_CLOSERS};
+use crate::template::tokens::QUOTE;
 use crate::{names, template};
 
 /// Markup at the end of a long text starts within this many bytes of it.
@@ -34,11 +34,6 @@ pub fn before_field<'a>(text: &'a str, field: &str, is_absent: impl Fn(&str) -> 
     if is_closer && is_absent(name) && !is_quoted && !is_opened(before, tag) { Some(tag) } else { None }
 }
 
-/// Whether ordinary documents have this tag too.
-pub fn may_be_xml(tag: &str) -> bool {
-    XML_CLOSERS.contains(&tag)
-}
-
 fn stray_closer<'a>(text: &'a str, field: &str, from: usize) -> Option<&'a str> {
     if text.starts_with(QUOTE) && text.trim_end()[QUOTE.len()..].ends_with(QUOTE) {
         return Some(QUOTE);
@@ -65,7 +60,7 @@ fn stray_closer<'a>(text: &'a str, field: &str, from: usize) -> Option<&'a str> 
 /// A closer of the template's, or one that a model has named after the field: `</content>`.
 fn closer_at<'a>(text: &'a str, field: &str) -> Option<&'a str> {
     let own = || text.strip_prefix("</")?.strip_prefix(field)?.strip_prefix('>');
-    let is_html = names::is_html_tag(field);
+    let is_html = names::among(names::HTML_TAGS, field);
     template::closer_at(text).or_else(|| if is_html { None } else { Some(&text[..text.len() - own()?.len()]) })
 }
 

@@ -36,7 +36,7 @@ const ENDINGS: [&str; 16] = [
 /// The lines of `text` that are placeholders, trimmed, each with its number.
 pub fn lines_in<'a>(text: &'a str, path: &str) -> Vec<(usize, &'a str)> {
     let (mut found, mut previous, mut is_fenced) = (Vec::new(), "", false);
-    let is_prose = names::is_prose_file(path);
+    let is_prose = names::has_extension_among(names::PROSE_EXTENSIONS, path);
     let mut lines = text.trim_end().lines().enumerate().peekable();
     while let Some((index, whole)) = lines.next() {
         let (line, next) = (whole.trim(), lines.peek().map(|(_, next)| next.trim()));

@@ -30,7 +30,7 @@ fn in_write(tool: &Tool, arguments: &Json, read: impl Fn(&str) -> Option<String>
     let (key, path) = content_key_and_path(tool, arguments)?;
     let text = arguments.text(&key)?;
     let placeholders = placeholder::lines_in(text, path);
-    let may_be_numbered = line_numbers::may_be_in(text) && !names::is_table_file(path);
+    let may_be_numbered = line_numbers::may_be_in(text) && !names::has_extension_among(names::TABLE_EXTENSIONS, path);
     if placeholders.is_empty() && !may_be_numbered {
         return None;
     }

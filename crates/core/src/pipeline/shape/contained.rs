@@ -3,7 +3,7 @@
 use super::keys::{rename, with_wrong_keys};
 use super::{Fix, RuleContext};
 use crate::json::{Json, Kind};
-use crate::names;
+use crate::names::{self, among};
 
 pub(super) fn key_contained(context: &RuleContext<'_>, value: &Json) -> Option<Fix> {
     let members = with_wrong_keys(context.shape, value)?;
@@ -48,18 +48,18 @@ fn adds_nothing(context: &RuleContext<'_>, sent: &[String], wanted: &[String]) -
     match extra {
         Extra::Before(words) => match words.join("_").as_str() {
             "is" | "the" | "run_in" => true,
-            "search" => names::is_search_term(&stem),
+            "search" => among(names::SEARCH_TERMS, &stem),
             "shell" | "bash" => names::are_aliases(&stem, "command"),
             "full" => stem == "name" || stem == "path",
             "text" => names::is_file_content(&stem),
             // A `file_pattern` is about files, unlike a `pattern`.
-            "file" => names::is_path(&stem) || names::is_file_content(&stem) || names::is_attribute(&stem),
+            "file" => names::is_path(&stem) || names::is_file_content(&stem) || among(names::ATTRIBUTES, &stem),
             // In `update_task`, the `id` is the `task_id`. In `delete_comment`, it is not the `issue_id`.
             thing => context.slot.at.is_root() && names::is_subject_of(thing, &context.session.tool.name),
         },
         Extra::After(words) => match words.join("_").as_str() {
             "text" | "string" | "str" | "value" | "list" => true,
-            "name" => short.last().is_some_and(|thing| names::is_known_by_name(thing)),
+            "name" => short.last().is_some_and(|thing| among(names::NAMED_THINGS, thing)),
             // A `content_file` is a file, unlike `content`.
             "file" => names::is_path(&stem),
             // Where there is a destination, a `source` is a path and not a program's text.

@@ -59,7 +59,7 @@ fn is_neutral(context: &RuleContext<'_>, key: &str) -> bool {
     let is_no_payload = !context.shape.allows(Kind::String)
         || context.is_path()
         || names::is_prose(field)
-        || names::is_attribute(field)
+        || names::among(names::ATTRIBUTES, field)
         || names::is_argv(field);
     (names::is_wrapper(key) && (key.starts_with("item") || (is_no_payload && !names::is_data(field))))
         || own_names.into_iter().any(|name| name == names::fold(key) || names::are_aliases(&name, key))
@@ -138,7 +138,7 @@ pub(super) fn list_of_one(context: &RuleContext<'_>, value: &Json) -> Option<Fix
         return None;
     }
     let field = context.field();
-    let has_one_reading = if names::is_command(field) {
+    let has_one_reading = if names::among(names::COMMANDS, field) {
         is_command_line(context, text)
     } else {
         context.is_path() || names::is_url(field)
@@ -190,7 +190,7 @@ fn is_one_phrase(context: &RuleContext<'_>, text: &str) -> bool {
     if context.may_be_path() {
         return context.session.options.files.exists(text);
     }
-    names::holds_phrases(context.field())
+    names::ends_among(names::PHRASES, context.field())
 }
 
 /// Whether `text` has a delimiter outside the braces of a glob.

@@ -5,7 +5,7 @@ use super::{Fix, RuleContext};
 use crate::change::Change;
 use crate::field_path::{FieldPath, Segment};
 use crate::json::{Json, Kind, Object};
-use crate::names::{self, is_misspelling};
+use crate::names::{self, among, is_misspelling};
 use crate::only::only;
 use crate::pipeline::session::Session;
 use crate::rule;
@@ -15,9 +15,9 @@ use crate::schema::{Shape, strays};
 pub fn envelope_of<'v>(session: &Session<'_>, members: &'v Object) -> Option<(&'v String, &'v Json)> {
     let is_tool = |name: &str| names::fold(name.trim_start_matches("functions.")) == names::fold(&session.tool.name);
     let is_label = |key: &str, value: &Json| {
-        value
-            .as_str()
-            .is_some_and(|text| (names::is_tool_label(key) && is_tool(text)) || (key, text) == ("type", "function"))
+        value.as_str().is_some_and(|text| {
+            (among(names::TOOL_LABELS, key) && is_tool(text)) || (key, text) == ("type", "function")
+        })
     };
     only(members.iter().filter(|(key, value)| !is_label(key, value)))
         .filter(|(key, inner)| names::is_envelope(key) || (is_tool(key) && inner.is_container()))
@@ -46,7 +46,7 @@ pub(super) fn envelope(context: &RuleContext<'_>, value: &Json) -> Option<Fix> {
         Json::String(text) if text.trim_start().starts_with(['{', '"', '`']) => {
             context.session.decode(text, context.slot.at).filter(|decoded| decoded.kind() == Kind::Object)?
         }
-        _ if inner.is_empty() || !names::is_plain_envelope(key) => return None,
+        _ if inner.is_empty() || !among(names::PLAIN_ENVELOPES, key) => return None,
         // A bare value has a place to go only if the tool has a single parameter.
         _ => Json::object([(only(context.shape.declared())?, inner.clone())]),
     };
@@ -168,9 +168,9 @@ fn misplaced_in_child<'v>(
 fn in_neutral_group<'v>(context: &RuleContext<'_>, value: &Json, group: &str, held: &'v Json) -> Option<Misplaced<'v>> {
     let (inner, members) = (held.as_object()?, with_wrong_keys(context.shape, value)?);
     // In an echoed `{"type": "object", "properties": {…}}`, the `type` is no argument.
-    let is_label = |key: &String| key != group && (names::is_attribute(key) || names::is_tool_label(key));
+    let is_label = |key: &String| key != group && (among(names::ATTRIBUTES, key) || among(names::TOOL_LABELS, key));
     let is_bare_envelope = names::is_envelope(group) && group != "properties" && !members.keys().any(is_label);
-    let is_neutral = is_bare_envelope || names::is_option_group(group);
+    let is_neutral = is_bare_envelope || among(names::OPTION_GROUPS, group);
     if is_neutral && inner.keys().all(|key| is_ours(context, key)) {
         Some((inner, inner.keys().collect()))
     } else {
@@ -215,10 +215,10 @@ pub(super) fn field_nest(context: &RuleContext<'_>, value: &Json) -> Option<Fix>
 
 /// Whether `key` means the same inside `group` as beside it. A `path` in `protected` does not, nor a `sender`'s `email`.
 fn may_cross(context: &RuleContext<'_>, key: &str, group: &str) -> bool {
-    names::is_option_group(group)
+    among(names::OPTION_GROUPS, group)
         || names::is_envelope(group)
         || names::is_subject_of(group, &context.session.tool.name)
-        || (names::is_neutral_group(group) && !names::is_attribute(key))
+        || (among(names::NEUTRAL_GROUPS, group) && !among(names::ATTRIBUTES, key))
 }
 
 /// The one object that `shape` allows, beside null perhaps.

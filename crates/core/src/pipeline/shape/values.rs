@@ -52,8 +52,12 @@ pub(super) fn text_from_scalar(context: &RuleContext<'_>, value: &Json) -> Optio
 
 pub(super) fn content_as_json(context: &RuleContext<'_>, value: &Json) -> Option<Fix> {
     // In any other file, a list may be its lines, and an object a wrapper around its text.
-    let is_json_file = context.slot.file.is_some_and(names::is_json_file) && names::is_file_content(context.field());
-    if !is_json_file || !value.is_container() || !context.wants_instead(Kind::String, value) {
+    let is_json_file = names::has_extension_among(names::JSON_EXTENSIONS, context.slot.file?);
+    if !is_json_file
+        || !names::is_file_content(context.field())
+        || !value.is_container()
+        || !context.wants_instead(Kind::String, value)
+    {
         return None;
     }
     // `{"text": "{}"}` may be the file, or hold it.
