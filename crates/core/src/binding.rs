@@ -13,58 +13,34 @@ use crate::outcome::note;
 use crate::tool_config::ToolConfig;
 use crate::{Folder, Judgement, ToolSet, Verdict, glob, wording};
 
-pub use turn::{Next, Reply};
+pub use turn::{Next, Reply, after_reply};
 
-pub struct Tools(ToolSet);
-
-/// A judgement in plain types.
-pub struct Answer {
-    pub outcome: &'static str,
-    pub name: String,
-    pub arguments: Option<String>,
-    /// The name of each rule that was applied, once.
-    pub repairs: Vec<&'static str>,
-    pub note: Option<String>,
-    /// The note with which to stop the call, unless it has been stopped before.
-    pub stop_once: Option<String>,
+/// Without a `folder`, no file is read. The error is a message for the programmer.
+///
+/// An adapter's set `is_partial`: it has the tools of one request, and the agent may have turned others off.
+pub fn tools(
+    definitions: &str,
+    hints: Option<&str>,
+    folder: Option<&str>,
+    is_partial: bool,
+) -> Result<ToolSet, String> {
+    let mut tools = ToolSet::new(definitions).map_err(|error| error.to_string())?;
+    tools.tools.is_partial = is_partial;
+    if let Some(hints) = hints {
+        add_hints(&mut tools, hints).map_err(|error| format!("cannot use the hints: {error}"))?;
+    }
+    if let Some(folder) = folder
+        && !std::path::Path::new(folder).is_dir()
+    {
+        return Err(format!("{} is not a folder", wording::name(folder)));
+    }
+    Ok(tools.with_files(folder.map(Folder::new).unwrap_or_default()))
 }
 
-impl Tools {
-    /// Without a `folder`, no file is read. The error is a message for the programmer.
-    ///
-    /// An adapter's set `is_partial`: it has the tools of one request, and the agent may have turned others off.
-    pub fn new(definitions: &str, hints: Option<&str>, folder: Option<&str>, is_partial: bool) -> Result<Self, String> {
-        let mut tools = ToolSet::new(definitions).map_err(|error| error.to_string())?;
-        tools.tools.is_partial = is_partial;
-        if let Some(hints) = hints {
-            add_hints(&mut tools, hints).map_err(|error| format!("cannot use the hints: {error}"))?;
-        }
-        if let Some(folder) = folder
-            && !std::path::Path::new(folder).is_dir()
-        {
-            return Err(format!("{} is not a folder", wording::name(folder)));
-        }
-        Ok(Self(tools.with_files(folder.map(Folder::new).unwrap_or_default())))
-    }
-
-    /// For a caller that reads numbers as doubles: no repair then makes one that it would round.
-    pub fn with_doubles(mut self) -> Self {
-        self.0.numbers = Numbers::Unknown;
-        self
-    }
-
-    pub fn repair(&self, name: &str, arguments: &str) -> Answer {
-        self.0.repair(name, arguments).into()
-    }
-
-    /// For a call that has been stopped once.
-    pub fn repair_resent(&self, name: &str, arguments: &str) -> Answer {
-        self.0.repair_resent(name, arguments).into()
-    }
-
-    pub fn find_calls(&self, text: &str) -> Vec<Answer> {
-        self.0.find_calls(text).into_iter().map(Answer::from).collect()
-    }
+/// For a caller that reads numbers as doubles: no repair then makes one that it would round.
+pub fn with_doubles(mut tools: ToolSet) -> ToolSet {
+    tools.numbers = Numbers::Unknown;
+    tools
 }
 
 fn add_hints(set: &mut ToolSet, hints: &str) -> Result<(), String> {
@@ -92,15 +68,15 @@ pub fn retry_note(cause: &str) -> String {
     note(&format!("your call is not valid: {}.", wording::shorten(cause.trim_end_matches('.'), 400)))
 }
 
-impl From<Judgement> for Answer {
-    fn from(judgement: Judgement) -> Self {
-        let outcome = match judgement.outcome {
-            Verdict::Valid => "valid",
-            Verdict::Repaired => "repaired",
-            Verdict::Invalid => "invalid",
-        };
-        let rules: IndexSet<_> = judgement.changes.iter().map(|change| change.rule).collect();
-        let Judgement { name, arguments, note, stop_once, .. } = judgement;
-        Self { outcome, name, arguments, repairs: rules.into_iter().collect(), note, stop_once }
+pub fn outcome(judgement: &Judgement) -> &'static str {
+    match judgement.outcome {
+        Verdict::Valid => "valid",
+        Verdict::Repaired => "repaired",
+        Verdict::Invalid => "invalid",
     }
+}
+
+/// The name of each rule that was applied, once.
+pub fn repairs(judgement: &Judgement) -> Vec<&'static str> {
+    Vec::from_iter(IndexSet::<_>::from_iter(judgement.changes.iter().map(|change| change.rule)))
 }

@@ -77,7 +77,7 @@ pub fn match_to_file(
         if places.is_empty() {
             let spliced = near_miss(&file, &replacement, 0, allows_repair && !is_everywhere).map_err(missed)?;
             if lines::places_of(&file, &spliced.old).len() > 1 {
-                return Err(missed(Reason::Layout(spliced.lines, Refused::SecondPlace)));
+                return Err(missed(Reason::Layout(spliced.lines, Refused::SECOND_PLACE)));
             }
             if let places @ [_, _, ..] = FileLines::of(&original).find(&spliced.old).as_slice() {
                 return Err(missed(Reason::among(places)));

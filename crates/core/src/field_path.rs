@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
+use crate::json::Json;
 use crate::{names, wording};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -17,6 +18,27 @@ impl FieldPath {
     /// The keys of a field as configuration names it: `path`, `options.cwd`, `edits.path` or `edits[].path`.
     pub fn keys_of(name: &str) -> impl DoubleEndedIterator<Item = &str> {
         name.split('.').map(|key| key.split_once('[').map_or(key, |(key, _)| key))
+    }
+
+    /// The first place in `value` whose part passes `test`. The way to it is put together backwards, so that a search
+    /// in vain allocates nothing.
+    pub(crate) fn of_first(value: &Json, test: &impl Fn(&Json) -> bool) -> Option<Self> {
+        match value {
+            _ if test(value) => Some(Self::default()),
+            Json::Array(items) => {
+                (0..items.len()).find_map(|at| Some(Self::of_first(&items[at], test)?.under(Segment::Index(at))))
+            }
+            Json::Object(members) => {
+                members.iter().find_map(|(key, it)| Some(Self::of_first(it, test)?.under(Segment::Key(key.clone()))))
+            }
+            _ => None,
+        }
+    }
+
+    /// The same place, seen from one level higher.
+    pub(crate) fn under(mut self, first: Segment) -> Self {
+        self.0.insert(0, first);
+        self
     }
 
     pub fn key(&self, key: &str) -> Self {

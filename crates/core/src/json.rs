@@ -6,6 +6,7 @@ mod instance;
 use std::fmt::{self, Display, Formatter, Write};
 
 use indexmap::IndexMap;
+pub use jsonschema::JsonType as Kind;
 use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde::ser::{self, Serialize, Serializer};
 use serde_json::Value;
@@ -26,21 +27,12 @@ pub enum Json {
     Object(Box<Object>),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
-    Null,
-    Boolean,
-    Number,
-    String,
-    Array,
-    Object,
-}
-
 impl Json {
     pub fn object<K: Into<String>>(members: impl IntoIterator<Item = (K, Json)>) -> Self {
         members.into_iter().map(|(key, value)| (key.into(), value)).collect::<Object>().into()
     }
 
+    /// A whole number is a `Number` too, and never an `Integer`.
     pub fn kind(&self) -> Kind {
         match self {
             Self::Null => Kind::Null,

@@ -40,7 +40,7 @@ impl Numbers {
             Self::Unknown => is_markup || !sent_numbers.contains(digits),
             Self::Exact | Self::Doubles => true,
         };
-        find(&repaired.input, &FieldPath::default(), &is_rounded)
+        find(&repaired.input, is_rounded)
     }
 
     /// Where `value` has a number that would reach the tool as infinity, as `1e999` does.
@@ -49,21 +49,12 @@ impl Numbers {
             let is_exact = self == Self::Exact && !digits.contains(['.', 'e', 'E']);
             !is_exact && digits.parse().is_ok_and(f64::is_infinite)
         };
-        // Every call comes here, and only `find` allocates.
-        if !value.any(&|part| matches!(part, Json::Number(digits) if overflows(digits))) {
-            return None;
-        }
-        find(value, &FieldPath::default(), &overflows)
+        find(value, overflows)
     }
 }
 
-fn find(value: &Json, at: &FieldPath, test: &dyn Fn(&str) -> bool) -> Option<FieldPath> {
-    match value {
-        Json::Array(items) => items.iter().enumerate().find_map(|(index, item)| find(item, &at.index(index), test)),
-        Json::Object(members) => members.iter().find_map(|(key, member)| find(member, &at.key(key), test)),
-        Json::Number(digits) if test(digits) => Some(at.clone()),
-        _ => None,
-    }
+fn find(value: &Json, test: impl Fn(&str) -> bool) -> Option<FieldPath> {
+    FieldPath::of_first(value, &|part| matches!(part, Json::Number(digits) if test(digits)))
 }
 
 /// Whether a double that is read from these digits is written with the same ones.

@@ -21,6 +21,7 @@ use index::Indexes;
 pub use index::Spelling;
 pub use shape::Shape;
 
+use crate::field_path::{FieldPath, Segment};
 use crate::json::{Json, Object};
 use crate::{names, wording};
 
@@ -115,7 +116,7 @@ pub struct Schema {
     /// A valid call needs none of these, so they are built when a repair first asks.
     registry: OnceLock<Option<Registry<'static>>>,
     parts: Mutex<HashMap<usize, Option<Arc<Validator>>>>,
-    patterns: Patterns,
+    patterns: Mutex<HashMap<String, Option<regex::Regex>>>,
     indexes: Indexes,
 }
 
@@ -203,9 +204,12 @@ impl Schema {
         options.with_registry(self.registry.get_or_init(register).as_ref()?).build(&reference).ok()
     }
 
-    /// The part of this document that a `$ref` names.
-    fn resolve(&self, reference: &str) -> Option<&Json> {
-        resolve(&self.document, reference)
+    /// Whether `key` is one of those that a `pattern` of `patternProperties` declares.
+    fn matches(&self, pattern: &str, key: &str) -> bool {
+        let mut known = self.patterns.lock().unwrap_or_else(PoisonError::into_inner);
+        let regex = known.entry(pattern.to_owned()).or_insert_with(|| regex::Regex::new(pattern).ok());
+        // What cannot be told apart from a declared key is not treated as a stray one.
+        regex.as_ref().is_none_or(|regex| regex.is_match(key))
     }
 }
 
@@ -233,6 +237,7 @@ fn plain_keys(document: &Json) -> foldhash::HashSet<String> {
     sole_spellings.filter(|key| !names::is_envelope(key)).cloned().collect()
 }
 
+/// The part of `document` that a `$ref` names.
 fn resolve<'a>(document: &'a Json, reference: &str) -> Option<&'a Json> {
     let (resource, fragment) = reference.split_once('#').unwrap_or((reference, ""));
     let is_resource = |node: &&Json| node.text("$id").is_some_and(|id| id.trim_end_matches('#') == resource);
@@ -253,28 +258,9 @@ fn unescape_token(token: &str) -> String {
 
 /// The JSON Pointer of `part` within `node`.
 fn pointer_to(part: &Json, node: &Json) -> Option<String> {
-    match node {
-        _ if ptr::eq(part, node) => Some(String::new()),
-        Json::Array(items) => {
-            items.iter().enumerate().find_map(|(index, item)| Some(format!("/{index}{}", pointer_to(part, item)?)))
-        }
-        Json::Object(members) => members.iter().find_map(|(key, value)| {
-            let below = pointer_to(part, value)?;
-            Some(format!("/{}{below}", key.replace('~', "~0").replace('/', "~1")))
-        }),
-        _ => None,
-    }
-}
-
-/// The regular expressions of `patternProperties`, compiled when an undeclared key first meets one.
-#[derive(Default)]
-struct Patterns(Mutex<HashMap<String, Option<regex::Regex>>>);
-
-impl Patterns {
-    pub fn matches(&self, pattern: &str, key: &str) -> bool {
-        let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let regex = known.entry(pattern.to_owned()).or_insert_with(|| regex::Regex::new(pattern).ok());
-        // What cannot be told apart from a declared key is not treated as a stray one.
-        regex.as_ref().is_none_or(|regex| regex.is_match(key))
-    }
+    let token = |segment: &Segment| match segment {
+        Segment::Key(key) => format!("/{}", key.replace('~', "~0").replace('/', "~1")),
+        Segment::Index(index) => format!("/{index}"),
+    };
+    Some(FieldPath::of_first(node, &|it| ptr::eq(it, part))?.segments().iter().map(token).collect())
 }

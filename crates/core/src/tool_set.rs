@@ -147,12 +147,8 @@ impl ToolSet {
         match repair_call(&self.tools, name, arguments, &[], self.options()) {
             Outcome::Valid(input) => {
                 let valid = Judgement {
-                    outcome: Verdict::Valid,
-                    name: name.to_owned(),
                     arguments: Some(arguments.to_owned()),
-                    changes: Vec::new(),
-                    note: None,
-                    stop_once: None,
+                    ..Judgement::new(Verdict::Valid, name.to_owned())
                 };
                 valid.warned(self.warning(name, &input))
             }
@@ -210,17 +206,19 @@ impl From<Repaired> for Judgement {
             after: change.after.as_ref().map(Json::to_string),
         };
         Self {
-            outcome: Verdict::Repaired,
             arguments: Some(repaired.input.to_string()),
             changes: repaired.changes.iter().map(correction).collect(),
             note: repaired.note_if_any(),
-            name: repaired.name,
-            stop_once: None,
+            ..Self::new(Verdict::Repaired, repaired.name)
         }
     }
 }
 
 impl Judgement {
+    fn new(outcome: Verdict, name: String) -> Self {
+        Self { outcome, name, arguments: None, changes: Vec::new(), note: None, stop_once: None }
+    }
+
     fn warned(mut self, warning: Option<Warning>) -> Self {
         if let Some(warning) = warning {
             if warning.stops_once() {
@@ -232,13 +230,6 @@ impl Judgement {
     }
 
     fn invalid(name: &str, note: String) -> Self {
-        Self {
-            outcome: Verdict::Invalid,
-            name: name.to_owned(),
-            arguments: None,
-            changes: Vec::new(),
-            note: Some(note),
-            stop_once: None,
-        }
+        Self { note: Some(note), ..Self::new(Verdict::Invalid, name.to_owned()) }
     }
 }

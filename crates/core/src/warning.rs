@@ -13,7 +13,7 @@ use crate::files::Files;
 use crate::json::Json;
 use crate::outcome::{note, your_call};
 use crate::tool::Tool;
-use crate::{names, patch, template, wording};
+use crate::{names, patch, template};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Warning {
@@ -21,33 +21,27 @@ pub struct Warning {
     tool: String,
     sign: Sign,
     stops_once: bool,
+    rests_on_file: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-enum Sign {
-    /// This piece of a call's markup is in a value.
-    Markup(String),
-    /// This HTML entity is in a command.
-    Entity(&'static str),
-    /// A file is one line, with `\n` for its line breaks.
-    OneLine,
-    EscapedQuotes,
-    ControlByte(u8),
-    NoChange,
-    /// An unknown key is much like this absent field.
-    KeySlip {
-        field: String,
-    },
-    Placeholder {
-        line: usize,
-    },
-    LineNumbers,
-    EmptyOldText,
+struct Sign {
+    name: &'static str,
+    /// What is wrong with the field, in the words that follow its name.
+    fault: String,
+    /// What to send instead.
+    remedy: &'static str,
+}
+
+impl Sign {
+    fn new(name: &'static str, fault: &str, remedy: &'static str) -> Self {
+        Self { name, fault: fault.to_owned(), remedy }
+    }
 }
 
 impl Warning {
     fn new(tool: &Tool, at: FieldPath, sign: Sign) -> Self {
-        Self { at, tool: tool.name.clone(), sign, stops_once: false }
+        Self { at, tool: tool.name.clone(), sign, stops_once: false, rests_on_file: false }
     }
 
     /// The gravest such fault in the arguments that `tool` is about to run with.
@@ -76,28 +70,17 @@ impl Warning {
 
     /// Whether only [`Warning::before_running`] finds it. The note of such a warning holds no value.
     pub fn rests_on_file(&self) -> bool {
-        matches!(self.sign, Sign::Placeholder { .. } | Sign::LineNumbers | Sign::EmptyOldText)
+        self.rests_on_file
     }
 
     /// A stable word for the kind of fault, which holds nothing of the call.
     pub fn name(&self) -> &'static str {
-        match self.sign {
-            Sign::Markup(_) => "markup_in_value",
-            Sign::Entity(_) => "html_entity",
-            Sign::OneLine => "escaped_line_breaks",
-            Sign::EscapedQuotes => "escaped_quotes",
-            Sign::ControlByte(_) => "control_byte",
-            Sign::NoChange => "edit_without_change",
-            Sign::KeySlip { .. } => "key_slip",
-            Sign::Placeholder { .. } => "placeholder",
-            Sign::LineNumbers => "line_numbers",
-            Sign::EmptyOldText => "empty_old_text",
-        }
+        self.sign.name
     }
 
     /// The note for a call that has this warning, after the one that it has for its repair, if any.
     pub fn note(&self, of_repair: Option<&str>) -> String {
-        let (what, instead) = (self.summary(), self.remedy());
+        let (what, instead) = (self.summary(), self.sign.remedy);
         let text =
             format!("{what}. It was left as it is. If you did not mean that, check the result and send {instead}.");
         match of_repair {
@@ -113,42 +96,13 @@ impl Warning {
             "{} was not run: {}. {harm}. Send {}. If you meant it as sent, send the same call again and it will go through.",
             your_call(&self.tool),
             self.summary(),
-            self.remedy()
+            self.sign.remedy
         ))
     }
 
     /// What is wrong, as a sentence without its full stop.
     pub fn summary(&self) -> String {
-        let what = match &self.sign {
-            Sign::Markup(tag) => {
-                format!("has {} in it, which looks like the markup of a tool call", wording::name(tag))
-            }
-            Sign::Entity(entity) => format!("has the HTML entity `{entity}` outside quotes"),
-            Sign::OneLine => "is one line, with a backslash and an `n` for each line break".to_owned(),
-            Sign::EscapedQuotes => "has a backslash before every double quote".to_owned(),
-            Sign::ControlByte(byte) => format!("has the control character U+{byte:04X} in it"),
-            Sign::NoChange => "is the same as the old text, so the edit changes nothing".to_owned(),
-            Sign::KeySlip { field } => format!("is not a field (did you mean {}?)", wording::name(field)),
-            Sign::Placeholder { line } => format!("has what looks like a placeholder for left-out text in line {line}"),
-            Sign::LineNumbers => "has a read's line numbers before its lines".to_owned(),
-            Sign::EmptyOldText => "is empty, though the file has text".to_owned(),
-        };
-        format!("{} {what}", self.at.label())
-    }
-
-    fn remedy(&self) -> &'static str {
-        match self.sign {
-            Sign::Markup(_) => "each value in its own field, with no markup",
-            Sign::Entity(_) => "the plain characters",
-            Sign::OneLine => "real line breaks",
-            Sign::EscapedQuotes => "plain quotes",
-            Sign::ControlByte(_) => "its escape with the backslash doubled",
-            Sign::NoChange => "the text as it should become",
-            Sign::KeySlip { .. } => "the field under its exact name",
-            Sign::Placeholder { .. } => "the whole text of the file, or an edit of the part that changes",
-            Sign::LineNumbers => "the text without them",
-            Sign::EmptyOldText => "the text that is to be replaced",
-        }
+        format!("{} {}", self.at.label(), self.sign.fault)
     }
 }
 
@@ -203,7 +157,7 @@ fn in_text(tool: &Tool, text: &str, parent: &Json, at: &FieldPath) -> Option<Sig
             && siblings.clone().any(|(key, path)| tool.is_path_key(key) && names::is_source_file(path))
             && siblings.clone().all(|(key, old)| key == field || escapes::control_byte(old).is_none())
         {
-            return Some(Sign::ControlByte(byte));
+            return Some(escapes::of_control_byte(byte));
         }
         // A piece of a file may close what the rest of it has opened.
         let mut is_in_old_text = |tag: &str| siblings.any(|(key, old)| key != field && old.contains(tag));
@@ -213,5 +167,5 @@ fn in_text(tool: &Tool, text: &str, parent: &Json, at: &FieldPath) -> Option<Sig
     } else {
         markup::inside(text, field)
     };
-    tag.map(|tag| Sign::Markup(tag.to_owned()))
+    tag.map(markup::sign)
 }

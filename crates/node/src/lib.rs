@@ -3,7 +3,7 @@
 use napi::Env;
 use napi::bindgen_prelude::ObjectFinalize;
 use napi_derive::napi;
-use toolsplint_core::binding;
+use toolsplint_core::{Judgement, ToolSet, Verdict, binding};
 
 /// About how many bytes a compiled set takes, for each byte of its definitions.
 const BYTES_PER_BYTE: i64 = 10;
@@ -11,7 +11,7 @@ const BYTES_PER_BYTE: i64 = 10;
 /// Compiled tool definitions.
 #[napi(custom_finalize)]
 pub struct Tools {
-    tools: binding::Tools,
+    tools: ToolSet,
     /// Unless it is told of this, the garbage collector sees a tiny object, and is in no hurry to free it.
     size: i64,
 }
@@ -46,18 +46,18 @@ impl Tools {
         is_partial: bool,
         has_doubles: bool,
     ) -> napi::Result<Self> {
-        let tools = binding::Tools::new(&definitions, hints.as_deref(), folder.as_deref(), is_partial);
+        let tools = binding::tools(&definitions, hints.as_deref(), folder.as_deref(), is_partial);
         let tools = tools.map_err(napi::Error::from_reason)?;
         let size = definitions.len() as i64 * BYTES_PER_BYTE;
         env.adjust_external_memory(size)?;
-        Ok(Self { tools: if has_doubles { tools.with_doubles() } else { tools }, size })
+        Ok(Self { tools: if has_doubles { binding::with_doubles(tools) } else { tools }, size })
     }
 
     /// Judges one call. Nothing comes back for a valid one of which there is nothing to say.
     #[napi(catch_unwind)]
     pub fn repair(&self, name: String, arguments: String) -> Option<String> {
-        let answer = self.tools.repair(&name, &arguments);
-        if answer.outcome == "valid" && answer.note.is_none() { None } else { Some(pack(answer)) }
+        let call = self.tools.repair(&name, &arguments);
+        if call.outcome == Verdict::Valid && call.note.is_none() { None } else { Some(pack(call)) }
     }
 
     /// Judges the calls that a message holds as text.
@@ -71,7 +71,7 @@ impl Tools {
     pub fn after_reply(&self, reply: Reply, recovers: bool, tries: u8) -> Next {
         let Reply { text, has_reasoning, last_tool, is_shaped } = reply;
         let reply = binding::Reply { text, has_reasoning, last_tool, is_shaped };
-        let binding::Next { calls, text, note, tries } = self.tools.after_reply(&reply, recovers, tries);
+        let binding::Next { calls, text, note, tries } = binding::after_reply(&self.tools, &reply, recovers, tries);
         Next { calls: calls.into_iter().map(pack).collect(), text, note, tries }
     }
 }
@@ -91,10 +91,10 @@ pub fn retry_note(cause: String) -> String {
 
 /// One JSON array, which `JSON.parse` reads several times as fast as Node-API builds an object.
 /// The arguments are its last item and start its second line, so that their text can be sliced out too.
-fn pack(answer: binding::Answer) -> String {
-    let binding::Answer { outcome, name, arguments, repairs, note, stop_once } = answer;
-    let mut packed = serde_json::to_string(&(outcome, name, repairs, note, stop_once)).expect("strings are JSON");
+fn pack(call: Judgement) -> String {
+    let head = (binding::outcome(&call), &call.name, binding::repairs(&call), &call.note, &call.stop_once);
+    let mut packed = serde_json::to_string(&head).expect("strings are JSON");
     packed.pop();
-    packed.extend([",\n", arguments.as_deref().unwrap_or("null"), "]"]);
+    packed.extend([",\n", call.arguments.as_deref().unwrap_or("null"), "]"]);
     packed
 }

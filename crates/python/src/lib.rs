@@ -6,23 +6,24 @@
 use jiter::{PythonParse, StringCacheMode};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use toolsplint_core::binding;
+use toolsplint_core::{Judgement, ToolSet, binding};
 
 /// The outcome, the name, the arguments as JSON, the repairs, the note, and the note that stops the call once.
 type Answer = (&'static str, String, Option<String>, Vec<&'static str>, Option<String>, Option<String>);
 
-fn answer(binding::Answer { outcome, name, arguments, repairs, note, stop_once }: binding::Answer) -> Answer {
-    (outcome, name, arguments, repairs, note, stop_once)
+fn answer(call: Judgement) -> Answer {
+    let (outcome, repairs) = (binding::outcome(&call), binding::repairs(&call));
+    (outcome, call.name, call.arguments, repairs, call.note, call.stop_once)
 }
 
 #[pyclass(frozen, module = "toolsplint._native")]
-struct Tools(binding::Tools);
+struct Tools(ToolSet);
 
 #[pymethods]
 impl Tools {
     #[new]
     fn new(definitions: &str, hints: Option<&str>, folder: Option<&str>, is_partial: bool) -> PyResult<Self> {
-        binding::Tools::new(definitions, hints, folder, is_partial).map(Self).map_err(PyValueError::new_err)
+        binding::tools(definitions, hints, folder, is_partial).map(Self).map_err(PyValueError::new_err)
     }
 
     fn repair(&self, name: &str, arguments: &str) -> Answer {
@@ -42,7 +43,7 @@ impl Tools {
     ) -> (Vec<Answer>, String, Option<String>, u8) {
         let (text, has_reasoning, last_tool, is_shaped) = reply;
         let reply = binding::Reply { text, has_reasoning, last_tool, is_shaped };
-        let binding::Next { calls, text, note, tries } = self.0.after_reply(&reply, recovers, tries);
+        let binding::Next { calls, text, note, tries } = binding::after_reply(&self.0, &reply, recovers, tries);
         (calls.into_iter().map(answer).collect(), text, note, tries)
     }
 }

@@ -1,8 +1,8 @@
 //! What an adapter does with a response that has made no call.
 
-use super::{Answer, Tools};
 use crate::leak::{self, Leak};
 use crate::stall::Stall;
+use crate::{Judgement, ToolSet};
 
 /// A response with no call, which has stopped normally although tools were on offer.
 pub struct Reply {
@@ -18,7 +18,7 @@ pub struct Reply {
 #[derive(Default)]
 pub struct Next {
     /// These are to run, and `text` is what the response says without their markup.
-    pub calls: Vec<Answer>,
+    pub calls: Vec<Judgement>,
     pub text: String,
     /// The model is to be asked again, with this as the user's message.
     pub note: Option<String>,
@@ -31,36 +31,33 @@ const LEAK: u8 = 1;
 const ANNOUNCEMENT: u8 = 2;
 const EMPTY_REPLY: u8 = 4;
 
-impl Tools {
-    /// `tries` is 0 for the first response to a request. If `recovers`, a call that came as text is run.
-    pub fn after_reply(&self, reply: &Reply, recovers: bool, tries: u8) -> Next {
-        let set = &self.0;
-        let ask = |fault: u8, note: String| {
-            if tries & fault == 0 {
-                Next { note: Some(note), tries: tries | fault, ..Next::default() }
-            } else {
-                Next::default()
-            }
-        };
-        if set.tools.by_name.is_empty() {
-            return Next::default();
+/// `tries` is 0 for the first response to a request. If `recovers`, a call that came as text is run.
+pub fn after_reply(set: &ToolSet, reply: &Reply, recovers: bool, tries: u8) -> Next {
+    let ask = |fault: u8, note: String| {
+        if tries & fault == 0 {
+            Next { note: Some(note), tries: tries | fault, ..Next::default() }
+        } else {
+            Next::default()
         }
-        match leak::find(&reply.text, &set.tools, set.options()) {
-            Some((Leak::Calls(calls), start)) if recovers => {
-                let calls = calls.into_iter().map(|call| set.judgement(call).into()).collect();
-                return Next { calls, text: reply.text[..start].trim_end().to_owned(), ..Next::default() };
-            }
-            Some((leak, _)) => return ask(LEAK, leak.retry_note()),
-            None => {}
+    };
+    if set.tools.by_name.is_empty() {
+        return Next::default();
+    }
+    match leak::find(&reply.text, &set.tools, set.options()) {
+        Some((Leak::Calls(calls), start)) if recovers => {
+            let calls = calls.into_iter().map(|call| set.judgement(call)).collect();
+            return Next { calls, text: reply.text[..start].trim_end().to_owned(), ..Next::default() };
         }
-        let last_tool = reply.last_tool.as_ref().and_then(|name| set.tools.by_name.get(name));
-        let follows_work = last_tool.is_some_and(|tool| tool.role().is_some());
-        match Stall::of(&reply.text, reply.has_reasoning, follows_work) {
-            Some(stall) if !reply.is_shaped => {
-                ask(if stall == Stall::Announcement { ANNOUNCEMENT } else { EMPTY_REPLY }, stall.note())
-            }
-            _ => Next::default(),
+        Some((leak, _)) => return ask(LEAK, leak.retry_note()),
+        None => {}
+    }
+    let last_tool = reply.last_tool.as_ref().and_then(|name| set.tools.by_name.get(name));
+    let follows_work = last_tool.is_some_and(|tool| tool.role().is_some());
+    match Stall::of(&reply.text, reply.has_reasoning, follows_work) {
+        Some(stall) if !reply.is_shaped => {
+            ask(if stall == Stall::Announcement { ANNOUNCEMENT } else { EMPTY_REPLY }, stall.note())
         }
+        _ => Next::default(),
     }
 }
 
@@ -75,7 +72,7 @@ mod tests {
             {"name": "send", "parameters": {}}]"#;
         let last_tool = last_tool.map(str::to_owned);
         let reply = Reply { text: text.to_owned(), has_reasoning: false, last_tool, is_shaped: false };
-        Tools::new(definitions, None, None, true).unwrap().after_reply(&reply, recovers, tries)
+        after_reply(&crate::binding::tools(definitions, None, None, true).unwrap(), &reply, recovers, tries)
     }
 
     #[test]

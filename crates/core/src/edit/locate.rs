@@ -28,10 +28,10 @@ pub fn near_miss(file: &str, sent: &Replacement, from: usize, may_repair: bool) 
             return Err(if is_exact {
                 Reason::Applied(run.start + 1)
             } else {
-                Reason::Layout(run, Refused::MayBeApplied)
+                Reason::Layout(run, Refused::MAY_BE_APPLIED)
             });
         }
-        let spliced = if may_repair { at_place(&lines, &place, reading, from) } else { Err(Refused::NotAllowed) };
+        let spliced = if may_repair { at_place(&lines, &place, reading, from) } else { Err(Refused::NOT_ALLOWED) };
         return spliced.map_err(|why| Reason::Layout(place, why));
     }
     Err(nearest::reason_for(file, &lines, sent, readings.last().map_or(&sent.old, |plainest| &plainest.old)))
@@ -40,13 +40,13 @@ pub fn near_miss(file: &str, sent: &Replacement, from: usize, may_repair: bool) 
 fn at_place(lines: &FileLines<'_>, place: &Range<usize>, reading: &Reading, from: usize) -> Result<Spliced, Refused> {
     let new = reading.new.as_deref().map_err(|why| *why)?;
     match reading.must_start_at {
-        Some(line) if line != place.start + 1 => return Err(Refused::UnclearNumbers),
-        None if from == 0 && lines.has_several(&reading.old) => return Err(Refused::SecondPlace),
+        Some(line) if line != place.start + 1 => return Err(Refused::UNCLEAR_NUMBERS),
+        None if from == 0 && lines.has_several(&reading.old) => return Err(Refused::SECOND_PLACE),
         _ => {}
     }
     // The edit may have been made already, and this be only a place like it.
     if lines.find(new).iter().any(|run| run.end <= place.start || place.end <= run.start) {
-        return Err(Refused::MayBeApplied);
+        return Err(Refused::MAY_BE_APPLIED);
     }
     splice(lines, place.clone(), &reading.old, new)
 }

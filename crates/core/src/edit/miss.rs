@@ -68,7 +68,7 @@ impl Miss {
         match &self.reason {
             Reason::Several(_) => "several_places",
             Reason::Applied(_) => "applied",
-            Reason::Layout(_, refused) => refused.name(),
+            Reason::Layout(_, refused) => refused.0,
             Reason::Nearest { .. } | Reason::Nowhere => "not_found",
         }
     }

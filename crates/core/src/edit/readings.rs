@@ -57,7 +57,7 @@ fn unescape(text: &str) -> Option<Unescaped> {
 fn unescaped(sent: &Replacement, file: &str) -> Option<Reading> {
     let old = unescape(&sent.old).filter(|old| !old.escaped.is_empty())?;
     let new = if sent.new.contains('\\') { unescaped_like(&old, &sent.new, file) } else { Some(sent.new.clone()) };
-    Some(Reading { old: old.text, new: new.ok_or(Refused::UnclearEscapes), must_start_at: None })
+    Some(Reading { old: old.text, new: new.ok_or(Refused::UNCLEAR_ESCAPES), must_start_at: None })
 }
 
 fn unescaped_like(old: &Unescaped, sent: &str, file: &str) -> Option<String> {
@@ -146,7 +146,7 @@ fn unnumbered(reading: &Reading, file: &str) -> Option<Reading> {
     let new = reading
         .new
         .clone()
-        .and_then(|new| unnumbered_like(&old, &numbers, separator, &new).ok_or(Refused::UnclearNumbers));
+        .and_then(|new| unnumbered_like(&old, &numbers, separator, &new).ok_or(Refused::UNCLEAR_NUMBERS));
     let is_run = numbers.len() > 1 && numbers.windows(2).all(|pair| pair[0].checked_add(1) == Some(pair[1]));
     // `1: red` and `2: green` may be a list that the model wrongly remembers.
     let is_plainly_a_read = is_run && !separator.starts_with(':');

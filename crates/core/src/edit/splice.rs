@@ -24,23 +24,23 @@ pub struct Spliced {
 pub fn splice(file: &FileLines<'_>, place: Range<usize>, old: &str, new: &str) -> Result<Spliced, Refused> {
     let squeezed = |text: &str| text.split_whitespace().collect::<String>();
     if squeezed(old) == squeezed(new) || open_indent(old) != open_indent(new) {
-        return Err(Refused::OnlySpace);
+        return Err(Refused::ONLY_SPACE);
     }
     let (old_lines, new_lines) = (lines::split(old), lines::split(new));
     let (real, sent, meant) = (entries(&file.all[place.clone()]), entries(&old_lines), entries(&new_lines));
     if sent.len().max(meant.len()) > MOST_LINES {
-        return Err(Refused::TooLong);
+        return Err(Refused::TOO_LONG);
     }
     let changes = changes::between(&real, &sent, &meant);
     let indents = Indents::of(file, &changes, [old, new].map(|text| !text.starts_with(char::is_whitespace)))?;
     let (old_edges, new_edges) = (Edges::of(old), Edges::of(new));
     if meant.is_empty() {
-        let breaks = (old_edges.before + old_edges.after).checked_sub(new_edges.before).ok_or(Refused::OnlySpace)?;
+        let breaks = (old_edges.before + old_edges.after).checked_sub(new_edges.before).ok_or(Refused::ONLY_SPACE)?;
         let lines = widened(file, place, 0, breaks.saturating_sub(1));
         return Ok(Spliced { old: joined(&file.all[lines.clone()], breaks > 0), new: String::new(), lines });
     }
     if (new_edges.before == 0 && old_edges.before > 0) || (new_edges.after == 0 && old_edges.after > 0) {
-        return Err(Refused::JoinsLines);
+        return Err(Refused::JOINS_LINES);
     }
     let mut ends = file.all[place.clone()].iter().chain(&file.all).map(|line| line.end);
     let line_end = ends.find(|end| !end.is_empty()).unwrap_or("\n");
@@ -136,7 +136,7 @@ impl Writer<'_> {
         }
         // A model that types “ for the file's " would put it into code. One that types " for “ would end a string.
         if self.typed.contains(|c| (curls && plain(c) != c) || self.flattened.contains(&c)) {
-            return Err(Refused::Typography);
+            return Err(Refused::TYPOGRAPHY);
         }
         Ok(())
     }

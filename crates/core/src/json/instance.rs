@@ -2,11 +2,10 @@
 
 use std::borrow::Cow;
 
-use jsonschema::JsonType;
 use jsonschema::json::{self as view, NodeIdentity};
 use serde_json::{Number, Value};
 
-use super::{Json, Object};
+use super::{Json, Kind, Object};
 
 impl view::Json for Json {
     type Node<'a> = &'a Json;
@@ -25,16 +24,16 @@ impl view::Json for Json {
 }
 
 impl<'a> view::Node<'a, Json> for &'a Json {
-    type Object = Members<'a>;
-    type Array = Items<'a>;
+    type Object = &'a Object;
+    type Array = &'a [Json];
     type Number = Number;
 
-    fn as_object(&self) -> Option<Members<'a>> {
-        Json::as_object(self).map(Members)
+    fn as_object(&self) -> Option<&'a Object> {
+        Json::as_object(self)
     }
 
-    fn as_array(&self) -> Option<Items<'a>> {
-        Json::as_array(self).map(Items)
+    fn as_array(&self) -> Option<&'a [Json]> {
+        Json::as_array(self)
     }
 
     fn as_string(&self) -> Option<Cow<'a, str>> {
@@ -53,15 +52,8 @@ impl<'a> view::Node<'a, Json> for &'a Json {
         matches!(self, Json::Null)
     }
 
-    fn json_type(&self) -> JsonType {
-        match self {
-            Json::Null => JsonType::Null,
-            Json::Bool(_) => JsonType::Boolean,
-            Json::Number(_) => JsonType::Number,
-            Json::String(_) => JsonType::String,
-            Json::Array(_) => JsonType::Array,
-            Json::Object(_) => JsonType::Object,
-        }
+    fn json_type(&self) -> Kind {
+        self.kind()
     }
 
     fn equals_value(&self, expected: &Value) -> bool {
@@ -80,37 +72,33 @@ impl<'a> view::Node<'a, Json> for &'a Json {
     }
 }
 
-pub struct Members<'a>(&'a Object);
-
-impl<'a> view::Object<'a, Json> for Members<'a> {
+impl<'a> view::Object<'a, Json> for &'a Object {
     type Node = &'a Json;
     type MemberName = &'a String;
     type MembersIter = indexmap::map::Iter<'a, String, Json>;
 
     fn len(&self) -> usize {
-        self.0.len()
+        Object::len(self)
     }
 
     fn get(&self, key: &String) -> Option<&'a Json> {
-        self.0.get(key)
+        Object::get(self, key)
     }
 
     fn members(&self) -> Self::MembersIter {
-        self.0.iter()
+        self.iter()
     }
 }
 
-pub struct Items<'a>(&'a [Json]);
-
-impl<'a> view::Array<'a, Json> for Items<'a> {
+impl<'a> view::Array<'a, Json> for &'a [Json] {
     type Node = &'a Json;
     type ElementsIter = std::slice::Iter<'a, Json>;
 
     fn len(&self) -> usize {
-        self.0.len()
+        <[Json]>::len(self)
     }
 
     fn elements(&self) -> Self::ElementsIter {
-        self.0.iter()
+        self.iter()
     }
 }

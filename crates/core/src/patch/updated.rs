@@ -174,7 +174,7 @@ impl<'a> Hunks<'a> {
         if self.placer.landing(&Anchor { old: real.to_vec(), is_at_end: false }, hint) != Some(start)
             || (is_at_end && !is_last)
         {
-            return Err(missed(Reason::Layout(spliced.lines.clone(), Refused::SecondPlace)));
+            return Err(missed(Reason::Layout(spliced.lines.clone(), Refused::SECOND_PLACE)));
         }
         Ok(Fit::Spliced(meant.iter().map(|(sign, text)| format!("{sign}{}\n", without_end(text))).collect()))
     }

@@ -9,13 +9,13 @@ const MOST_FIELDS: usize = 16;
 const DEEPEST: usize = 3;
 const ANY: &str = "any";
 
-const KINDS: [(Kind, &str, &str); 6] = [
-    (Kind::String, "string", "a string"),
-    (Kind::Number, "number", "a number"),
-    (Kind::Boolean, "boolean", "true or false"),
-    (Kind::Array, "array", "a list"),
-    (Kind::Object, "object", "an object"),
-    (Kind::Null, "null", "null"),
+const KINDS: [(Kind, &str); 6] = [
+    (Kind::String, "a string"),
+    (Kind::Number, "a number"),
+    (Kind::Boolean, "true or false"),
+    (Kind::Array, "a list"),
+    (Kind::Object, "an object"),
+    (Kind::Null, "null"),
 ];
 
 /// A keyword, and the words before and after its value.
@@ -48,7 +48,7 @@ pub fn wanted(shape: &Shape<'_>) -> String {
             let listed = either(members.iter().map(wording::value), ", ");
             return if members.len() == 1 { listed } else { format!("one of {listed}") };
         }
-        let kinds = KINDS.iter().filter(|(kind, ..)| shape.wants(*kind)).map(|&(kind, _, words)| {
+        let kinds = KINDS.iter().filter(|(kind, ..)| shape.wants(*kind)).map(|&(kind, words)| {
             (if kind == Kind::Number && shape.wants_integer() { "an integer" } else { words }).to_owned()
         });
         let kinds = Some(either(kinds, " or ")).filter(|kinds| !kinds.is_empty());
@@ -85,13 +85,13 @@ fn sketch(shape: &Shape<'_>, depth: usize) -> String {
         let field = |key: &&str| {
             format!("{key}{}: {}", if shape.requires(key) { "" } else { "?" }, sketch(&shape.property(key), depth + 1))
         };
-        let kinds = KINDS.iter().filter(|(kind, ..)| is_wanted(*kind)).map(|&(kind, name, _)| match kind {
+        let kinds = KINDS.iter().filter(|(kind, ..)| is_wanted(*kind)).map(|&(kind, _)| match kind {
             Kind::Number if shape.wants_integer() => "integer".to_owned(),
             Kind::Array if depth <= DEEPEST => format!("[{}]", sketch(&shape.item(0), depth + 1)),
             Kind::Object if depth == 0 || (depth < DEEPEST && !declared.is_empty()) => {
                 format!("{{{}}}", wording::some_of(declared.iter().map(field), MOST_FIELDS, ", "))
             }
-            _ => name.to_owned(),
+            _ => kind.to_string(),
         });
         either(kinds, "|")
     };

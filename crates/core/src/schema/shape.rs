@@ -42,7 +42,7 @@ impl<'s> Shape<'s> {
             self.parts.push(part);
             self.unions.extend(["anyOf", "oneOf"].into_iter().filter_map(|key| part.get(key)?.as_array()));
             pending.extend(part.list("allOf").iter().rev());
-            pending.extend(part.text("$ref").and_then(|reference| self.schema.resolve(reference)));
+            pending.extend(part.text("$ref").and_then(|reference| super::resolve(&self.schema.document, reference)));
         }
         self
     }
@@ -123,16 +123,9 @@ impl<'s> Shape<'s> {
         if self.is_union() {
             return self.alternatives().iter().any(|shape| shape.allows(kind));
         }
-        let names: &[&str] = match kind {
-            Kind::Null => &["null"],
-            Kind::Boolean => &["boolean"],
-            Kind::Number => &["number", "integer"],
-            Kind::String => &["string"],
-            Kind::Array => &["array"],
-            Kind::Object => &["object"],
-        };
+        let is_named = |types| names_type(types, kind) || (kind == Kind::Number && names_type(types, Kind::Integer));
         !self.parts.contains(&&Json::Bool(false))
-            && self.keyword("type").all(|types| names.iter().any(|name| names_type(types, name)))
+            && self.keyword("type").all(is_named)
             && self.members().is_none_or(|members| members.iter().any(|member| member.kind() == kind))
     }
 
@@ -142,7 +135,7 @@ impl<'s> Shape<'s> {
     }
 
     pub fn wants_integer(&self) -> bool {
-        self.keyword("type").any(|types| names_type(types, "integer") && !names_type(types, "number"))
+        self.keyword("type").any(|types| names_type(types, Kind::Integer) && !names_type(types, Kind::Number))
     }
 
     pub fn is_path(&self) -> bool {
@@ -227,7 +220,7 @@ impl<'s> Shape<'s> {
 
     fn declarations(&self, part: &'s Json, key: &str) -> impl Iterator<Item = &'s Json> {
         let patterns = part.get("patternProperties").and_then(Json::as_object).into_iter().flatten();
-        let matching = patterns.filter(move |(pattern, _)| self.schema.patterns.matches(pattern, key));
+        let matching = patterns.filter(move |(pattern, _)| self.schema.matches(pattern, key));
         let named = part.get("properties").and_then(|properties| properties.get(key));
         named.into_iter().chain(matching.map(|(_, subschema)| subschema))
     }
@@ -255,6 +248,6 @@ impl<'s> Shape<'s> {
     }
 }
 
-fn names_type(types: &Json, name: &str) -> bool {
-    types.as_array().unwrap_or(std::slice::from_ref(types)).iter().any(|named| named.as_str() == Some(name))
+fn names_type(types: &Json, kind: Kind) -> bool {
+    types.as_array().unwrap_or(std::slice::from_ref(types)).iter().any(|named| named.as_str() == Some(kind.as_str()))
 }

@@ -8,14 +8,20 @@ const LONGEST_AVERAGE: usize = 200;
 
 pub fn sign(text: &str, path: &str) -> Option<Sign> {
     if is_escaped_file(text, path) {
-        Some(Sign::OneLine)
+        let fault = "is one line, with a backslash and an `n` for each line break";
+        Some(Sign::new("escaped_line_breaks", fault, "real line breaks"))
     } else if !names::is_source_file(path) {
         None
     } else if has_only_escaped_quotes(text) {
-        Some(Sign::EscapedQuotes)
+        Some(Sign::new("escaped_quotes", "has a backslash before every double quote", "plain quotes"))
     } else {
-        control_byte(text).map(Sign::ControlByte)
+        control_byte(text).map(of_control_byte)
     }
+}
+
+pub fn of_control_byte(byte: u8) -> Sign {
+    let fault = format!("has the control character U+{byte:04X} in it");
+    Sign::new("control_byte", &fault, "its escape with the backslash doubled")
 }
 
 /// What `\u0000` or `\b` in code turns into. A form feed and a terminal's escape have honest uses.

@@ -1,11 +1,11 @@
 //! An unknown key that is much like an absent field, as `dry` is like `dry_run`. The tool would run without either.
 
 use super::{Sign, Warning};
-use crate::field_path::FieldPath;
+use crate::field_path::{FieldPath, Segment};
 use crate::json::Json;
 use crate::schema::strays::MOST_COMPARED;
 use crate::tool::{Tool, Validation};
-use crate::{names, rule};
+use crate::{names, rule, wording};
 
 /// With any of these, an object may have further fields than its `properties`.
 const FURTHER_FIELDS: [&str; 9] = [
@@ -24,42 +24,32 @@ pub fn find(tool: &Tool, arguments: &Json) -> Option<Warning> {
     let (at, field) = in_value(tool, arguments, tool.schema.as_ref()?.document())?;
     // A project that the user has not approved may not stop a call.
     let stops_once = tool.validation != Validation::Untrusted && !tool.only_reads();
-    let at = at.into_iter().rfold(FieldPath::default(), |path, step| match step {
-        Place::Key(key) => path.key(key),
-        Place::Index(index) => path.index(index),
-    });
-    Some(Warning { stops_once, ..Warning::new(tool, at, Sign::KeySlip { field: field.to_owned() }) })
+    let fault = format!("is not a field (did you mean {}?)", wording::name(field));
+    let sign = Sign::new("key_slip", &fault, "the field under its exact name");
+    Some(Warning { stops_once, ..Warning::new(tool, at, sign) })
 }
 
-/// The way to a slip is put together backwards, so that a call without one allocates nothing.
-enum Place<'a> {
-    Key(&'a str),
-    Index(usize),
-}
-
-fn in_value<'a>(tool: &Tool, value: &'a Json, schema: &'a Json) -> Option<(Vec<Place<'a>>, &'a str)> {
-    let below = |place, value, schema| {
-        let (mut way, field) = in_value(tool, value, schema)?;
-        way.push(place);
-        Some((way, field))
-    };
+/// The place of the slip in `value`, and the field that it is like.
+fn in_value<'a>(tool: &Tool, value: &Json, schema: &'a Json) -> Option<(FieldPath, &'a str)> {
     if let Json::Array(items) = value {
         let of_item = schema.get("items")?;
-        return items.iter().enumerate().find_map(|(index, item)| below(Place::Index(index), item, of_item));
+        let in_item = |(index, item)| Some((index, in_value(tool, item, of_item)?));
+        let (index, (at, field)) = items.iter().enumerate().find_map(in_item)?;
+        return Some((at.under(Segment::Index(index)), field));
     }
     let (members, fields) = (value.as_object()?, schema.get("properties")?.as_object()?);
     let mut compared = 0;
     for (key, member) in members.iter() {
         if let Some(of_member) = fields.get(key) {
-            if let Some(found) = below(Place::Key(key), member, of_member) {
-                return Some(found);
+            if let Some((at, field)) = in_value(tool, member, of_member) {
+                return Some((at.under(Segment::Key(key.clone())), field));
             }
         } else if compared < MOST_COMPARED && !member.is_empty() && is_unknown(tool, key, schema) {
             compared += 1;
             // A tool refuses a call that lacks a required field by itself.
             let mut absent = fields.keys().filter(|field| value.get(field).is_none() && !is_required(field, schema));
             if let Some(field) = absent.find(|field| is_slip(tool, key, field)) {
-                return Some((vec![Place::Key(key)], field));
+                return Some((FieldPath::default().key(key), field));
             }
         }
     }

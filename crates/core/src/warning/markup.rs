@@ -2,13 +2,19 @@
 //!
 //! A text about such markup, and XML, open what they close, or go on in words after the tag.
 
+use super::Sign;
 use crate::template::tokens::QUOTE;
-use crate::{names, template};
+use crate::{names, template, wording};
 
 /// Markup at the end of a long text starts within this many bytes of it.
 const TAIL: usize = 300;
 /// Each costs a search of the text before it.
 const MOST_CLOSERS: usize = 16;
+
+pub fn sign(tag: &str) -> Sign {
+    let fault = format!("has {} in it, which looks like the markup of a tool call", wording::name(tag));
+    Sign::new("markup_in_value", &fault, "each value in its own field, with no markup")
+}
 
 /// The tag at which the value of `field` should have ended.
 pub fn inside<'a>(text: &'a str, field: &str) -> Option<&'a str> {

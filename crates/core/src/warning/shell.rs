@@ -1,6 +1,6 @@
 //! What has no place in a command line, unless it is quoted.
 
-use super::Sign;
+use super::{Sign, markup};
 use crate::json::Json;
 use crate::template;
 
@@ -28,12 +28,13 @@ pub fn sign(command: &str) -> Option<Sign> {
             (None, '#') if previous.is_whitespace() => quote = Some('\n'),
             (None, '&') => {
                 if let Some(entity) = ENTITIES.into_iter().find(|entity| rest.starts_with(entity)) {
-                    return Some(Sign::Entity(entity));
+                    let fault = format!("has the HTML entity `{entity}` outside quotes");
+                    return Some(Sign::new("html_entity", &fault, "the plain characters"));
                 }
             }
             (None, '<') => {
                 if let Some(tag) = template::closer_at(rest).or(template::opener_at(rest)) {
-                    return Some(Sign::Markup(tag.to_owned()));
+                    return Some(markup::sign(tag));
                 }
             }
             _ => {}
@@ -47,5 +48,5 @@ pub fn sign(command: &str) -> Option<Sign> {
 fn on_last_line(command: &str) -> Option<Sign> {
     let end = &command[command.rfind('<')?..];
     let tag = template::closer_at(end)?;
-    if end[tag.len()..].trim_matches('>').trim().is_empty() { Some(Sign::Markup(tag.to_owned())) } else { None }
+    if end[tag.len()..].trim_matches('>').trim().is_empty() { Some(markup::sign(tag)) } else { None }
 }

@@ -17,7 +17,8 @@ pub fn find(tool: &Tool, arguments: &Json, files: &dyn Files) -> Option<Warning>
         let file = if paths::is_absolute(path) || !tool.is_of_server() { files.read(path) } else { None };
         file.filter(|text| !text.trim().is_empty())
     };
-    in_write(tool, arguments, read).or_else(|| in_edit(tool, arguments, read))
+    let warning = in_write(tool, arguments, read).or_else(|| in_edit(tool, arguments, read))?;
+    Some(Warning { rests_on_file: true, ..warning })
 }
 
 fn in_write(tool: &Tool, arguments: &Json, read: impl Fn(&str) -> Option<String>) -> Option<Warning> {
@@ -36,10 +37,12 @@ fn in_write(tool: &Tool, arguments: &Json, read: impl Fn(&str) -> Option<String>
     }
     let file = read(path);
     let sign = if may_be_numbered && line_numbers::are_new_in(text, file.as_deref()) {
-        Sign::LineNumbers
+        Sign::new("line_numbers", "has a read's line numbers before its lines", "the text without them")
     } else {
         let had = HashSet::<&str>::from_iter(file.iter().flat_map(|file| file.lines()).map(str::trim));
-        Sign::Placeholder { line: placeholders.iter().find(|(_, line)| !had.contains(line))?.0 }
+        let (line, _) = placeholders.iter().find(|(_, line)| !had.contains(line))?;
+        let fault = format!("has what looks like a placeholder for left-out text in line {line}");
+        Sign::new("placeholder", &fault, "the whole text of the file, or an edit of the part that changes")
     };
     Some(Warning { stops_once: file.is_some(), ..Warning::new(tool, FieldPath::default().key(&key), sign) })
 }
@@ -69,7 +72,8 @@ fn in_edit(tool: &Tool, arguments: &Json, read: impl Fn(&str) -> Option<String>)
     let (at, _) = edits(&role, arguments).into_iter().find(|(_, edit)| role.text(Slot::Old, edit) == Some(""))?;
     // That is how many a tool is told to make a new file.
     read(role.text(Slot::Path, arguments)?)?;
-    Some(Warning { stops_once: true, ..Warning::new(tool, at.key(role.field(Slot::Old)?), Sign::EmptyOldText) })
+    let sign = Sign::new("empty_old_text", "is empty, though the file has text", "the text that is to be replaced");
+    Some(Warning { stops_once: true, ..Warning::new(tool, at.key(role.field(Slot::Old)?), sign) })
 }
 
 /// An edit whose new text is its old one.
@@ -86,7 +90,9 @@ pub fn idle_edit(tool: &Tool, arguments: &Json) -> Option<Warning> {
         role.text(Slot::Old, edit).is_some_and(|old| !old.is_empty() && Some(old) == role.text(Slot::New, edit))
     };
     let (at, _) = edits(&role, arguments).into_iter().find(|(_, edit)| is_idle(edit))?;
-    Some(Warning::new(tool, at.key(role.field(Slot::New)?), Sign::NoChange))
+    let fault = "is the same as the old text, so the edit changes nothing";
+    let sign = Sign::new("edit_without_change", fault, "the text as it should become");
+    Some(Warning::new(tool, at.key(role.field(Slot::New)?), sign))
 }
 
 fn edits<'j>(role: &Role, arguments: &'j Json) -> Vec<(FieldPath, &'j Json)> {

@@ -37,7 +37,7 @@ impl<'t> Indents<'t> {
         // A text may start at its first word, so the margin of that line alone shows nothing of the others'.
         if has_lost_first && !is_shifted {
             if (first.is_none() && !is_deletion) || (pairs.len() == 1 && new.len() > 1) {
-                return Err(Refused::AtMargin);
+                return Err(Refused::AT_MARGIN);
             }
             pairs.remove(0);
             new.drain(..new.len().min(1));
@@ -47,16 +47,16 @@ impl<'t> Indents<'t> {
         }
         let table = BTreeMap::from_iter(pairs.iter().copied());
         if !is_one_to_one(&pairs) {
-            return Err(Refused::OtherNesting);
+            return Err(Refused::OTHER_NESTING);
         }
         // An edit that has been made already may find lines like its own in another block.
         let has_little_to_go_by = is_deletion || (pairs.len() == 1 && !has_lost_first);
         if has_little_to_go_by && !table.iter().all(|(old, real)| is_same_depth(file, old, real)) {
-            return Err(Refused::OtherDepth);
+            return Err(Refused::OTHER_DEPTH);
         }
         let is_moved = |indent: &str| table.get(indent).is_some_and(|real| *real != indent);
         if is_moved("") && !is_margin_safe(changes, first.is_some()) {
-            return Err(Refused::AtMargin);
+            return Err(Refused::AT_MARGIN);
         }
         if new.iter().any(|indent| is_moved(indent)) {
             let is_kept = |change: &LineChange<'_>| matches!(change, LineChange::Paired { old, new, .. } if old.line.text == new.line.text && is_moved(old.line.indent()));
@@ -64,7 +64,7 @@ impl<'t> Indents<'t> {
             let fitting =
                 if changes.iter().any(is_kept) { in_place } else { file.all.iter().map(Line::indent).collect() };
             if new.iter().all(|indent| fitting.contains(indent)) {
-                return Err(Refused::FitsUnshifted);
+                return Err(Refused::FITS_UNSHIFTED);
             }
         }
         Ok(Self { table: Some(table), first })
@@ -74,7 +74,7 @@ impl<'t> Indents<'t> {
         match (&self.table, self.first) {
             (_, Some(first)) if is_first => Ok(first),
             (None, _) => Ok(new.indent()),
-            (Some(table), _) => table.get(new.indent()).copied().ok_or(Refused::UnpairedIndent),
+            (Some(table), _) => table.get(new.indent()).copied().ok_or(Refused::UNPAIRED_INDENT),
         }
     }
 }
