@@ -68,6 +68,13 @@ pub struct Fault {
     pub message: String,
 }
 
+impl Fault {
+    /// `what` is said after the name of the field.
+    pub(crate) fn of(at: &FieldPath, what: &str) -> Self {
+        Self { at: at.clone(), message: format!("{} {what}", at.label()) }
+    }
+}
+
 /// A note that says `text`.
 pub fn note(text: &str) -> String {
     format!("{NOTE_PREFIX} {text}")

@@ -195,7 +195,7 @@ fn mend_section<'a>(
                 touched.insert(destination);
                 body = rest;
             }
-            updated::mend(&updated::Target { path, reach, is_changed }, body, mended)
+            updated::mend(path, is_changed, body, reach, mended)
         }
         DELETE if body.is_empty() => Ok(()),
         _ => Err(Unmended::Unknown),

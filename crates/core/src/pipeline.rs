@@ -16,9 +16,12 @@ mod shape;
 mod tool_name;
 mod user_rules;
 
+use std::borrow::Cow;
+
 use foreign_tool::ForeignCall;
 pub use missing_file::needs_file;
 use session::Session;
+use tool_name::Found;
 pub use tool_name::find_tool;
 
 use crate::change::Change;
@@ -46,7 +49,7 @@ pub fn repair_call(
     {
         return outcome;
     }
-    let Some(found) = found.or(unlisted.map(tool_name::Found::from)) else {
+    let Some(found) = found.or(unlisted.map(|tool| Found::exact(Cow::Owned(tool)))) else {
         return unknown(tool_name::slip_for(tools, name));
     };
     if !earlier.iter().all(|change| found.tool.allows(change.rule)) {
@@ -67,10 +70,7 @@ pub fn repair_call(
 /// The same for a call to `tool`.
 pub fn repair(tool: &Tool, arguments: &str, earlier: &[Change], options: Options<'_>) -> Outcome {
     if tool.is_free_form {
-        return match free_form::as_json_call(tool, arguments, options) {
-            Ok(call) => repair(&call.tool, &call.arguments, &[earlier, &call.changes].concat(), options),
-            Err(refusal) => Outcome::Invalid(*refusal),
-        };
+        return free_form::repair(tool, arguments, earlier, options);
     }
     user_rules::with_those_that_help(tool, arguments, options, |tool, rules| {
         let mut session = Session::new(tool, options, earlier, arguments.len());
@@ -99,9 +99,7 @@ fn run_stages(session: &mut Session<'_>, mut user_rules: Vec<&UserRule>, argumen
     match schema {
         Some(schema) if schema.is_valid(&value) => {}
         Some(schema) => {
-            if role.is_some() {
-                foreign_keys::drop_remarks(session, &mut value);
-            }
+            foreign_keys::drop_remarks(session, role.as_ref(), &mut value);
             as_sent = Some(value.clone());
             shape::fix(session, &mut value, &schema.shape());
             // The fields that hints and rules name may have been inside an envelope, or a string.
@@ -115,7 +113,7 @@ fn run_stages(session: &mut Session<'_>, mut user_rules: Vec<&UserRule>, argumen
     if let Some(role) = &role {
         missing_file::redirect(session, role, &mut value);
     }
-    place_strays(session, &mut value, role.is_some(), as_sent.as_ref())?;
+    ignored_keys::place(session, role.as_ref(), &mut value, as_sent.as_ref())?;
     hints::fill_pairs(session, &mut value);
 
     if let Some(schema) = schema
@@ -133,23 +131,10 @@ fn run_stages(session: &mut Session<'_>, mut user_rules: Vec<&UserRule>, argumen
         if !changes.is_empty() {
             session.changes.extend(changes);
             // The edit would have failed, so a key that the tool ignores, such as `dry_run`, has only now come to matter.
-            place_strays(session, &mut value, true, None)?;
+            ignored_keys::place(session, Some(role), &mut value, None)?;
         }
     }
     Ok(value)
-}
-
-fn place_strays(
-    session: &mut Session<'_>,
-    value: &mut Json,
-    has_role: bool,
-    as_sent: Option<&Json>,
-) -> Result<(), Cause> {
-    let Some(schema) = session.tool.usable_schema() else { return Ok(()) };
-    if has_role && !session.changes.is_empty() {
-        foreign_keys::drop_remarks(session, value);
-    }
-    ignored_keys::place(session, value, schema, as_sent)
 }
 
 /// True if they changed anything.

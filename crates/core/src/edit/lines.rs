@@ -66,11 +66,12 @@ pub fn are_alike(old: &str, new: &str) -> bool {
 }
 
 pub fn split(text: &str) -> Vec<Line<'_>> {
-    let line = |whole| {
-        let bare = str::strip_suffix(whole, '\n').map_or(whole, |line| line.strip_suffix('\r').unwrap_or(line));
-        Line { text: bare, end: &whole[bare.len()..] }
-    };
+    let line = |whole| Line { text: without_end(whole), end: &whole[without_end(whole).len()..] };
     text.split_inclusive('\n').map(line).collect()
+}
+
+pub fn without_end(text: &str) -> &str {
+    text.strip_suffix('\n').map_or(text, |text| text.strip_suffix('\r').unwrap_or(text))
 }
 
 /// The keys of the lines that are not blank, each between two line breaks.

@@ -5,7 +5,7 @@ mod indents;
 
 use std::ops::Range;
 
-use super::lines::{self, FileLines, Line, plain};
+use super::lines::{self, FileLines, Line, plain, without_end};
 use super::refused::Refused;
 use changes::{LineChange, entries};
 use indents::Indents;
@@ -89,10 +89,6 @@ fn joined(lines: &[Line<'_>], with_last_end: bool) -> String {
         text.truncate(text.len() - last.end.len());
     }
     text
-}
-
-fn without_end(text: &str) -> &str {
-    text.strip_suffix('\n').map_or(text, |text| text.strip_suffix('\r').unwrap_or(text))
 }
 
 #[derive(Default)]

@@ -106,6 +106,16 @@ impl<'a> Cursor<'a> {
         Some(text)
     }
 
+    /// What `item` reads, or several such between square brackets.
+    pub fn one_or_list<T>(&mut self, item: impl Fn(&mut Self) -> Option<T>) -> Option<Vec<T>> {
+        let is_list = self.eat("[");
+        let mut items = vec![item(self)?];
+        while is_list && self.eat(",") && !self.sees("]") {
+            items.push(item(self)?);
+        }
+        if !is_list || self.eat("]") { Some(items) } else { None }
+    }
+
     /// The text of a JSON value, which the engine will read again.
     pub fn json(&mut self) -> Option<&'a str> {
         let start = self.rest.trim_start();

@@ -1,7 +1,7 @@
 //! Walks a message, and stops where a call may start. A text that is still arriving can be walked again as it grows.
 
 use std::collections::BTreeSet;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use super::cursor::{Cursor, is_word_char};
 use super::offered::Offered;
@@ -34,7 +34,7 @@ pub struct Detector {
     answer_at: Option<usize>,
     /// The last character that is no white space, once the text is whole.
     last_visible: Option<char>,
-    names: OnceLock<BTreeSet<String>>,
+    names: Arc<OnceLock<BTreeSet<String>>>,
 }
 
 pub(super) struct Found {
@@ -77,9 +77,7 @@ impl Detector {
     }
 
     fn walk(&mut self, text: &str, tools: &dyn Toolbox, is_whole: bool) -> Option<Run> {
-        let names = std::mem::take(&mut self.names);
-        let offered = Offered::new(tools, &names);
-        let mut found = None;
+        let offered = Offered { tools, names: Arc::clone(&self.names) };
         while let Some(c) = text[self.at..].chars().next() {
             match self.look_at(text, c, &offered, is_whole) {
                 Finding::Text => {
@@ -88,14 +86,10 @@ impl Detector {
                 }
                 Finding::SkipTo(end) => self.at = end,
                 Finding::Wait => break,
-                Finding::Call(run) => {
-                    found = Some(run);
-                    break;
-                }
+                Finding::Call(run) => return Some(run),
             }
         }
-        self.names = names;
-        found
+        None
     }
 
     fn look_at(&mut self, text: &str, c: char, offered: &Offered<'_>, is_whole: bool) -> Finding {

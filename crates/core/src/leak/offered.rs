@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use crate::pipeline::find_tool;
 use crate::role::known;
@@ -14,14 +14,10 @@ const PREFIXES: [&str; 3] = ["functions.", "call:", "default_api."];
 pub struct Offered<'a> {
     pub tools: &'a dyn Toolbox,
     /// In lower case. They are listed only when some word might be one of them.
-    names: &'a OnceLock<BTreeSet<String>>,
+    pub names: Arc<OnceLock<BTreeSet<String>>>,
 }
 
 impl<'a> Offered<'a> {
-    pub fn new(tools: &'a dyn Toolbox, names: &'a OnceLock<BTreeSet<String>>) -> Self {
-        Self { tools, names }
-    }
-
     fn names(&self) -> &BTreeSet<String> {
         self.names.get_or_init(|| self.tools.names().iter().map(|name| name.to_lowercase()).collect())
     }

@@ -6,8 +6,7 @@ use super::call::Field;
 use crate::json::{Json, Kind};
 use crate::only::only;
 use crate::schema::Shape;
-use crate::tool::FREE_FORM_FIELD;
-use crate::tool::Tool;
+use crate::tool::{FREE_FORM_FIELD, Tool};
 use crate::{names, syntax};
 
 /// A patch as the arguments of `tool`.

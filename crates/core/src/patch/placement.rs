@@ -18,6 +18,7 @@ const NO_PLACE: &str = "does not fit the file: read the file again, and copy its
 const UNSEEN: &str = "has line numbers, which this tool does not read: start it with a bare `@@`, and give it unchanged lines that fit only one place";
 const OTHER_HINT: &str = "names a line after `@@` that comes below its place: name one above it, or none";
 const TOO_ALIKE: &str = "has line numbers that cannot be checked among so many like lines: start it with a bare `@@`";
+const APPLIED: &str = "may have been applied already: read the file";
 
 /// All the searches in a file may compare this many bytes for each of its own, and a few more.
 const PASSES: usize = 64;
@@ -35,7 +36,7 @@ fn loosest(line: &str) -> Cow<'_, str> {
 }
 
 /// In a file that cannot be seen, the first place that fits is known to be the numbered one only at line 1.
-fn place_unseen(anchor: &Anchor<'_>, numbers: Numbered<'_>) -> Result<&'static str, &'static str> {
+pub fn place_unseen(anchor: &Anchor<'_>, numbers: Numbered<'_>) -> Result<&'static str, &'static str> {
     if !anchor.old.iter().any(|line| line.contains(char::is_alphanumeric)) {
         return Err(NO_CONTEXT);
     }
@@ -48,16 +49,25 @@ pub struct Anchor<'a> {
     pub is_at_end: bool,
 }
 
-/// Follows the hunks of one file.
+/// Follows the hunks of one file. Its lines have an index, so that no hunk costs a pass over all of them.
 pub struct Placer<'a> {
-    file: Option<Lines<'a>>,
+    pub file: &'a str,
+    lines: Vec<&'a str>,
+    /// The indexes at which each trimmed line stands.
+    places: HashMap<Cow<'a, str>, Vec<usize>>,
+    /// How many more bytes may be compared. Only a file of a few lines, much repeated, uses them up.
+    effort: Cell<usize>,
     /// The index of the line after the last hunk.
     next: usize,
 }
 
 impl<'a> Placer<'a> {
-    pub fn new(file: Option<&'a str>) -> Self {
-        Self { file: file.map(Lines::new), next: 0 }
+    pub fn new(file: &'a str) -> Self {
+        let (lines, mut places) = (Vec::from_iter(file.lines()), HashMap::<_, Vec<_>>::new());
+        for (at, line) in lines.iter().enumerate() {
+            places.entry(loosest(line)).or_default().push(at);
+        }
+        Self { file, lines, places, effort: Cell::new(SPARE_EFFORT + PASSES * file.len()), next: 0 }
     }
 
     /// Moves past a hunk that has no numbers.
@@ -70,36 +80,38 @@ impl<'a> Placer<'a> {
     }
 
     /// Moves past a hunk, and gives the hint to keep in the place of its numbers; or says why they cannot go.
-    pub fn place_numbered(&mut self, anchor: &Anchor<'_>, numbers: Numbered<'a>) -> Result<&'a str, &'static str> {
-        let Some(file) = &self.file else { return place_unseen(anchor, numbers) };
-        let placed = self.place_in(file, anchor, numbers);
+    pub fn place_numbered(
+        &mut self,
+        anchor: &Anchor<'_>,
+        new: &[&str],
+        numbers: Numbered<'a>,
+    ) -> Result<&'a str, &'static str> {
+        let placed = self.landing_by(anchor, numbers);
         if self.is_spent() {
             return Err(TOO_ALIKE);
         }
         let (hint, next) = placed?;
         self.next = next;
-        Ok(hint)
+        // The new lines may stand around the old ones.
+        let (length, from) = (anchor.old.len(), next.saturating_sub(new.len()));
+        let is_around = || self.find(new, from, COMPARISONS[0]).is_some_and(|at| at + length <= next);
+        if length > 0 && new.len() > length && is_around() { Err(APPLIED) } else { Ok(hint) }
     }
 
     /// The hint to keep, and the index of the line after the hunk.
-    fn place_in(
-        &self,
-        file: &Lines<'_>,
-        anchor: &Anchor<'_>,
-        numbers: Numbered<'a>,
-    ) -> Result<(&'a str, usize), &'static str> {
+    fn landing_by(&self, anchor: &Anchor<'_>, numbers: Numbered<'a>) -> Result<(&'a str, usize), &'static str> {
         if anchor.old.is_empty() {
-            let is_at_end = numbers.old_count == 0 && numbers.start == file.all.len();
+            let is_at_end = numbers.old_count == 0 && numbers.start == self.lines.len();
             return if is_at_end { Ok(("", self.next)) } else { Err(NO_CONTEXT) };
         }
         let numbered = numbers.start.saturating_sub(1);
         let mut landings = [numbers.hint, ""].into_iter().filter_map(|hint| Some((hint, self.landing(anchor, hint)?)));
         // Models count badly. Where the lines fit only once, the numbers tell nothing apart.
-        let loosely = |from: usize| file.find(&anchor.old, from, loosest);
+        let loosely = |from: usize| self.find(&anchor.old, from, loosest);
         let is_only_fit = |at: usize| loosely(0) == Some(at) && loosely(at + 1).is_none();
         if let Some((hint, at)) = landings.find(|&(_, at)| at == numbered || is_only_fit(at)) {
             if hint.is_empty()
-                && file.first_starting_with(numbers.hint).is_some_and(|first| first >= at + anchor.old.len())
+                && self.first_starting_with(numbers.hint).is_some_and(|first| first >= at + anchor.old.len())
             {
                 return Err(OTHER_HINT);
             }
@@ -114,58 +126,32 @@ impl<'a> Placer<'a> {
 
     /// The line from which Codex looks for a hunk, if it finds the hint.
     pub fn after_hint(&self, hint: &str) -> Option<usize> {
-        if hint.is_empty() { Some(self.next) } else { Some(self.file.as_ref()?.seek(&[hint], self.next)? + 1) }
+        if hint.is_empty() { Some(self.next) } else { Some(self.seek(&[hint], self.next)? + 1) }
     }
 
     /// The file's lines from this one on.
     pub fn lines_from(&self, at: usize) -> &[&'a str] {
-        self.file.as_ref().and_then(|file| file.all.get(at..)).unwrap_or_default()
+        self.lines.get(at..).unwrap_or_default()
     }
 
     pub fn has_anywhere(&self, old: &[&str]) -> bool {
-        self.file.as_ref().is_some_and(|file| file.find(old, 0, loosest).is_some())
-    }
-
-    /// Whether the lines `new` stand around those of the last hunk, of which there were `length`, and are more.
-    pub fn has_around_last(&self, new: &[&str], length: usize) -> bool {
-        let Some(file) = self.file.as_ref().filter(|_| length > 0 && new.len() > length) else { return false };
-        let found = file.find(new, self.next.saturating_sub(new.len()), COMPARISONS[0]);
-        found.is_some_and(|at| at + length <= self.next)
+        self.find(old, 0, loosest).is_some()
     }
 
     /// A search that was broken off proves nothing.
     pub fn is_spent(&self) -> bool {
-        self.file.as_ref().is_some_and(|file| file.effort.get() == 0)
+        self.effort.get() == 0
     }
 
     /// The line at which Codex would put a hunk.
     pub fn landing(&self, anchor: &Anchor<'_>, hint: &str) -> Option<usize> {
-        let (file, after_hint) = (self.file.as_ref()?, self.after_hint(hint)?);
-        let from = if anchor.is_at_end { file.all.len().checked_sub(anchor.old.len())? } else { after_hint };
+        let after_hint = self.after_hint(hint)?;
+        let from = if anchor.is_at_end { self.lines.len().checked_sub(anchor.old.len())? } else { after_hint };
         match &anchor.old[..] {
             // A blank line at the end may only set the next hunk apart.
-            [rest @ .., ""] if !rest.is_empty() => file.seek(&anchor.old, from).or_else(|| file.seek(rest, from)),
-            old => file.seek(old, from),
+            [rest @ .., ""] if !rest.is_empty() => self.seek(&anchor.old, from).or_else(|| self.seek(rest, from)),
+            old => self.seek(old, from),
         }
-    }
-}
-
-/// A file's lines with an index, so that no hunk costs a pass over all of them.
-struct Lines<'a> {
-    all: Vec<&'a str>,
-    /// The indexes at which each trimmed line stands.
-    places: HashMap<Cow<'a, str>, Vec<usize>>,
-    /// How many more bytes may be compared. Only a file of a few lines, much repeated, uses them up.
-    effort: Cell<usize>,
-}
-
-impl<'a> Lines<'a> {
-    fn new(text: &'a str) -> Self {
-        let (all, mut places) = (Vec::from_iter(text.lines()), HashMap::<_, Vec<_>>::new());
-        for (at, line) in all.iter().enumerate() {
-            places.entry(loosest(line)).or_default().push(at);
-        }
-        Self { all, places, effort: Cell::new(SPARE_EFFORT + PASSES * text.len()) }
     }
 
     fn seek(&self, wanted: &[&str], from: usize) -> Option<usize> {
@@ -176,8 +162,8 @@ impl<'a> Lines<'a> {
     fn first_starting_with(&self, hint: &str) -> Option<usize> {
         let whole = if hint.is_empty() { Some(0) } else { self.find(&[hint], 0, loosest) };
         whole.or_else(|| {
-            self.effort.set(self.effort.get().saturating_sub(self.all.len()));
-            self.all.iter().position(|line| line.trim_start().starts_with(hint.trim_start()))
+            self.effort.set(self.effort.get().saturating_sub(self.lines.len()));
+            self.lines.iter().position(|line| line.trim_start().starts_with(hint.trim_start()))
         })
     }
 
@@ -186,7 +172,7 @@ impl<'a> Lines<'a> {
         let places_of = |line: &&str| self.places.get(&*loosest(line)).map_or(&[][..], Vec::as_slice);
         let (offset, places) = wanted.iter().map(places_of).enumerate().min_by_key(|(_, places)| places.len())?;
         for place in &places[places.partition_point(|place| *place < from + offset)..] {
-            if self.effort.get() == 0 {
+            if self.is_spent() {
                 break;
             }
             if self.has_at(wanted, place - offset, compared) {
@@ -201,7 +187,7 @@ impl<'a> Lines<'a> {
             self.effort.set(self.effort.get().saturating_sub(1 + real.len().max(sent.len())));
             compared(real) == compared(sent)
         };
-        let real = self.all.get(at..at + wanted.len());
+        let real = self.lines.get(at..at + wanted.len());
         self.effort.set(self.effort.get().saturating_sub(1));
         real.is_some_and(|real| real.iter().zip(wanted).all(is_same))
     }

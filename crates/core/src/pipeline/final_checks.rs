@@ -18,7 +18,7 @@ pub fn objection(session: &Session<'_>, arguments: &Json) -> Option<Cause> {
     let fault = || {
         in_timeout(session, arguments)
             .or_else(|| in_value(session, arguments, &root))
-            .or_else(|| in_numbers(session, arguments))
+            .or_else(|| Some(Fault::of(&session.options.numbers.overflow_in(arguments)?, "is too large a number")))
     };
     in_name(session, arguments).or(to_patch).or_else(|| Some(Cause::Schema(vec![fault()?])))
 }
@@ -49,23 +49,16 @@ fn in_timeout(session: &Session<'_>, sent: &Json) -> Option<Fault> {
     [(Slot::TimeoutMs, "milliseconds"), (Slot::TimeoutSeconds, "seconds")].into_iter().find_map(|(slot, unit)| {
         let key = role.field(slot)?;
         let timeout = sent.get(key).filter(|value| **value != Json::Null && !arguments::looks_like(slot, value))?;
-        let at = FieldPath::default().key(key);
-        Some(Fault { message: format!("{} is in {unit} here, but was {}", at.label(), wording::value(timeout)), at })
+        let what = format!("is in {unit} here, but was {}", wording::value(timeout));
+        Some(Fault::of(&FieldPath::default().key(key), &what))
     })
-}
-
-fn in_numbers(session: &Session<'_>, arguments: &Json) -> Option<Fault> {
-    let at = session.options.numbers.overflow_in(arguments)?;
-    Some(Fault { message: format!("{} is too large a number", at.label()), at })
 }
 
 /// A fraction where the hints want an integer, or a repaired call with a stray control character, which is what
 /// `C:\temp\new` turns into.
 fn in_value(session: &Session<'_>, value: &Json, at: &FieldPath) -> Option<Fault> {
     let tool = session.tool;
-    let fault = |what: &str| {
-        Some(Fault { at: at.clone(), message: format!("{} {what}, but was {}", at.label(), wording::value(value)) })
-    };
+    let fault = |what: &str| Some(Fault::of(at, &format!("{what}, but was {}", wording::value(value))));
     match value {
         _ if session.changes.is_empty() && tool.hints.integers.is_empty() => None,
         Json::Array(items) => {

@@ -92,13 +92,12 @@ pub fn rename_ignored(session: &mut Session<'_>, role: &Role, value: &mut Json) 
 }
 
 /// Leaves out the remarks that the tool does not take.
-pub fn drop_remarks(session: &mut Session<'_>, value: &mut Json) {
+pub fn drop_remarks(session: &mut Session<'_>, role: Option<&Role>, value: &mut Json) {
     let tool = session.tool;
-    let Some(members) = value.as_object_mut() else { return };
-    if !tool.allows(rule::REMARK_KEY) || tool.usable_schema().is_none() {
+    let (Some(role), Some(members)) = (role, value.as_object_mut()) else { return };
+    if !tool.allows(rule::REMARK_KEY) {
         return;
     }
-    let Some(role) = tool.role() else { return };
     let is_stray = |key: &&String| !tool.has_field_like(key) && remarks::is_needless(role.job, key, members);
     let strays = Vec::from_iter(members.keys().filter(is_stray).cloned());
     for (key, remark) in members.extract_if(.., |key, _| strays.contains(key)) {

@@ -6,30 +6,28 @@ use crate::change::Change;
 use crate::field_path::FieldPath;
 use crate::json::Json;
 use crate::only::only;
-use crate::outcome::{Cause, Refusal};
+use crate::outcome::{Cause, Outcome, Refusal};
 use crate::syntax::{self, Unreadable};
 use crate::tool::{FREE_FORM_FIELD, Options, Tool, Validation};
 use crate::{names, patch, rule};
 
 const MOST_LAYERS: usize = 4;
 
-/// A free-form call in the form that the other stages take.
-pub struct JsonCall {
-    pub tool: Tool,
-    pub arguments: String,
-    pub changes: Vec<Change>,
-}
-
-pub fn as_json_call(tool: &Tool, sent: &str, options: Options<'_>) -> Result<JsonCall, Box<Refusal>> {
-    let refusal =
-        |cause| Refusal { outline: Some("plain text, not JSON".to_owned()), ..Refusal::new(&tool.name, cause) };
-    let (text, changes) = unwrap(tool, sent, options.is_free_text).map_err(refusal)?;
+/// Has the other stages judge the text as the one field of a call in JSON.
+pub fn repair(tool: &Tool, sent: &str, earlier: &[Change], options: Options<'_>) -> Outcome {
+    let outline = Some("plain text, not JSON".to_owned());
+    let refusal = |cause| Outcome::Invalid(Refusal { outline, ..Refusal::new(&tool.name, cause) });
+    let (text, changes) = match unwrap(tool, sent, options.is_free_text) {
+        Ok(unwrapped) => unwrapped,
+        Err(cause) => return refusal(cause),
+    };
     let tool = Tool { is_free_form: false, validation: Validation::Skip, ..tool.clone() };
     let session = Session::new(&tool, options, &[], text.len());
     if let Some(cause) = patches::objection(&session, &text, &FieldPath::default().key(FREE_FORM_FIELD)) {
-        return Err(refusal(cause).into());
+        return refusal(cause);
     }
-    Ok(JsonCall { tool, arguments: Json::object([(FREE_FORM_FIELD, text.into())]).to_string(), changes })
+    let arguments = Json::object([(FREE_FORM_FIELD, text.into())]).to_string();
+    super::repair(&tool, &arguments, &[earlier, &changes].concat(), options)
 }
 
 /// The text without what it came wrapped in. Only a patch says itself where it starts: any other text may be meant

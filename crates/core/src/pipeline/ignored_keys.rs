@@ -1,21 +1,25 @@
 //! Finds a place for each key that the tool would ignore, if the call has shown a fault.
 
-use super::normalize;
 use super::session::Session;
 use super::shape::{self, keys, nesting};
+use super::{foreign_keys, normalize};
 use crate::json::Json;
 use crate::outcome::Cause;
-use crate::schema::{Schema, faults, strays};
+use crate::role::Role;
+use crate::schema::{faults, strays};
 use crate::{names, rule};
 
 /// `as_sent` is the call before its shape was fixed, if it had to be.
 pub fn place(
     session: &mut Session<'_>,
+    role: Option<&Role>,
     value: &mut Json,
-    schema: &Schema,
     as_sent: Option<&Json>,
 ) -> Result<(), Cause> {
-    if session.changes.is_empty() && schema.has_only_plain_keys(value) {
+    let Some(schema) = session.tool.usable_schema() else { return Ok(()) };
+    if !session.changes.is_empty() {
+        foreign_keys::drop_remarks(session, role, value);
+    } else if schema.has_only_plain_keys(value) {
         return Ok(());
     }
     let (tool, known_keys) = (session.tool, session.tool.hints.keys());

@@ -95,9 +95,5 @@ impl<'a> Session<'a> {
 }
 
 fn depth(value: &Json) -> usize {
-    match value {
-        Json::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
-        Json::Object(members) => 1 + members.values().map(depth).max().unwrap_or(0),
-        _ => 0,
-    }
+    if value.is_container() { 1 + value.children().map(depth).max().unwrap_or(0) } else { 0 }
 }

@@ -25,16 +25,16 @@ pub struct Found<'t> {
     pub change: Option<Change>,
 }
 
-impl From<Tool> for Found<'_> {
-    fn from(tool: Tool) -> Self {
-        Self { tool: Cow::Owned(tool), arguments: None, change: None }
+impl<'t> Found<'t> {
+    pub fn exact(tool: Cow<'t, Tool>) -> Self {
+        Self { tool, arguments: None, change: None }
     }
 }
 
 /// The offered tool that has this name, in some spelling.
 pub fn find_tool<'t>(tools: &'t dyn Toolbox, name: &str, arguments: &str) -> Option<Found<'t>> {
     if let Some(tool) = tools.get(name) {
-        return Some(Found { tool, arguments: None, change: None });
+        return Some(Found::exact(tool));
     }
     if let Some(tool) = tools.also_named(name).and_then(|real| tools.get(&real))
         && tool.allows(rule::TOOL_NAME)
@@ -66,7 +66,7 @@ pub fn slip_for(tools: &dyn Toolbox, name: &str) -> Option<String> {
 
 fn respelled<'t>(tools: &'t dyn Toolbox, name: &str, arguments: &str) -> Option<Found<'t>> {
     let offered = &tools.names();
-    let Resolved { name: real, arguments: stuck } = resolve(name, offered)?;
+    let (real, stuck) = resolve(name, offered)?;
     let tool = tools.get(real)?;
     // `mcp__shell__command` has the letters of `shell_command`, but only one of them is a server's.
     let is_of_server = |name: &str| name.starts_with("mcp__") && name.matches("__").count() > 1;
@@ -85,13 +85,8 @@ fn respelled<'t>(tools: &'t dyn Toolbox, name: &str, arguments: &str) -> Option<
     Some(Found { change: Some(Change::of_name(rule, name, &tool.name)), tool, arguments: stuck })
 }
 
-struct Resolved<'a> {
-    name: &'a str,
-    arguments: Option<String>,
-}
-
-/// The one tool among `offered` that `sent` stands for.
-fn resolve<'a>(sent: &str, offered: &'a [String]) -> Option<Resolved<'a>> {
+/// The one tool among `offered` that `sent` stands for, and the arguments that were stuck to it.
+fn resolve<'a>(sent: &str, offered: &'a [String]) -> Option<(&'a String, Option<String>)> {
     let text = template::strip_start(sent.trim());
     let end = text.find(['(', '{']).into_iter().chain(template::find(text)).min().unwrap_or(text.len());
     let (name, tail) = text.split_at(end);
@@ -103,7 +98,7 @@ fn resolve<'a>(sent: &str, offered: &'a [String]) -> Option<Resolved<'a>> {
     };
     // The reading that takes least away decides, and if two tools fit it, none does.
     let mut fits = spellings(name).into_iter().flat_map(|name| [by(name, str::to_owned), by(name, skeleton)]);
-    only(fits.find(|tools| !tools.is_empty())?).map(|name| Resolved { name, arguments })
+    Some((only(fits.find(|tools| !tools.is_empty())?)?, arguments))
 }
 
 fn is_noise(mut tail: &str) -> bool {

@@ -27,7 +27,7 @@ pub fn of_strays(value: &Json, shape: &Shape<'_>) -> Vec<Fault> {
                 Segment::Index(index) => parent.item(*index),
             };
         }
-        Fault { message: format!("{} {}", at.label(), is_no_field(at.field(), parent.declared())), at }
+        Fault::of(&at, &is_no_field(at.field(), parent.declared()))
     };
     super::strays::find(value, shape).into_iter().map(fault).collect()
 }
@@ -52,16 +52,13 @@ fn collect(value: &Json, shape: &Shape<'_>, at: &FieldPath, found: &mut Vec<Faul
         }
         (Json::Object(members), Some(shape)) => {
             let absent: Vec<&str> = shape.declared().into_iter().filter(|key| !members.contains_key(*key)).collect();
-            let mut add = |key: &str, what: String| {
-                found.push(Fault { at: at.key(key), message: format!("{} {what}", at.key(key).label()) });
-            };
             let missing: Vec<&str> = absent.iter().copied().filter(|key| shape.requires(key)).collect();
             for key in &missing {
-                add(key, "is required and missing".to_owned());
+                found.push(Fault::of(&at.key(key), "is required and missing"));
             }
             if shape.is_closed() || !missing.is_empty() {
                 for (key, _) in shape.undeclared(members).take(MOST) {
-                    add(key, is_no_field(key, absent.iter().copied()));
+                    found.push(Fault::of(&at.key(key), &is_no_field(key, absent.iter().copied())));
                 }
             }
             for (key, member) in members.iter().filter(|(key, _)| !shape.is_closed() || shape.declares(key)) {
@@ -71,8 +68,7 @@ fn collect(value: &Json, shape: &Shape<'_>, at: &FieldPath, found: &mut Vec<Faul
         _ => {}
     }
     if found.len() == before {
-        let message = format!("{} must be {}, but was {}", at.label(), describe::wanted(shape), wording::value(value));
-        found.push(Fault { at: at.clone(), message });
+        found.push(Fault::of(at, &format!("must be {}, but was {}", describe::wanted(shape), wording::value(value))));
     }
     // Told only of the wrapping, the model would mend that and fail again.
     if at.segments().len() < syntax::MAX_DEPTH

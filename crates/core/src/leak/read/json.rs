@@ -21,15 +21,7 @@ pub fn read(cursor: &mut Cursor<'_>, around: &Surroundings<'_>) -> Option<Vec<Le
 
 /// One object, or a list of them.
 fn objects(cursor: &mut Cursor<'_>, around: &Surroundings<'_>, depth: usize) -> Option<Vec<LeakedCall>> {
-    let is_list = cursor.eat("[");
-    let mut calls = object(cursor, around, depth)?;
-    while is_list && cursor.eat(",") && !cursor.sees("]") {
-        calls.extend(object(cursor, around, depth)?);
-    }
-    if is_list {
-        cursor.expect("]")?;
-    }
-    Some(calls)
+    Some(cursor.one_or_list(|cursor| object(cursor, around, depth))?.into_iter().flatten().collect())
 }
 
 fn object(cursor: &mut Cursor<'_>, around: &Surroundings<'_>, depth: usize) -> Option<Vec<LeakedCall>> {

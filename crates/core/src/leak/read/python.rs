@@ -13,15 +13,7 @@ pub fn read(cursor: &mut Cursor<'_>, around: &Surroundings<'_>) -> Option<Vec<Le
         cursor.expect(")")?;
         return Some(vec![call]);
     }
-    if !cursor.eat("[") {
-        return Some(vec![call(cursor, around)?]);
-    }
-    let mut calls = vec![call(cursor, around)?];
-    while cursor.eat(",") && !cursor.sees("]") {
-        calls.push(call(cursor, around)?);
-    }
-    cursor.expect("]")?;
-    Some(calls)
+    cursor.one_or_list(|cursor| call(cursor, around))
 }
 
 fn call(cursor: &mut Cursor<'_>, around: &Surroundings<'_>) -> Option<LeakedCall> {

@@ -83,12 +83,11 @@ pub fn objection(session: &Session<'_>, text: &str, at: &FieldPath) -> Option<Ca
     if !may_hold_one(text) || !is_field(session.tool, at) || session.is_hands_off() {
         return None;
     }
+    let fault = |why| Fault { at: at.clone(), message: format!("the patch {why}") };
     match mended(session, text, at, |patch, _| patch.to_owned()).err()? {
         Unmended::CutOff => Some(Cause::Syntax(Unreadable::CutOff)),
-        Unmended::Doubtful(why) => {
-            Some(Cause::Schema(vec![Fault { at: at.clone(), message: format!("the patch {why}") }]))
-        }
-        Unmended::Harmful(why) => Some(Cause::Harmful(Fault { at: at.clone(), message: format!("the patch {why}") })),
+        Unmended::Doubtful(why) => Some(Cause::Schema(vec![fault(why)])),
+        Unmended::Harmful(why) => Some(Cause::Harmful(fault(why))),
         Unmended::Missed(mut miss) => {
             miss.at = at.clone();
             Some(Cause::MissedEdit(miss))
