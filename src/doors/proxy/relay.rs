@@ -5,11 +5,9 @@ use std::collections::VecDeque;
 use super::api::{Api, EventKind, EventWriter};
 use super::context::RequestContext;
 use super::failure::Failure;
-use super::notes::canonical;
-use super::reply::{Reply, ReplyCall, ReplyEdit};
+use super::reply::ReplyEdit;
 use super::response_reader::{ResponseReader, shorten_by};
-use crate::gate::Occasion;
-use toolsplint_core::engine::{Job, Json, Outcome};
+use toolsplint_core::engine::Json;
 
 struct Frame {
     bytes: Vec<u8>,
@@ -24,8 +22,6 @@ pub struct Relay {
     writer: Box<dyn EventWriter>,
     held: VecDeque<Frame>,
     held_size: usize,
-    /// How many calls have been found to need nothing, and so may go before the response has ended.
-    cleared: usize,
     /// The client's stream is no longer the upstream's.
     has_diverged: bool,
     has_opened: bool,
@@ -42,7 +38,6 @@ impl Relay {
             writer,
             held: VecDeque::new(),
             held_size: 0,
-            cleared: 0,
             has_diverged: false,
             has_opened: false,
             out: Vec::new(),
@@ -60,9 +55,6 @@ impl Relay {
             frame.kind = kind;
             frame.text.1 = self.response.reply.text.len();
         }
-        if kind == EventKind::CallEnd(self.cleared) && super::aside(|| self.needs_nothing(context, self.cleared)) {
-            self.cleared += 1;
-        }
         let mut event = if self.held.len() == 1 { data.into_event() } else { None };
         while let Some(next) = self.next_free(context) {
             for _ in 0..=next {
@@ -79,38 +71,16 @@ impl Relay {
         let (position, frame) = self.held.iter().enumerate().find(|(_, frame)| frame.kind != EventKind::TextStart)?;
         let is_free = match frame.kind {
             EventKind::Error | EventKind::Last => return None,
-            EventKind::Call(slot) | EventKind::CallEnd(slot) => slot < self.cleared,
-            EventKind::Ending => false,
+            // Even a valid call waits for the end, since copies of it may follow.
+            EventKind::Call(_) | EventKind::Ending => false,
             _ => frame.text.1 <= self.response.shown() && !self.response.reply.is_garbled,
         };
         if is_free || !context.acts() { Some(position) } else { None }
     }
 
-    fn needs_nothing(&self, context: &RequestContext, slot: usize) -> bool {
-        let Reply { calls, text, is_garbled, looks_cut, .. } = &self.response.reply;
-        let (call, is_clear) = (&calls[slot], self.response.shown() == text.len() && !is_garbled);
-        let has_own_id = !call.id.is_empty() && calls[..slot].iter().all(|earlier| earlier.id != call.id);
-        if !is_clear || !has_own_id || *looks_cut || call.is_irregular || context.registry.may_withhold() {
-            return false;
-        }
-        // A second copy may be the start of a flood.
-        let key = canonical(&call.arguments);
-        let is_copy = |earlier: &ReplyCall| earlier.name == call.name && canonical(&earlier.arguments) == key;
-        if calls[..slot].iter().any(is_copy) || context.used_ids().any(|id| id == call.id) {
-            return false;
-        }
-        let name = context.flat(call);
-        // What an edit needs depends on what the calls before it do to its file.
-        if slot > 0 && context.offered().entry(&name).tool.has_job(Job::Edit) {
-            return false;
-        }
-        let outcome = context.gate().judge(context.offered()).call(&context.tools.sent(call, &name), Occasion::First);
-        matches!(outcome, Outcome::Valid(_))
-    }
-
     /// Whether a call has reached the client, after which the model is not asked again.
     pub fn is_committed(&self, context: &RequestContext) -> bool {
-        self.cleared > 0 || !self.response.reply.foreign_calls.is_empty() || !context.acts()
+        !self.response.reply.foreign_calls.is_empty() || !context.acts()
     }
 
     pub fn is_holding(&self) -> bool {
@@ -123,7 +93,8 @@ impl Relay {
     }
 
     pub fn keep_alive(&mut self) {
-        self.write(&self.writer.keep_alive(&self.response.reply));
+        let event = self.writer.keep_alive(&self.response.reply);
+        self.write(&event);
     }
 
     fn write(&mut self, event: &Json) {
@@ -220,7 +191,7 @@ impl Relay {
     /// came after them.
     fn rewrite(&mut self, edit: &ReplyEdit) -> (Vec<Json>, Vec<u8>) {
         let kept = self.response.reply.text.len() - edit.markup;
-        let (mut ending, mut trailer, mut next_call) = (Vec::new(), Vec::new(), self.cleared);
+        let (mut ending, mut trailer, mut next_call) = (Vec::new(), Vec::new(), 0);
         self.has_diverged = true;
         self.held_size = 0;
         for frame in std::mem::take(&mut self.held) {
@@ -245,7 +216,7 @@ impl Relay {
                     self.write_fitted(self.writer.remainder(&event))
                 }
                 EventKind::Plain if is_cut && start >= kept && end > start => {}
-                EventKind::Call(slot) | EventKind::CallEnd(slot) if slot >= self.cleared => {
+                EventKind::Call(slot) => {
                     self.write_fitted(self.writer.remainder(&event));
                     self.write_calls(edit, &mut next_call, slot + 1);
                 }

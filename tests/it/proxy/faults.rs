@@ -56,6 +56,29 @@ fn text_arrives_while_a_call_is_held_with_keep_alives_and_a_hang_up_cancels_the_
 }
 
 #[test]
+fn a_whole_call_waits_with_keep_alives_while_the_next_trickles_in() {
+    std::thread::scope(|scope| {
+        for (api, sign) in [(Api::Messages, "event: ping"), (Api::Responses, "event: keepalive")] {
+            scope.spawn(move || {
+                let model = Model::raw(|request, _, stream| {
+                    let body = render(request, 1, &[turn(), call("read", json!({"path": "~~~~"}))].concat()).1;
+                    let start = &body[..body.find('~').unwrap()];
+                    write!(stream, "HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\n\r\n{start}").unwrap();
+                    while stream.write_all(b"~").is_ok() {
+                        std::thread::sleep(std::time::Duration::from_millis(50));
+                    }
+                });
+                let proxy = Proxy::new("", model);
+                let mut reader =
+                    proxy.open(&format!("POST {}", api.path()), "", api.request(true).to_string().as_bytes());
+                let seen = read_until(&mut reader, sign);
+                assert!(seen.contains("Reading i") && !seen.contains("path"), "{seen}");
+            });
+        }
+    });
+}
+
+#[test]
 fn a_stream_that_is_cut_ends_in_the_apis_own_error_with_no_half_call() {
     for api in APIS {
         let proxy = Proxy::new("", Model::raw(|request, _, stream| drop(start(request, stream))));

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Api, Proxy, everywhere, read_of};
-use crate::support::model::{Model, Turn, call, render, respond};
+use crate::support::model::{Model, Turn, call, render, respond, text};
 use crate::support::{assert_has, merged};
 
 fn reads(paths: &str) -> Turn {
@@ -19,14 +19,9 @@ fn a_flood_is_asked_for_again_and_at_worst_each_call_goes_once() {
     everywhere(|api, request| {
         let flood = reads(&"ab".repeat(8));
         let proxy = Proxy::scripted("", vec![flood.clone(), reads("c")]);
-        if request["stream"] == true && api != Api::Chat {
-            // The first copies have gone before there is any sign of a flood.
-            assert_eq!((paths(&proxy, api, &request).as_str(), proxy.model.requests().len()), ("ab", 1));
-        } else {
-            assert_eq!(paths(&proxy, api, &request), "c");
-            let history = proxy.last_heard()[api.history_key()].to_string();
-            assert_eq!((history.matches("path").count(), history.matches("8 times").count()), (2, 2));
-        }
+        assert_eq!(paths(&proxy, api, &request), "c");
+        let history = proxy.last_heard()[api.history_key()].to_string();
+        assert_eq!((history.matches("path").count(), history.matches("8 times").count()), (2, 2));
         assert_eq!(proxy.sandbox.events()[0]["cause"], "flood");
         assert_eq!(paths(&Proxy::scripted("", vec![flood.clone(), flood]), api, &request), "ab");
     });
@@ -38,6 +33,15 @@ fn fewer_copies_and_calls_that_differ_all_go() {
         for (config, sent) in [("", "aaaaaaab"), ("", "abcdefghij"), ("mode = 'observe'", "aaaaaaaaa")] {
             assert_eq!(paths(&Proxy::scripted(config, vec![reads(sent)]), api, &request), sent);
         }
+    });
+}
+
+#[test]
+fn calls_that_need_nothing_cross_byte_for_byte() {
+    everywhere(|api, request| {
+        let turn = [text("Both.\n"), reads("ab")].concat();
+        let proxy = Proxy::scripted("", vec![turn.clone()]);
+        assert_eq!(proxy.post(api, &request).body, render(&proxy.model.requests()[0], 1, &turn).1);
     });
 }
 

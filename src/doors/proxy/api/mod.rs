@@ -207,8 +207,6 @@ pub enum EventKind {
     Plain,
     /// Part of the call at this position.
     Call(usize),
-    /// The last part of it.
-    CallEnd(usize),
     /// It gives the reason for stopping, or comes after that.
     Ending,
     /// Nothing that matters follows.
@@ -247,7 +245,7 @@ pub trait EventWriter: Send {
     /// Turns the upstream's ending into the client's.
     fn end(&mut self, events: Vec<Json>, stop: Option<Stop>, reply: &Reply) -> Vec<Json>;
 
-    fn keep_alive(&self, reply: &Reply) -> Json;
+    fn keep_alive(&mut self, reply: &Reply) -> Json;
 
     /// The event that ends a stream with an error, where that is not the body of an error response.
     fn error(&mut self, _failure: &Failure) -> Option<Json> {

@@ -107,7 +107,7 @@ impl EventWriter for ChunkWriter {
     }
 
     /// A comment would not do: the SDKs swallow it before the harness's timer hears of it.
-    fn keep_alive(&self, reply: &Reply) -> Json {
+    fn keep_alive(&mut self, reply: &Reply) -> Json {
         let mut empty = chunk(&reply.head, object! {});
         if let Some(id) = &self.id {
             empty.set("id", id);

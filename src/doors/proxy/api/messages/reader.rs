@@ -57,7 +57,7 @@ impl EventReader for BlockReader {
                 if reply.calls[slot].arguments.is_empty() {
                     reply.calls[slot].add(&"{}".into());
                 }
-                EventKind::CallEnd(slot)
+                EventKind::Call(slot)
             }
             ("message_delta", _) => {
                 reply.count_tokens(event.at("usage"));

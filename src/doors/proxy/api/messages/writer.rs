@@ -8,16 +8,22 @@ use crate::doors::proxy::json::object;
 use crate::doors::proxy::reply::{Reply, ReplyCall, Stop};
 use toolsplint_core::engine::Json;
 
+/// Eight minutes of them. Claude Code gives up after ten minutes of nothing but pings.
+const MOST_PINGS: u32 = 96;
+
 #[derive(Default)]
 pub struct BlockWriter {
     next: u64,
     /// The client's index for each of the upstream's blocks that is open.
     open: BTreeMap<u64, u64>,
+    /// Since the last event of a block.
+    pings: u32,
 }
 
 impl BlockWriter {
     /// The client's index for an event of block `theirs`, which is `fresh` if the block starts here.
     fn place(&mut self, event: &Json, theirs: u64, fresh: u64) -> Option<u64> {
+        self.pings = 0;
         match event.tag() {
             "content_block_start" => {
                 self.open.insert(theirs, fresh);
@@ -56,8 +62,7 @@ impl EventWriter for BlockWriter {
 
     fn end(&mut self, mut events: Vec<Json>, stop: Option<Stop>, _: &Reply) -> Vec<Json> {
         if events.iter().all(|event| event.get("delta").is_none()) {
-            let usage = object! { "output_tokens": 0 };
-            events.insert(0, object! { "type": "message_delta", "delta": object! {}, "usage": usage });
+            events.insert(0, empty_delta());
         }
         for delta in events.iter_mut().filter_map(|event| event.at_mut("delta")) {
             if let Some(stop) = stop {
@@ -67,7 +72,31 @@ impl EventWriter for BlockWriter {
         events
     }
 
-    fn keep_alive(&self, _: &Reply) -> Json {
-        object! { "type": "ping" }
+    fn keep_alive(&mut self, _: &Reply) -> Json {
+        self.pings = (self.pings + 1) % MOST_PINGS;
+        if self.pings == 0 {
+            empty_delta()
+        } else {
+            object! { "type": "ping" }
+        }
+    }
+}
+
+fn empty_delta() -> Json {
+    object! { "type": "message_delta", "delta": object! {}, "usage": object! { "output_tokens": 0 } }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_long_run_of_pings_is_broken_by_a_delta() {
+        let (mut writer, reply) = (BlockWriter::default(), Reply::default());
+        for _ in 0..2 {
+            writer.observe(&object! { "type": "content_block_stop", "index": 0 });
+            assert!((1..MOST_PINGS).all(|_| writer.keep_alive(&reply).tag() == "ping"));
+        }
+        assert_eq!([(); 2].map(|()| writer.keep_alive(&reply)), [empty_delta(), object! { "type": "ping" }]);
     }
 }

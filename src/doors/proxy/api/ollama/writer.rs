@@ -66,7 +66,7 @@ impl EventWriter for LineWriter {
     }
 
     /// A blank line would not do: the official clients parse every line.
-    fn keep_alive(&self, reply: &Reply) -> Json {
+    fn keep_alive(&mut self, reply: &Reply) -> Json {
         line(&reply.head, message(""))
     }
 }

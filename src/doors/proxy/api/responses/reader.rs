@@ -37,7 +37,7 @@ impl EventReader for ItemReader {
                 let waiting = self.find(event, reply).filter(|slot| !self.done.contains(slot));
                 let slot = waiting.unwrap_or_else(|| self.open(event, item, reply));
                 self.finish(slot, item, reply);
-                EventKind::CallEnd(slot)
+                EventKind::Call(slot)
             }
             name @ ("function_call_arguments.delta"
             | "custom_tool_call_input.delta"

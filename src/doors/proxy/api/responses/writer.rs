@@ -172,7 +172,7 @@ impl EventWriter for ItemWriter {
     }
 
     /// A comment would not do: only data resets Codex's timer.
-    fn keep_alive(&self, _: &Reply) -> Json {
+    fn keep_alive(&mut self, _: &Reply) -> Json {
         object! { "type": "keepalive" }
     }
 
