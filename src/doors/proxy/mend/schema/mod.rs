@@ -1,6 +1,7 @@
 //! Schemas of tools that a provider will not take. Each comes out equivalent or looser, and calls are still judged by
 //! the client's own.
 
+mod descriptions;
 mod malformed;
 mod plain;
 mod refs;
@@ -54,6 +55,10 @@ fn edit_each(draft: &mut Draft<'_>, edit: fn(&mut Json)) {
         let before = schema.clone();
         edit(schema);
         if *schema != before {
+            // Kimi takes no description beside some references.
+            if descriptions::keep(&before, schema) {
+                edit(schema);
+            }
             drop_unmet_strict(tool, key);
         }
     }

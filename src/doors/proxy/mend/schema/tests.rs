@@ -45,7 +45,7 @@ fn schema(random: &mut Rng, depth: u8) -> Value {
             3 => ("required", json!([name])),
             4 => random.choice([("pattern", json!("^a")), ("minLength", json!(300)), ("const", json!("a"))]).unwrap(),
             5 => ("additionalProperties", json!(false)),
-            6 => ("description", json!("Words.")),
+            6 => ("description", json!(format!("<{}>", random.u32(..)))),
             7 | 8 => ("properties", json!({name: inner(random), "a": inner(random)})),
             9 => {
                 let target = random.choice(["#", "#/definitions/d", "#/definitions/d/anyOf/0"]);
@@ -64,8 +64,8 @@ fn schema(random: &mut Rng, depth: u8) -> Value {
 }
 
 #[test]
-fn each_call_that_fitted_still_fits_and_a_second_pass_changes_nothing() {
-    let mut fitted = 0;
+fn each_call_still_fits_each_description_stays_and_a_second_pass_changes_nothing() {
+    let (mut fitted, mut described) = (0, 0);
     for seed in 0..1000 {
         let random = &mut Rng::with_seed(seed);
         let mut before = schema(random, 2);
@@ -80,13 +80,17 @@ fn each_call_that_fitted_still_fits_and_a_second_pass_changes_nothing() {
         let rules = Vec::from_iter(RULES.into_iter().filter(|_| random.bool()));
         let after = mend(&before, &rules);
         assert!(mend(&after, &rules) == after, "{seed}: {before} is changed twice");
+        for description in before.to_string().split('"').filter(|text| text.starts_with('<')) {
+            assert!(after.to_string().contains(description), "{seed}: {description} is in {before} and not {after}");
+            described += 1;
+        }
         let [old, new] = [&before, &after].map(|schema| jsonschema::validator_for(schema).unwrap());
         for call in (0..40).map(|_| arguments(random, 2)).filter(|call| old.is_valid(call)) {
             assert!(new.is_valid(&call), "{seed}: {call} fits {before} and not {after}");
             fitted += 1;
         }
     }
-    assert!(fitted > 3000, "{fitted}");
+    assert!(fitted > 3000 && described > 500, "{fitted} {described}");
 }
 
 #[test]
@@ -97,4 +101,14 @@ fn names_of_properties_and_data_are_no_keywords() {
         "format": {"type": "object", "default": data},
         "oneOf": {"anyOf": [{"$ref": "#"}, {"type": "null"}]}}});
     assert_eq!(mend(&schema, &RULES), schema);
+}
+
+#[test]
+fn a_description_that_is_dropped_joins_the_nearest_and_says_where_it_stood() {
+    let name = json!({"type": "string", "description": "A name.", "pattern": "a", "not": {"description": "Reserved."}});
+    let sent =
+        json!({"type": "object", "properties": {"name": name}, "definitions": {"old": {"description": "Unused."}}});
+    let name = json!({"type": "string", "description": "A name.\n\n(not)\nReserved."});
+    let kept = json!({"type": "object", "properties": {"name": name}, "description": "(definitions.old)\nUnused."});
+    assert_eq!(mend(&sent, &[rule::SCHEMA_LIMITS]), kept);
 }
