@@ -112,3 +112,42 @@ fn the_mends_leave_nothing_for_a_second_pass() {
         },
     );
 }
+
+/// The request after one mend, if that has changed it.
+fn after(rule: &'static Rule, api: &str, request: Value) -> Option<Value> {
+    let api = api::ALL.into_iter().find(|known| known.profile().name == api).unwrap();
+    mended(api, request.into(), &[rule], &|_| None).map(|mended| serde_json::from_str(&mended.body).unwrap())
+}
+
+#[test]
+fn an_empty_last_message_is_a_prefill_and_stays_empty() {
+    let said = |role, text| json!({"role": role, "content": text});
+    for api in ["chat", "messages"] {
+        let sent = json!({"messages": [said("assistant", ""), said("user", "go"), said("assistant", "")]});
+        let filled = json!({"messages": [said("assistant", "(no reply)"), said("user", "go"), said("assistant", "")]});
+        assert_eq!(after(rule::EMPTY_CONTENT, api, sent), Some(filled));
+    }
+}
+
+#[test]
+fn a_providers_own_tool_gets_no_parameters() {
+    for (api, own, clients) in [
+        ("messages", json!({"type": "web_search_20250305", "name": "web_search"}), json!({"name": "f"})),
+        ("responses", json!({"type": "local_shell"}), json!({"type": "function", "name": "f"})),
+        (
+            "chat",
+            json!({"type": "builtin_function", "function": {"name": "$web_search"}}),
+            json!({"type": "function", "function": {"name": "f"}}),
+        ),
+    ] {
+        let tools = &after(rule::ABSENT_PARAMETERS, api, json!({"tools": [own, clients]})).unwrap()["tools"];
+        assert!(tools[0] == own && tools[1] != clients, "{tools}");
+    }
+}
+
+#[test]
+fn a_call_with_a_type_in_place_of_a_name_gets_none() {
+    let shell = json!({"type": "local_shell_call", "call_id": "a", "action": {"command": ["ls"]}});
+    let request = |name| json!({"input": [shell, {"type": "function_call", "call_id": "b", "name": name}]});
+    assert_eq!(after(rule::NAMELESS_CALL, "responses", request("")), Some(request("unknown_tool")));
+}
