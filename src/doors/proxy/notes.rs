@@ -6,9 +6,9 @@ use std::sync::{Arc, Mutex};
 use lru::LruCache;
 
 use super::api::layout::Reasoning;
+use super::mend::Mend;
 use crate::gate::ledger::{Ledger, Said};
 use crate::store::fingerprint;
-use toolsplint_core::engine::rule::Rule;
 use toolsplint_core::engine::syntax;
 
 /// The most that each kind of memory may take, in bytes.
@@ -34,7 +34,7 @@ pub struct Notes {
     /// The routes that the user has been warned of, by their last segment.
     pub unjudged_routes: Recent<()>,
     /// By API and model, the mends that the upstream has been found to need.
-    pub mends: Recent<Vec<&'static Rule>>,
+    pub mends: Recent<Vec<&'static Mend>>,
     /// By thread and turn, for an upstream that wants it back.
     pub reasoning: Recent<Reasoning>,
     /// By conversation.

@@ -79,6 +79,29 @@ fn a_result_goes_to_the_latest_call_with_its_id_and_one_without_a_call_becomes_t
 }
 
 #[test]
+fn a_reply_stands_between_a_result_and_the_user_only_where_that_is_asked_for() {
+    let roles =
+        |request: &Value| Vec::from_iter(request["messages"].as_array().unwrap().iter().map(|it| it["role"].clone()));
+    let mistral = provider(move |request| match json!(roles(request)).to_string() {
+        order if !order.contains("tool") => Err("Not the same number of function calls and responses"),
+        order if order.contains(r#""tool","user""#) => Err("Unexpected role 'user' after role 'tool'"),
+        _ => Ok(text("Done.")),
+    });
+    let (proxy, request) = (Proxy::new("", mistral), unanswered(Api::Chat, Api::Chat.request(false)));
+    for heard in [3, 4] {
+        assert_eq!((proxy.ask(Api::Chat, &request).text.as_str(), proxy.model.requests().len()), ("Done.", heard));
+        assert_eq!(roles(&proxy.last_heard()), ["user", "assistant", "tool", "assistant", "user"]);
+        assert_eq!(proxy.last_heard()["messages"][4]["content"], "And the ports?");
+    }
+    let result = |text| json!({"role": "tool", "tool_call_id": "c1", "content": text});
+    let sent = json!([request["messages"][1], result(""), request["messages"][2]]);
+    assert_eq!(
+        mended(Api::Chat, "content must not be empty", sent.clone()),
+        json!([sent[0], result("(no output)"), sent[2]])
+    );
+}
+
+#[test]
 fn results_come_first_in_one_message() {
     let called = json!({"role": "assistant", "content": [
         {"type": "tool_use", "id": "a", "name": "read", "input": {}}, {"type": "tool_use", "id": "b", "name": "read", "input": {}}]});

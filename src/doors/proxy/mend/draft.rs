@@ -1,10 +1,9 @@
 //! A request that is being mended.
 
-use super::{ALL, Respelled};
+use super::{ALL, Mend, Respelled};
 use crate::doors::proxy::api::layout::{Keys, Layout, Reasoning};
 use crate::doors::proxy::api::{Api, Profile};
 use toolsplint_core::engine::Json;
-use toolsplint_core::engine::rule::Rule;
 
 /// Gives the reasoning that has crossed the proxy under a [key](super::reasoning_key).
 pub type Recall<'a> = &'a dyn Fn(&str) -> Option<Reasoning>;
@@ -24,22 +23,22 @@ pub struct Draft<'a> {
 pub struct Mended {
     pub body: String,
     /// Those that had something to do.
-    pub rules: Vec<&'static Rule>,
+    pub used: Vec<&'static Mend>,
     pub respelled: Respelled,
 }
 
-/// `None` if none of the `rules` has anything to do.
-pub fn mended(api: &dyn Api, mut request: Json, rules: &[&'static Rule], recall: Recall<'_>) -> Option<Mended> {
+/// `None` if none of the `mends` has anything to do.
+pub fn mended(api: &dyn Api, mut request: Json, mends: &[&Mend], recall: Recall<'_>) -> Option<Mended> {
     let Profile { keys, history_key, .. } = api.profile();
     let is_linked = api.is_linked(&request);
     let items = api.items(request.list_mut(history_key).map(std::mem::take).unwrap_or_default());
     let mut draft = Draft { request, items, layout: api, keys, is_linked, recall, respelled: Respelled::default() };
     let (mut used, mut unchanged) = (Vec::new(), None);
-    for mend in ALL.iter().filter(|mend| rules.contains(&mend.rule)) {
+    for mend in ALL.iter().filter(|mend| mends.contains(mend)) {
         let (request, items) = unchanged.get_or_insert_with(|| (draft.request.clone(), draft.items.clone()));
         (mend.apply)(&mut draft);
         if draft.request != *request || draft.items != *items {
-            used.push(mend.rule);
+            used.push(mend);
             unchanged = None;
         }
     }
@@ -50,7 +49,7 @@ pub fn mended(api: &dyn Api, mut request: Json, rules: &[&'static Rule], recall:
     if let Some(history) = request.list_mut(history_key) {
         *history = api.history(items);
     }
-    Some(Mended { body: request.to_string(), rules: used, respelled })
+    Some(Mended { body: request.to_string(), used, respelled })
 }
 
 impl Draft<'_> {

@@ -38,6 +38,21 @@ pub fn fill_empty(draft: &mut Draft<'_>) {
     }
 }
 
+/// Mistral wants a reply between a result and the user's next message.
+pub fn reply_to_results(draft: &mut Draft<'_>) {
+    let mut follows_result = false;
+    for item in std::mem::take(&mut draft.items) {
+        // A message with no parts only marks where one with results has ended.
+        if item.at("content").as_array() != Some(&[]) || draft.layout.is_result(&item) {
+            if follows_result && item.text("role") == Some("user") {
+                draft.items.push(draft.layout.user_message(NO_TEXT.into()).with("role", "assistant"));
+            }
+            follows_result = draft.layout.is_result(&item);
+        }
+        draft.items.push(item);
+    }
+}
+
 /// Those at the start become one. A later one stays in its place as the user's, since to move it would change the start
 /// of the prompt, which the provider has cached.
 pub fn keep_one_system(draft: &mut Draft<'_>) {

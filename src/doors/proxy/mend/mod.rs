@@ -29,6 +29,13 @@ pub struct Mend {
     unasked: Unasked,
 }
 
+/// One rule may have two mends, of which a provider needs only one.
+impl PartialEq for Mend {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
 /// When a mend is tried on an error that does not ask for it.
 #[derive(Clone, Copy, PartialEq)]
 enum Unasked {
@@ -50,6 +57,7 @@ const FORBIDDEN: &str = "not (permitted|allowed|supported)|extra|unsupported|unk
 const CALL_ID: &str = r"(call|tool|use)[_ .]?ids?\b|calls?\S*\.id\b";
 const UNPAIRED: &str = "followed by tool|response to a prece|no tool (output|call) found|tool.{0,30}id.{0,80}not found\
                         |without .?tool_result|corresponding .?tool_use|number of function calls|does not follow tool call";
+const USER_AFTER_RESULT: &str = r"\buser\b.{0,20}(after|follow).{0,20}\btool\b|roles must alternate";
 /// Some errors name no more than a keyword, or the tool.
 const SCHEMA: &str = "schema|parameters|grammar|gbnf|regex|pattern|[$](ref|defs)|(any|one|all)_?of|properties|enum|keyword\
                           |(max|min)_?(length|items)|tools|(tool|function).(def|decl)|工具";
@@ -63,7 +71,7 @@ const DIALECT: &str = r"moonshot|mfjs|unrecognized schema|(resolving|unsupported
 const STRICT: &str = r"\bstrict\b|required to be supplied|additionalproperties.{0,40}false";
 
 /// In the order in which they are applied. Reasoning is found by the ids that the client knows, so it comes before those.
-pub const ALL: &[Mend] = &[
+pub static ALL: &[Mend] = &[
     mend(rule::EMPTY_LIST, messages::drop_empty_lists, &["tool", "empty (array|list)|minimum length 1"], AtOnce),
     mend(rule::NAMELESS_CALL, pairing::name_calls, &["name", "non-empty|empty string|at least 1 char"], AtOnce),
     mend(rule::CALL_PAIRING, pairing::pair, &[UNPAIRED], AtOnce),
@@ -73,6 +81,7 @@ pub const ALL: &[Mend] = &[
         &[r"(system|developer)\W{0,3}(message|role|prompt)|role\W{0,4}(system|developer)"],
         Last,
     ),
+    mend(rule::EMPTY_CONTENT, messages::reply_to_results, &[USER_AFTER_RESULT], LastIf("message.order|after role")),
     mend(rule::REASONING_PUT_BACK, reasoning::put_back, &[REASONING, WANTED], LastIf(REASONING)),
     mend(rule::REASONING_TAKEN_OUT, reasoning::take_out, &[REASONING, FORBIDDEN], LastIf(REASONING)),
     mend(
@@ -120,7 +129,7 @@ const fn mend(
 }
 
 /// Whether one of the two undoes the other.
-fn are_rivals(one: &Rule, other: &Rule) -> bool {
+fn are_rivals(one: &Mend, other: &Mend) -> bool {
     let pair = [rule::REASONING_PUT_BACK, rule::REASONING_TAKEN_OUT];
-    one != other && pair.contains(&one) && pair.contains(&other)
+    one != other && pair.contains(&one.rule) && pair.contains(&other.rule)
 }

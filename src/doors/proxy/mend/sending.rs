@@ -2,6 +2,7 @@
 
 use hyper::StatusCode;
 use hyper::body::Bytes;
+use indexmap::IndexSet;
 
 use super::draft::{self, Mended};
 use super::{ALL, Mend, Refusal, Unasked, are_rivals};
@@ -20,7 +21,7 @@ const MOST_TRIES: usize = 3;
 struct Try {
     body: Bytes,
     /// What is kept for later requests, if this one is accepted.
-    rules: Vec<&'static Rule>,
+    mends: Vec<&'static Mend>,
     mended: Mended,
 }
 
@@ -44,14 +45,14 @@ impl Exchange {
         let mut sent = vec![latest.body.clone()];
         while sent.len() <= MOST_TRIES
             && !refusal.is_final()
-            && let Some(next) = context.next_try(body, &latest.rules, &refusal, &sent)
+            && let Some(next) = context.next_try(body, &latest.mends, &refusal, &sent)
         {
             latest = next;
             sent.push(latest.body.clone());
             let Ok(response) = self.send(&mut latest).await else { break };
             if response.status().is_success() {
                 context.record_mends(&latest);
-                context.proxy.notes().mends.insert(context.mends_key(), 0, latest.rules);
+                context.proxy.notes().mends.insert(context.mends_key(), 0, latest.mends);
                 return Ok(response);
             }
             // The mend may have helped, and the client knows what to do about a busy server or a full context.
@@ -94,42 +95,42 @@ impl RequestContext {
         format!("{} {}", self.api.profile().name, self.registry.model.as_deref().unwrap_or_default())
     }
 
-    fn kept_mends(&self) -> Vec<&'static Rule> {
+    fn kept_mends(&self) -> Vec<&'static Mend> {
         self.proxy.notes().mends.get(&self.mends_key()).cloned().unwrap_or_default()
     }
 
-    fn try_with(&self, body: &Bytes, mut rules: Vec<&'static Rule>) -> Try {
-        let is_needed = !rules.is_empty() && self.registry.settings.mode.acts();
+    fn try_with(&self, body: &Bytes, mut mends: Vec<&'static Mend>) -> Try {
+        let is_needed = !mends.is_empty() && self.registry.settings.mode.acts();
         let mend = || {
             let tool = self.registry.entry("", None).tool;
-            rules.retain(|rule| tool.allows(rule));
+            mends.retain(|mend| tool.allows(mend.rule));
             let request = syntax::strict(str::from_utf8(body).ok()?).ok()?;
-            draft::mended(self.api, request, &rules, &|key| self.recall_reasoning(key))
+            draft::mended(self.api, request, &mends, &|key| self.recall_reasoning(key))
         };
         let mended = if is_needed { self.shielded(mend).flatten() } else { None };
         let mut mended = mended.unwrap_or_default();
-        let body = if mended.rules.is_empty() { body.clone() } else { std::mem::take(&mut mended.body).into() };
-        Try { body, rules, mended }
+        let body = if mended.used.is_empty() { body.clone() } else { std::mem::take(&mut mended.body).into() };
+        Try { body, mends, mended }
     }
 
     /// The first of these that has not been `sent`: with what the refusal asks for, with what else is amiss, and as the
     /// client wrote it, since a mend that was kept may have become the fault.
-    fn next_try(&self, body: &Bytes, rules: &[&'static Rule], refusal: &Refusal, sent: &[Bytes]) -> Option<Try> {
+    fn next_try(&self, body: &Bytes, mends: &[&'static Mend], refusal: &Refusal, sent: &[Bytes]) -> Option<Try> {
         let is_asked = |mend: &Mend| mend.unasked == Unasked::AtOnce || refusal.asks_for(mend);
         let is_left = |mend: &Mend| refusal.allows_last(mend);
         for is_wanted in [&is_asked as &dyn Fn(&Mend) -> bool, &is_left] {
-            let mut added: Vec<&'static Rule> = Vec::new();
-            for mend in ALL.iter().filter(|mend| !rules.contains(&mend.rule) && is_wanted(mend)) {
-                if !added.iter().any(|rule| are_rivals(rule, mend.rule)) {
-                    added.push(mend.rule);
+            let mut added: Vec<&'static Mend> = Vec::new();
+            for mend in ALL.iter().filter(|mend| !mends.contains(mend) && is_wanted(mend)) {
+                if !added.iter().any(|other| are_rivals(other, mend)) {
+                    added.push(mend);
                 }
             }
-            let mut staying = rules.to_vec();
-            staying.retain(|rule| !added.iter().any(|new| are_rivals(new, rule)));
+            let mut staying = mends.to_vec();
+            staying.retain(|old| !added.iter().any(|new| are_rivals(new, old)));
             let mut next = self.try_with(body, [&staying[..], &added].concat());
             if !sent.contains(&next.body) {
                 // One that had nothing to do has not been shown to be needed.
-                next.rules.retain(|rule| staying.contains(rule) || next.mended.rules.contains(rule));
+                next.mends.retain(|mend| staying.contains(mend) || next.mended.used.contains(mend));
                 return Some(next);
             }
         }
@@ -137,17 +138,17 @@ impl RequestContext {
     }
 
     fn record_mends(&self, accepted: &Try) {
-        let rules = &accepted.mended.rules;
+        let rules = Vec::from_iter(accepted.mended.used.iter().map(|mend| mend.rule));
         if rules.is_empty() {
             return;
         }
         let model = wording::name(self.registry.model.as_deref().unwrap_or_default());
-        for Rule { name, sentence, .. } in rules {
+        for Rule { name, sentence, .. } in &rules {
             self.proxy.warn(&format!("the provider has refused a request for {model}, so {sentence} ({name})"));
         }
         let event = Event {
             action: ActionTaken::Rewritten,
-            repairs: rules.iter().map(|rule| rule.name.to_owned()).collect(),
+            repairs: IndexSet::<_>::from_iter(rules.iter().map(|rule| rule.name.to_owned())).into_iter().collect(),
             ..self.gate().new_event("", EventOutcome::Mended)
         };
         self.record(event, &Reply::default());

@@ -71,14 +71,14 @@ impl Sample {
     }
 }
 
-fn each_mended(pick: impl Fn(&mut Rng, &Mend) -> bool, check: impl Fn(&dyn Api, &Sample, &[&'static Rule], Value)) {
+fn each_mended(pick: impl Fn(&mut Rng, &Mend) -> bool, check: impl Fn(&dyn Api, &Sample, &[&Mend], Value)) {
     for api in api::ALL.into_iter().filter(|api| ["chat", "messages", "responses"].contains(&api.profile().name)) {
         for seed in 0..300 {
             let mut sample = Sample { random: Rng::with_seed(seed), api: api.profile().name, texts: 0 };
             let request = sample.request(api.profile().history_key);
-            let rules = Vec::from_iter(ALL.iter().filter(|mend| pick(&mut sample.random, mend)).map(|mend| mend.rule));
-            let body = mended(api, request.clone().into(), &rules, &|_| None).map(|mended| mended.body);
-            check(api, &sample, &rules, body.map_or(request, |body| serde_json::from_str(&body).unwrap()));
+            let mends = Vec::from_iter(ALL.iter().filter(|mend| pick(&mut sample.random, mend)));
+            let body = mended(api, request.clone().into(), &mends, &|_| None).map(|mended| mended.body);
+            check(api, &sample, &mends, body.map_or(request, |body| serde_json::from_str(&body).unwrap()));
         }
     }
 }
@@ -87,10 +87,10 @@ fn each_mended(pick: impl Fn(&mut Rng, &Mend) -> bool, check: impl Fn(&dyn Api, 
 fn every_text_and_every_tool_outlasts_any_mends() {
     each_mended(
         |random, _| random.bool(),
-        |_, sample, rules, request| {
+        |_, sample, _, request| {
             let body = request.to_string();
             for number in 0..sample.texts {
-                assert_eq!(body.matches(&format!("<{number}>")).count(), 1, "<{number}> after {rules:?} in {body}");
+                assert_eq!(body.matches(&format!("<{number}>")).count(), 1, "<{number}> in {body}");
             }
             let name = |tool: &Value| {
                 [&tool["name"], &tool["function"]["name"], &tool["custom"]["name"]].map(Value::to_string)
@@ -106,17 +106,18 @@ fn every_text_and_every_tool_outlasts_any_mends() {
 fn the_mends_leave_nothing_for_a_second_pass() {
     each_mended(
         |_, mend| mend.rule != rule::REASONING_TAKEN_OUT,
-        |api, _, rules, request| {
-            let again = mended(api, Json::from(request.clone()), rules, &|_| None);
-            assert_eq!(again.map(|mended| mended.rules), None, "{request}");
+        |api, _, mends, request| {
+            let again = mended(api, Json::from(request.clone()), mends, &|_| None);
+            assert_eq!(again.map(|mended| mended.body), None, "{request}");
         },
     );
 }
 
-/// The request after one mend, if that has changed it.
+/// The request after the mends of one rule, if they have changed it.
 fn after(rule: &'static Rule, api: &str, request: Value) -> Option<Value> {
     let api = api::ALL.into_iter().find(|known| known.profile().name == api).unwrap();
-    mended(api, request.into(), &[rule], &|_| None).map(|mended| serde_json::from_str(&mended.body).unwrap())
+    let mends = Vec::from_iter(ALL.iter().filter(|mend| mend.rule == rule));
+    mended(api, request.into(), &mends, &|_| None).map(|mended| serde_json::from_str(&mended.body).unwrap())
 }
 
 #[test]

@@ -3,6 +3,7 @@
 use fastrand::Rng;
 use serde_json::{Value, json};
 
+use super::super::ALL;
 use super::super::draft::mended;
 use crate::doors::proxy::api;
 use toolsplint_core::engine::rule::{self, Rule};
@@ -14,7 +15,8 @@ const NAMES: [&str; 3] = ["a", "pattern", "required"];
 fn mend(schema: &Value, rules: &[&'static Rule]) -> Value {
     let chat = api::ALL.into_iter().find(|api| api.profile().name == "chat").unwrap();
     let request = json!({"tools": [{"type": "function", "function": {"name": "t", "parameters": schema}}]});
-    let Some(mended) = mended(chat, request.into(), rules, &|_| None) else { return schema.clone() };
+    let mends = Vec::from_iter(ALL.iter().filter(|mend| rules.contains(&mend.rule)));
+    let Some(mended) = mended(chat, request.into(), &mends, &|_| None) else { return schema.clone() };
     serde_json::from_str::<Value>(&mended.body).unwrap()["tools"][0]["function"]["parameters"].take()
 }
 
