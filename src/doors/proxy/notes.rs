@@ -35,6 +35,8 @@ pub struct Notes {
     pub unjudged_routes: Recent<()>,
     /// By API and model, the mends that the upstream has been found to need.
     pub mends: Recent<Vec<&'static Mend>>,
+    /// Likewise, those that have worked on the latest request although its errors did not ask for them.
+    pub guessed_mends: Recent<Vec<&'static Mend>>,
     /// By thread and turn, for an upstream that wants it back.
     pub reasoning: Recent<Reasoning>,
     /// By conversation.
@@ -177,7 +179,7 @@ impl<V> Recent<V> {
 
     /// True if the key is new.
     pub fn insert(&mut self, key: String, size: usize, value: V) -> bool {
-        let is_new = !self.remove(&key);
+        let is_new = self.remove(&key).is_none();
         let size = size + key.len() + OVERHEAD;
         while self.size + size > BUDGET
             && let Some((_, (_, freed))) = self.entries.pop_lru()
@@ -189,10 +191,10 @@ impl<V> Recent<V> {
         is_new
     }
 
-    pub fn remove(&mut self, key: &str) -> bool {
-        let Some((_, size)) = self.entries.pop(key) else { return false };
+    pub fn remove(&mut self, key: &str) -> Option<V> {
+        let (value, size) = self.entries.pop(key)?;
         self.size -= size;
-        true
+        Some(value)
     }
 }
 

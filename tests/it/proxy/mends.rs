@@ -1,5 +1,7 @@
 //! Requests that a provider refuses.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use serde_json::{Value, json};
 
 use super::{APIS, Api, Proxy, everywhere};
@@ -142,6 +144,23 @@ fn system_messages_at_the_start_are_joined_and_later_ones_stay_in_place() {
         (&proxy.last_heard()["instructions"], &proxy.last_heard()["input"][1]),
         (&json!("I"), &said("user", "B"))
     );
+}
+
+#[test]
+fn a_guess_is_kept_only_when_two_requests_in_a_row_have_needed_it() {
+    let request =
+        json!({"model": "m", "messages": [{"role": "user", "content": "go"}, {"role": "system", "content": "C"}]});
+    let roles_heard = |refused: &'static [usize]| {
+        let count = AtomicUsize::new(0);
+        let proxy = strict("", "bad request", move |_| refused.contains(&count.fetch_add(1, Ordering::Relaxed)));
+        for _ in 0..4 {
+            assert_eq!(proxy.ask(Api::Chat, &request).text, "Done.");
+        }
+        let heard = proxy.model.requests();
+        Vec::from_iter(heard.iter().map(|heard| heard.body["messages"][1]["role"].as_str().unwrap())).join(" ")
+    };
+    assert_eq!(roles_heard(&[0, 3]), "system user system system user system");
+    assert_eq!(roles_heard(&[0, 2]), "system user system user user user");
 }
 
 #[test]

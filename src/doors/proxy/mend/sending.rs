@@ -34,6 +34,9 @@ impl Exchange {
     pub async fn send_until_accepted(&self, body: &Bytes) -> Result<reqwest::Response, Failure> {
         let context = &self.context;
         let mut latest = context.try_with(body, context.kept_mends());
+        // An error may pass by chance, so a guess is kept only when two requests in a row have needed it.
+        let mut trusted = context.proxy.notes().guessed_mends.remove(&context.mends_key()).unwrap_or_default();
+        trusted.extend(&latest.mends);
         let response = self.send(&mut latest).await?;
         if !is_refusal(response.status()) || !context.registry.settings.mode.acts() {
             if response.status().is_success() {
@@ -48,11 +51,14 @@ impl Exchange {
             && let Some(next) = context.next_try(body, &latest.mends, &refusal, &sent)
         {
             latest = next;
+            trusted.extend(latest.mends.iter().filter(|mend| mend.unasked != Unasked::Last || refusal.asks_for(mend)));
             sent.push(latest.body.clone());
             let Ok(response) = self.send(&mut latest).await else { break };
             if response.status().is_success() {
                 context.record_mends(&latest);
-                context.proxy.notes().mends.insert(context.mends_key(), 0, latest.mends);
+                let (kept, guessed) = latest.mends.into_iter().partition(|mend| trusted.contains(mend));
+                context.proxy.notes().mends.insert(context.mends_key(), 0, kept);
+                context.proxy.notes().guessed_mends.insert(context.mends_key(), 0, guessed);
                 return Ok(response);
             }
             // The mend may have helped, and the client knows what to do about a busy server or a full context.
