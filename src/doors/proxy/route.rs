@@ -14,7 +14,7 @@ use super::failure::Failure;
 use super::peer::Peer;
 use super::raw::Members;
 use super::upstream::{self, UpstreamRequest};
-use super::{Proxy, body, caught};
+use super::{Proxy, body, caught, mend};
 use crate::store::files::BOM;
 use toolsplint_core::engine::wording;
 
@@ -33,9 +33,7 @@ pub fn api_at(path: &str) -> Option<&'static dyn Api> {
 /// For a request for none of our APIs whose answer could hold a call: warns or, under a contract, refuses it.
 pub fn check_unknown(proxy: &Proxy, target: &UpstreamRequest, sent: &Bytes) -> Result<(), Failure> {
     let path = normalised(target.url.path());
-    let profiles = api::ALL.map(Api::profile);
-    let is_call_free = profiles.iter().flat_map(|api| api.call_free_paths).any(|end| path.ends_with(end));
-    if sent.is_empty() || is_call_free {
+    if sent.is_empty() || call_free_api(&path).is_some() {
         return Ok(());
     }
     let registry = proxy.registry(None);
@@ -50,7 +48,7 @@ pub fn check_unknown(proxy: &Proxy, target: &UpstreamRequest, sent: &Bytes) -> R
     let text = text.trim_start_matches(BOM).trim_start();
     let may_call = match serde_json::from_str::<Members<'_>>(text) {
         Ok(request) => {
-            let is_below_api = profiles.iter().any(|api| path.contains(api.path));
+            let is_below_api = api::ALL.iter().any(|api| path.contains(api.profile().path));
             // `requests` holds those of a batch.
             let offers_tools = OFFER_KEYS.iter().chain(&["requests"]).any(|key| request.at(key).is_given());
             offers_tools || (is_below_api && request.at("model").is_given())
@@ -82,19 +80,28 @@ fn warn_of_tools(proxy: &Proxy, target: &UpstreamRequest, sent: &Bytes) {
     }
 }
 
-/// A history that is to be compacted is fixed as any other, or the upstream would refuse it.
+/// A history that is to be counted or compacted is fixed as any other, or the upstream would refuse it.
 pub fn body_to_pass_on(proxy: &Arc<Proxy>, peer: &Peer, target: &mut UpstreamRequest, sent: Bytes) -> Bytes {
     let path = normalised(target.url.path());
-    let compacts = |api: &&dyn Api| api.profile().compact_path.is_some_and(|end| path.ends_with(end));
-    let Some(api) = api::ALL.into_iter().find(compacts) else { return sent };
+    let Some(api) = call_free_api(&path) else { return sent };
     let Ok(plain) = body::decoded(&target.headers, &sent) else { return sent };
-    match caught(|| RequestContext::read(proxy, peer.client(proxy), api, &target.headers, &plain)) {
-        Some(Ok(Some(context))) if context.body != plain => {
-            target.headers.remove(CONTENT_ENCODING);
-            context.body.clone()
-        }
-        _ => sent,
+    let mut body = plain.clone();
+    if api.profile().compact_path.is_some_and(|end| path.ends_with(end))
+        && let Some(Ok(Some(context))) =
+            caught(|| RequestContext::read(proxy, peer.client(proxy), api, &target.headers, &plain))
+    {
+        body = context.body.clone();
     }
+    body = caught(|| mend::as_kept(proxy, api, &body)).flatten().unwrap_or(body);
+    if body == plain {
+        return sent;
+    }
+    target.headers.remove(CONTENT_ENCODING);
+    body
+}
+
+fn call_free_api(path: &str) -> Option<&'static dyn Api> {
+    api::ALL.into_iter().find(|api| api.profile().call_free_paths.iter().any(|end| path.ends_with(end)))
 }
 
 /// Passes on the upstream's error, but says what to do where it lacks the API.

@@ -355,6 +355,26 @@ fn mends_that_do_not_help_give_the_first_error_and_are_not_kept() {
 }
 
 #[test]
+fn a_request_that_counts_or_compacts_gets_the_mends_that_are_kept_for_its_model() {
+    for (api, end) in [(Api::Messages, "count_tokens"), (Api::Responses, "compact"), (Api::Responses, "input_tokens")] {
+        let model = Model::raw(|request, _, stream| {
+            respond(
+                stream,
+                if request.body.to_string().contains(UNKNOWN) { 200 } else { 400 },
+                "application/json",
+                "{}",
+            );
+        });
+        let (proxy, mut request) = (Proxy::new("", model), unanswered(api, api.request(false)));
+        let status =
+            |request: &Value| proxy.send(&format!("POST {}/{end}", api.path()), "", request.to_string()).status;
+        assert_eq!([status(&request), proxy.post(api, &request).status, status(&request)], [400, 200, 200]);
+        request["model"] = json!("another");
+        assert_eq!(status(&request), 400);
+    }
+}
+
+#[test]
 fn nothing_is_mended_that_is_accepted_or_disabled_or_only_observed() {
     let request = unanswered(Api::Chat, Api::Chat.request(true));
     for (config, refuses) in [("", false), ("disable = ['call_pairing']", true), ("mode = 'observe'", true)] {

@@ -16,7 +16,7 @@ mod tools;
 pub use reasoning::key as reasoning_key;
 pub use refusal::Refusal;
 pub use respelled::Respelled;
-pub use sending::is_refusal;
+pub use sending::{as_kept, is_refusal};
 
 use draft::Draft;
 use toolsplint_core::engine::rule::{self, Rule};

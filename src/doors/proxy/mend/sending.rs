@@ -4,14 +4,17 @@ use hyper::StatusCode;
 use hyper::body::Bytes;
 use indexmap::IndexSet;
 
-use super::draft::{self, Mended};
+use super::draft::{self, Mended, Recall};
 use super::{ALL, Mend, Refusal, Unasked, are_rivals};
+use crate::doors::proxy::api::Api;
 use crate::doors::proxy::context::RequestContext;
 use crate::doors::proxy::exchange::Exchange;
 use crate::doors::proxy::failure::Failure;
+use crate::doors::proxy::raw::Members;
 use crate::doors::proxy::reply::Reply;
-use crate::doors::proxy::{locked, upstream};
+use crate::doors::proxy::{Proxy, locked, upstream};
 use crate::history::events::{ActionTaken, Event, EventOutcome};
+use crate::registry::Registry;
 use toolsplint_core::engine::rule::Rule;
 use toolsplint_core::engine::{syntax, wording};
 
@@ -96,9 +99,33 @@ pub fn is_refusal(status: StatusCode) -> bool {
     matches!(status, StatusCode::BAD_REQUEST | StatusCode::UNPROCESSABLE_ENTITY)
 }
 
+/// A request that counts tokens or compacts a history, with the mends that are kept for its model, if they change it.
+pub fn as_kept(proxy: &Proxy, api: &dyn Api, body: &[u8]) -> Option<Bytes> {
+    let model = serde_json::from_slice::<Members<'_>>(body).ok()?.at("model").text();
+    let mut mends = proxy.notes().mends.get(&key(api, &model))?.clone();
+    Some(with_mends(&proxy.registry(proxy.harness), api, body, &mut mends, &|_| None)?.body.into())
+}
+
+fn key(api: &dyn Api, model: &str) -> String {
+    format!("{} {model}", api.profile().name)
+}
+
+/// Those of `mends` that the configuration does not allow are taken out.
+fn with_mends(
+    registry: &Registry,
+    api: &dyn Api,
+    body: &[u8],
+    mends: &mut Vec<&'static Mend>,
+    recall: Recall<'_>,
+) -> Option<Mended> {
+    let tool = registry.entry("", None).tool;
+    mends.retain(|mend| registry.settings.mode.acts() && tool.allows(mend.rule));
+    draft::mended(api, syntax::strict(str::from_utf8(body).ok()?).ok()?, mends, recall)
+}
+
 impl RequestContext {
     fn mends_key(&self) -> String {
-        format!("{} {}", self.api.profile().name, self.registry.model.as_deref().unwrap_or_default())
+        key(self.api, self.registry.model.as_deref().unwrap_or_default())
     }
 
     fn kept_mends(&self) -> Vec<&'static Mend> {
@@ -106,15 +133,11 @@ impl RequestContext {
     }
 
     fn try_with(&self, body: &Bytes, mut mends: Vec<&'static Mend>) -> Try {
-        let is_needed = !mends.is_empty() && self.registry.settings.mode.acts();
-        let mend = || {
-            let tool = self.registry.entry("", None).tool;
-            mends.retain(|mend| tool.allows(mend.rule));
-            let request = syntax::strict(str::from_utf8(body).ok()?).ok()?;
-            draft::mended(self.api, request, &mends, &|key| self.recall_reasoning(key))
-        };
-        let mended = if is_needed { self.shielded(mend).flatten() } else { None };
-        let mut mended = mended.unwrap_or_default();
+        let mut mended = Mended::default();
+        if !mends.is_empty() {
+            let mend = || with_mends(&self.registry, self.api, body, &mut mends, &|key| self.recall_reasoning(key));
+            mended = self.shielded(mend).flatten().unwrap_or_default();
+        }
         let body = if mended.used.is_empty() { body.clone() } else { std::mem::take(&mut mended.body).into() };
         Try { body, mends, mended }
     }
