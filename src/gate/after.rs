@@ -47,7 +47,7 @@ impl Gate<'_> {
         }
         let is_logged = (in_batch && record.progress == Progress::Failed)
             || matches!(ending, Ending::Failed(text) | Ending::Rejected(text) | Ending::Over(text) if is_our_denial(text));
-        let note = self.note_on_result(&entry.tool, sent, ending, &record.said, repeats);
+        let note = self.note_on_result(&entry.tool, sent, ending, result.unwrap_or_default(), &record.said, repeats);
         match ending {
             _ if is_logged => {}
             // A harness may reject a call before any hook has seen it.
@@ -111,6 +111,7 @@ impl Gate<'_> {
         tool: &Tool,
         sent: &SentCall<'_>,
         ending: &Ending,
+        result: &str,
         said: &Said,
         repeats: Repeats,
     ) -> Option<String> {
@@ -138,7 +139,7 @@ impl Gate<'_> {
         {
             note = Some(warning.note(note.as_deref()));
         }
-        [note, self.path_note(tool, sent, ending), self.streak_note(sent, repeats)]
+        [note, self.path_note(tool, sent, ending, result), self.streak_note(sent, repeats)]
             .into_iter()
             .flatten()
             .reduce(|first, second| format!("{first}\n{second}"))

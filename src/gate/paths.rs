@@ -17,10 +17,12 @@ const MOST_ANYWHERE: usize = 15_000;
 const NEVER_LISTED: [&str; 3] = ["node_modules", "__pycache__", "site-packages"];
 /// An error with none of these words may be a refusal, after which not even a file's length may be told.
 const RANGE_WORDS: [&str; 5] = ["offset", "range", "beyond", "exceeds", "past the end"];
+/// The most that a harness says of a read that has found no line, beside its path.
+const LONGEST_WITHOUT_LINES: usize = 500;
 
 impl Gate<'_> {
     /// For a read or an edit that has ended.
-    pub(super) fn path_note(&self, tool: &Tool, sent: &SentCall<'_>, ending: &Ending) -> Option<String> {
+    pub(super) fn path_note(&self, tool: &Tool, sent: &SentCall<'_>, ending: &Ending, result: &str) -> Option<String> {
         let role = tool.role().filter(|role| role.job == Job::Read || ending.error().is_some())?;
         let input = syntax::strict(sent.arguments).ok()?;
         let path = role.text(Slot::Path, &input)?;
@@ -31,7 +33,7 @@ impl Gate<'_> {
         if ending.error().is_some() && self.folder.is_absent(path) {
             return self.missing_file_note(path);
         }
-        self.past_the_end_note(&role, &input, ending)
+        self.past_the_end_note(&role, &input, ending, result)
     }
 
     fn missing_file_note(&self, path: &str) -> Option<String> {
@@ -54,20 +56,23 @@ impl Gate<'_> {
         )))
     }
 
-    fn past_the_end_note(&self, role: &Role, input: &Json, ending: &Ending) -> Option<String> {
+    fn past_the_end_note(&self, role: &Role, input: &Json, ending: &Ending, result: &str) -> Option<String> {
         let number = |slot| input.number(role.field(slot)?);
         let in_range = || input.list(role.field(Slot::LineRange)?).first()?.to_value().as_u64();
         let first = number(Slot::FirstLine).or_else(in_range).or_else(|| number(Slot::SkippedLines)?.checked_add(1))?;
-        let result = match ending {
-            Ending::Unmarked(result) | Ending::Failed(result) => result.trim(),
-            Ending::Succeeded => "",
+        let path = role.text(Slot::Path, input)?;
+        let (result, may_be_past) = match ending {
+            // A hook is given the result among other members, so only its length shows that it has lines.
+            Ending::Succeeded => (result, true),
+            Ending::Unmarked(result) | Ending::Failed(result) => {
+                let names_range = || RANGE_WORDS.iter().any(|word| result.to_lowercase().contains(word));
+                (result.trim(), result.trim().is_empty() || names_range())
+            }
             _ => return None,
         };
-        let is_about_range = result.len() < 500 && RANGE_WORDS.iter().any(|word| result.to_lowercase().contains(word));
-        if first <= 1 || (!result.is_empty() && !is_about_range) {
+        if first <= 1 || !may_be_past || result.len() >= LONGEST_WITHOUT_LINES + path.len() {
             return None;
         }
-        let path = role.text(Slot::Path, input)?;
         let lines = self.folder.read(path)?.lines().count() as u64;
         let length = format!("{lines} line{}", if lines == 1 { "" } else { "s" });
         if first <= lines || result.contains(&length) {

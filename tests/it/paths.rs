@@ -174,3 +174,15 @@ fn a_read_past_the_end_is_told_the_length_unless_it_knows_or_was_refused() {
         assert_eq!(note(offset, error), "");
     }
 }
+
+#[test]
+fn a_read_that_has_given_lines_is_not_held_against_the_file() {
+    let (sandbox, _) = project();
+    sandbox.write("project/long.md", "x\n".repeat(37));
+    for (content, is_noted) in [(String::new(), true), ("a line that has since been cut\n".repeat(20), false)] {
+        let response = json!({"type": "text", "file": {"filePath": "long.md", "content": content, "startLine": 400}});
+        let read = before("Read", json!({"file_path": "long.md", "offset": 400}));
+        let reply = sandbox.hook(&merged(read, json!({"hook_event_name": "PostToolUse", "tool_response": response})));
+        assert_eq!(reply.to_string().contains("has 37 lines"), is_noted, "{reply}");
+    }
+}

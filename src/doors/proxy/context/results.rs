@@ -74,7 +74,8 @@ impl RequestContext {
                 continue;
             }
             if result.is_latest {
-                let ending = self.ending(entries.of(self, &call.name), result);
+                let (tool, text) = (&entries.of(self, &call.name).tool, result.content().plain_text());
+                let ending = self.can.errors.ending(tool, &text, result.is_error);
                 gate.record_ending(&fingerprint(&[&call.id]), &sent, &ending, &call.said);
                 let mut repeats = Repeats::default();
                 if ending.error().is_some() || self.may_close_loop(result.position) {
@@ -85,7 +86,7 @@ impl RequestContext {
                         .unwrap_or_default();
                 }
                 let said = gate
-                    .note_on_result(&entries.of(self, &call.name).tool, &sent, &ending, &call.said, repeats)
+                    .note_on_result(tool, &sent, &ending, &text, &call.said, repeats)
                     .map_or(Said::Nothing, Said::WithResult);
                 if said != call.said {
                     notes.insert(result.position, said);
