@@ -3,11 +3,13 @@
 use std::net::{SocketAddr, TcpListener, ToSocketAddrs};
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 
 use super::terminal;
+use crate::Folder;
 use crate::doors::proxy::{self, Setup, Upstream};
 use crate::store::{Home, shown};
 use toolsplint_core::engine::wording;
@@ -62,8 +64,8 @@ impl Proxy {
         let tell = |line: &str| terminal::say_without_waiting(format!("toolsplint: {line}"));
         let setup = Setup {
             home,
+            workspace: if self.workspace.is_some() { Some(Arc::new(Folder::new(&folder))) } else { None },
             folder,
-            reads_files: self.workspace.is_some(),
             upstream,
             harness: None,
             allows_remote: self.allow_remote,

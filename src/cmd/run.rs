@@ -4,6 +4,7 @@ use std::ffi::{OsStr, OsString};
 use std::net::{Ipv4Addr, TcpListener};
 use std::path::Path;
 use std::process::ExitCode;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -11,6 +12,7 @@ use anyhow::{Context, Result, bail, ensure};
 use super::child;
 use super::proxy::TimeoutArgs;
 use super::terminal::{self, count};
+use crate::Folder;
 use crate::doors::hook::{BEHIND_PROXY, RECOVER};
 use crate::doors::proxy::{Proxy, Setup, Upstream};
 use crate::harness::launch::{Launch, Provider, variable};
@@ -120,8 +122,8 @@ impl Run {
         std::panic::set_hook(Box::new(|panic| log::error!("{panic}")));
         let setup = Setup {
             home,
+            workspace: Some(Arc::new(Folder::new(&folder))),
             folder,
-            reads_files: true,
             upstream,
             harness,
             allows_remote: false,

@@ -13,7 +13,7 @@ use crate::history::events::{ActionTaken, Event, EventOutcome, FailureCause};
 use crate::registry::{Entry, LiveTools, OfferedTools, OtherTools};
 use crate::store::fingerprint;
 use toolsplint_core::engine::{
-    Cause, Files, Job, NOTE_PREFIX, Outcome, Refusal, Slot, Tool, Warning, note, syntax, waits, wording,
+    Cause, Job, NOTE_PREFIX, Outcome, Refusal, Slot, Tool, Warning, note, syntax, waits, wording,
 };
 
 /// How harnesses start the lines around a command's output that differ from one run to the next.
@@ -190,7 +190,7 @@ impl Gate<'_> {
     /// The note on a refusal, with the lines of the file if the model has been shown that.
     pub(super) fn fullest_note(&self, refusal: &Refusal) -> String {
         if let Cause::MissedEdit(miss) = &refusal.cause
-            && let Ok(file) = self.folder.path().join(&miss.path).canonicalize()
+            && let Some(file) = self.folder.real_path(&miss.path)
             && let Ok(shown) = self.conversation.update(|ledger| ledger.shown_files.contains(&file_mark(&file)))
             && (shown || self.view.has_shown(&file))
         {
@@ -237,7 +237,7 @@ impl Gate<'_> {
             }
             ending => matches!(ending, Ending::Succeeded),
         };
-        if is_shown { self.folder.path().join(path).canonicalize().ok() } else { None }
+        if is_shown { self.folder.real_path(path) } else { None }
     }
 }
 

@@ -20,6 +20,7 @@ mod text;
 mod turn;
 mod twice;
 mod unfinished;
+mod workspace;
 
 pub use after::outline;
 pub use capabilities::{Asking, CallOrder, Capabilities, Notes, Uptake, Validated};
@@ -31,10 +32,10 @@ pub use judge::{Judge, Occasion, SentCall, without_schema};
 pub use turn::{Agent, LastMessage};
 #[cfg(feature = "proxy")]
 pub use turn::{Retry, TurnEnd};
+pub use workspace::Workspace;
 
 use std::path::Path;
 
-use crate::Folder;
 use crate::history::events::{Door, WayOut};
 use crate::registry::{OfferedTools, Registry};
 use crate::store::{Home, fingerprint};
@@ -50,7 +51,7 @@ pub struct Gate<'a> {
     pub door: Door,
     pub can: &'a Capabilities,
     pub view: &'a dyn DoorView,
-    pub folder: &'a Folder,
+    pub folder: &'a dyn Workspace,
     /// The folder's files, as they will be when the call runs.
     pub files: &'a dyn Files,
 }

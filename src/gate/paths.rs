@@ -1,20 +1,9 @@
 //! What the model is told of a path or a range of lines that has missed.
 
-use std::path::Path;
-
-use ignore::WalkBuilder;
-
 use super::errors::{Ending, Meaning};
 use super::{Gate, SentCall};
-use toolsplint_core::engine::{
-    Files, Job, Json, Role, Slot, Tool, WorkingFolder, nearest, needs_file, note, syntax, wording,
-};
+use toolsplint_core::engine::{Job, Json, Role, Slot, Tool, WorkingFolder, nearest, needs_file, note, syntax, wording};
 
-/// How many entries are looked at: along the missing path, and then in the whole project.
-const MOST_ALONG: usize = 5_000;
-const MOST_ANYWHERE: usize = 15_000;
-/// No listing shows these, even in a project that has no `.gitignore`.
-const NEVER_LISTED: [&str; 3] = ["node_modules", "__pycache__", "site-packages"];
 /// An error with none of these words may be a refusal, after which not even a file's length may be told.
 const RANGE_WORDS: [&str; 5] = ["offset", "range", "beyond", "exceeds", "past the end"];
 /// The most that a harness says of a read that has found no line, beside its path.
@@ -43,7 +32,7 @@ impl Gate<'_> {
             Some(inner) => inner.join("/"),
             None => format!("/{}", names.join("/")),
         };
-        let listing = listing(Path::new(&folder.text), &missing);
+        let listing = self.folder.listing(&missing);
         let named = Vec::from_iter(nearest(&missing, &listing).into_iter().map(wording::path));
         if named.is_empty() {
             return None;
@@ -97,28 +86,4 @@ impl Gate<'_> {
             wording::path(&folder.text)
         )))
     }
-}
-
-/// As much as can be afforded of what a listing of the project would show: nothing hidden or ignored, and no link.
-fn listing(root: &Path, missing: &str) -> Vec<String> {
-    let walk = |along: Option<std::path::PathBuf>| {
-        let mut walk = WalkBuilder::new(root);
-        walk.require_git(false).git_global(false).filter_entry(move |entry| {
-            let is_on_the_way = |missing: &std::path::PathBuf| {
-                missing.starts_with(entry.path()) || missing.with_extension("") == entry.path()
-            };
-            let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
-            !is_folder
-                || (!NEVER_LISTED.iter().any(|name| entry.file_name() == *name)
-                    && along.as_ref().is_none_or(is_on_the_way))
-        });
-        walk.build().skip(1)
-    };
-    let entries = walk(Some(root.join(missing))).take(MOST_ALONG).chain(walk(None).take(MOST_ANYWHERE));
-    let spelled = |entry: ignore::DirEntry| {
-        let names = entry.path().strip_prefix(root).ok()?.iter().map(|name| name.to_str());
-        let path = names.collect::<Option<Vec<_>>>()?.join("/");
-        Some(if entry.file_type()?.is_dir() { path + "/" } else { path })
-    };
-    entries.flatten().filter_map(spelled).collect()
 }

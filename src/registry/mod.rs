@@ -152,16 +152,6 @@ impl Registry {
             || self.layers.iter().any(|(source, file)| self.settings.enforces(source) && file.has_contracts())
     }
 
-    /// Whether the configuration could keep any call from its client, or have the model asked for it again.
-    #[cfg(feature = "proxy")]
-    pub fn may_withhold(&self) -> bool {
-        let retry = &self.settings.retry;
-        self.settings.mode == config::Mode::Suggest
-            || self.has_contracts()
-            || retry.broken_stream.max(retry.invalid_arguments) > Some(0)
-            || self.approved().any(Config::may_deny_invalid)
-    }
-
     /// Whether the user has written a table for exactly this tool.
     pub fn is_configured(&self, name: &str) -> bool {
         self.configured().any(|key| key == name)

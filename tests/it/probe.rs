@@ -1,3 +1,6 @@
+mod diagnose;
+mod tasks;
+
 use std::process::{Command, Stdio};
 use std::sync::{Mutex, mpsc};
 

@@ -27,7 +27,7 @@ mod route;
 mod server;
 mod stream;
 mod tools;
-mod unparsed;
+pub mod unparsed;
 mod upstream;
 mod whole;
 
@@ -39,13 +39,18 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result, ensure};
+use http_body_util::BodyExt;
+use hyper::body::Bytes;
+use hyper::{HeaderMap, Method, Response};
 use tokio::runtime::{Builder, Runtime};
 
 pub use failure::Failure;
-pub use upstream::Upstream;
+pub use retry::Retry;
+pub use upstream::{Upstream, head};
 pub use whole::read_reply;
 
 use crate::Folder;
+use crate::gate::Workspace;
 use crate::harness::Harness;
 use crate::history::events::Tally;
 use crate::registry::Registry;
@@ -61,8 +66,8 @@ pub struct Setup {
     pub home: Home,
     /// Where the project's file is looked for, and the paths in calls.
     pub folder: PathBuf,
-    /// The files there may be read, for a client of our own user.
-    pub reads_files: bool,
+    /// The files there, if they may be read for a client of our own user.
+    pub workspace: Option<Arc<dyn Workspace>>,
     pub upstream: Upstream,
     /// The client, if it need not be told from its requests.
     pub harness: Option<&'static Harness>,
@@ -78,7 +83,7 @@ pub struct Proxy {
     /// It reads no file.
     folder: Folder,
     /// The same folder, if its files may be read.
-    workspace: Option<Folder>,
+    workspace: Option<Arc<dyn Workspace>>,
     upstream: Upstream,
     harness: Option<&'static Harness>,
     allows_remote: bool,
@@ -92,14 +97,12 @@ pub struct Proxy {
 }
 
 impl Proxy {
-    /// Serves on `listener` for as long as the runtime is kept.
-    pub fn start(setup: Setup, listener: TcpListener) -> Result<(Arc<Self>, Runtime)> {
-        let Setup { home, folder, reads_files, upstream, harness, allows_remote, recovers, tell } = setup;
-        ensure!(!upstream.is_at(listener.local_addr()?), "the upstream is the proxy's own address");
+    pub fn new(setup: Setup) -> Arc<Self> {
+        let Setup { home, folder, workspace, upstream, harness, allows_remote, recovers, tell } = setup;
         let (warnings, notes, tally, has_served) = Default::default();
-        let proxy = Arc::new(Self {
+        Arc::new(Self {
             home,
-            workspace: reads_files.then(|| Folder::new(&folder)),
+            workspace,
             folder: Folder::unread(folder),
             upstream,
             harness,
@@ -111,14 +114,33 @@ impl Proxy {
             tally,
             has_served,
             pool: Pool::default(),
-        });
+        })
+    }
+
+    /// The only kind that a proxy can run on.
+    pub fn runtime() -> Result<Runtime> {
         let mut builder = Builder::new_multi_thread();
         builder.worker_threads(2).max_blocking_threads(pool::MOST_THREADS).enable_all();
-        let runtime = builder.build().context("cannot start the runtime")?;
+        builder.build().context("cannot start the runtime")
+    }
+
+    /// Serves on `listener` for as long as the runtime is kept.
+    pub fn start(setup: Setup, listener: TcpListener) -> Result<(Arc<Self>, Runtime)> {
+        ensure!(!setup.upstream.is_at(listener.local_addr()?), "the upstream is the proxy's own address");
+        let (proxy, runtime) = (Self::new(setup), Self::runtime()?);
         listener.set_nonblocking(true)?;
         let listener = runtime.block_on(async { tokio::net::TcpListener::from_std(listener) })?;
         runtime.spawn(server::serve(proxy.clone(), listener));
         Ok((proxy, runtime))
+    }
+
+    /// The whole response to a client in this process; `None` if there is none.
+    pub async fn answer(self: &Arc<Self>, api: &'static dyn api::Api, request: Bytes) -> Option<Response<Bytes>> {
+        let target = self.upstream.target(Method::POST, &api.profile().path.parse().ok()?, &HeaderMap::new()).ok()?;
+        let proxy = self.clone();
+        let answer = async move { exchange::answer(&proxy, peer::Client::Trusted, api, target, request).await };
+        let (head, body) = self.pool.clone().run(Box::pin(answer)).await.ok()?.into_parts();
+        Some(Response::from_parts(head, body.collect().await.ok()?.to_bytes()))
     }
 
     /// The configuration is read for each request, so that a change to it needs no restart.
@@ -164,7 +186,7 @@ impl Proxy {
 }
 
 /// A fault in one request must not lock out the others.
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 

@@ -1,9 +1,11 @@
 //! The one server that requests go to.
 
 use std::io;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use futures_util::future::BoxFuture;
 use futures_util::stream;
 use hyper::body::Bytes;
 use hyper::header::{ACCEPT_ENCODING, CONNECTION, CONTENT_LENGTH, EXPECT, HOST, HeaderValue};
@@ -33,6 +35,9 @@ const HOP_BY_HOP: [&str; 9] = [
 /// How a stream of events may start.
 const EVENT_STARTS: [&str; 5] = ["data:", "event:", "id:", "retry:", ":"];
 
+/// Answers a request's body in the server's place.
+type StandIn = Arc<dyn Fn(Bytes) -> BoxFuture<'static, Option<Response<Bytes>>> + Send + Sync>;
+
 #[derive(Clone)]
 pub struct Upstream {
     base: Url,
@@ -41,6 +46,7 @@ pub struct Upstream {
     pub timeout: Duration,
     /// A token that the client has been given, and the key that it stands for.
     key: Option<(String, String)>,
+    stand_in: Option<StandIn>,
 }
 
 /// A request but for its body.
@@ -64,7 +70,11 @@ impl Upstream {
             matches!(base.scheme(), "http" | "https"),
             "the upstream's URL must start with http:// or https://{hint}"
         );
-        Ok(Self { connections: Connections::to(&base)?, base, timeout, key: None })
+        Ok(Self { connections: Connections::to(&base)?, base, timeout, key: None, stand_in: None })
+    }
+
+    pub fn with_stand_in(&self, stand_in: StandIn) -> Self {
+        Self { stand_in: Some(stand_in), ..self.clone() }
     }
 
     /// Sends `key` wherever the client sends `token` as its credential.
@@ -125,6 +135,9 @@ impl Upstream {
     }
 
     pub async fn send(&self, target: &UpstreamRequest, body: Bytes) -> Result<reqwest::Response, Failure> {
+        if let Some(stand_in) = &self.stand_in {
+            return stand_in(body).await.map(Into::into).ok_or_else(|| Failure::upstream("no answer is left"));
+        }
         let request = |client: &Client| {
             let request = client.request(target.method.clone(), target.url.clone()).headers(target.headers.clone());
             if body.is_empty() && target.method != Method::POST { request } else { request.body(body.clone()) }

@@ -169,7 +169,7 @@ pub trait Api: Layout {
 
     /// The items that put `reply` into the history, with a result for each of its calls. `is_stored` says that the
     /// upstream has kept the reply.
-    fn turn(&self, reply: &Reply, results: &[(&ReplyCall, String)], is_stored: bool) -> Vec<Json>;
+    fn turn(&self, reply: &Reply, results: &[CallResult<'_>], is_stored: bool) -> Vec<Json>;
 
     fn reader(&self) -> Box<dyn EventReader>;
 
@@ -192,6 +192,13 @@ pub trait Api: Layout {
         let kind = if failure.status.is_server_error() { "server_error" } else { "invalid_request_error" };
         object! { "error": object! { "message": failure.for_user(), "type": kind, "param": Json::Null, "code": Json::Null } }
     }
+}
+
+/// A call, and what the model is told of it.
+pub struct CallResult<'a> {
+    pub call: &'a ReplyCall,
+    pub text: String,
+    pub is_error: bool,
 }
 
 /// What an event is to the relay.

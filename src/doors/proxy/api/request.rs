@@ -102,7 +102,10 @@ impl Prompt<'_> {
 
     /// `demand` is the `tool_choice` that demands a call.
     pub(super) fn body(&self, history_key: &str, limit_key: &str, tools: Value, demand: Value) -> Value {
-        let mut body = json!({"model": self.model, "stream": self.is_streamed, "tools": tools});
+        let mut body = json!({"model": self.model, "stream": self.is_streamed});
+        if !self.tools.is_empty() {
+            body["tools"] = tools;
+        }
         body[history_key] = json!([{"role": "user", "content": self.text}]);
         body[limit_key] = json!(self.output_limit);
         if self.demands_call {

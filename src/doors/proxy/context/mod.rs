@@ -8,7 +8,6 @@ use std::sync::{Arc, Mutex};
 use hyper::body::Bytes;
 use hyper::{HeaderMap, StatusCode};
 
-use crate::Folder;
 use crate::doors::proxy::api::Api;
 pub use crate::doors::proxy::api::request::Choice;
 use crate::doors::proxy::api::request::HistoryEntry;
@@ -22,7 +21,7 @@ use crate::doors::proxy::reply::{Reply, ReplyCall};
 use crate::doors::proxy::tools::RequestTools;
 use crate::doors::proxy::{Proxy, aside, body, caught};
 use crate::gate::ledger::Conversation;
-use crate::gate::{Capabilities, Decision, Gate};
+use crate::gate::{Capabilities, Decision, Gate, Workspace};
 use crate::harness::{self, Harness};
 use crate::history::events::{self, Door, Event};
 use crate::registry::{OfferedTools, Registry};
@@ -209,9 +208,9 @@ impl RequestContext {
         }
     }
 
-    fn folder(&self) -> &Folder {
+    fn folder(&self) -> &dyn Workspace {
         match &self.proxy.workspace {
-            Some(workspace) if self.client == Client::Trusted => workspace,
+            Some(workspace) if self.client == Client::Trusted => workspace.as_ref(),
             _ => &self.proxy.folder,
         }
     }

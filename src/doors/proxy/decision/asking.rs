@@ -1,6 +1,7 @@
 //! Whether the model is asked again for a response, and with what.
 
 use super::{Judged, ResponseDecision};
+use crate::doors::proxy::api::CallResult;
 use crate::doors::proxy::context::Choice;
 use crate::doors::proxy::retry::Retry;
 use crate::gate;
@@ -64,7 +65,8 @@ impl ResponseDecision<'_> {
     /// Puts the reply into the history, with a `result` for each call that is kept.
     fn asking(&self, result: impl Fn(&Judged) -> String) -> Retry {
         let kept = self.calls.iter().filter(|judged| !judged.call.is_echo);
-        let results = Vec::from_iter(kept.map(|judged| (&judged.call, result(judged))));
+        let results =
+            Vec::from_iter(kept.map(|judged| CallResult { call: &judged.call, text: result(judged), is_error: true }));
         Retry { turn: self.context.api.turn(self.reply, &results, self.context.is_stored), ..Retry::default() }
     }
 }

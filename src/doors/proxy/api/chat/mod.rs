@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::request::{HistoryEntry, ModelRequest, Prompt};
 use super::shared::{self, Content, Item};
-use super::{Api, EventReader, EventWriter, Profile};
+use super::{Api, CallResult, EventReader, EventWriter, Profile};
 use crate::doors::proxy::json::{append_text, object};
 use crate::doors::proxy::reply::{Form, Reply, ReplyCall, ReplyEdit, Stop};
 use crate::transport::sse::Framing;
@@ -58,17 +58,19 @@ impl Api for Chat {
         body
     }
 
-    fn turn(&self, reply: &Reply, results: &[(&ReplyCall, String)], _: bool) -> Vec<Json> {
+    fn turn(&self, reply: &Reply, results: &[CallResult<'_>], _: bool) -> Vec<Json> {
         let text = if reply.text.trim().is_empty() && results.is_empty() { super::NO_TEXT } else { &reply.text };
         let mut message = object! { "role": "assistant", "content": text };
         for (key, value) in reply.thoughts.iter().filter_map(Json::as_object).flatten() {
             message.set(key, value.clone());
         }
         if !results.is_empty() {
-            message.set("tool_calls", Vec::from_iter(results.iter().map(|(call, _)| spell(call, &call.replayable()))));
+            message.set(
+                "tool_calls",
+                Vec::from_iter(results.iter().map(|result| spell(result.call, &result.call.replayable()))),
+            );
         }
-        let result =
-            |(call, text): &(&ReplyCall, String)| object! { "role": "tool", "tool_call_id": &call.id, "content": text };
+        let result = |CallResult { call, text, .. }: &CallResult<'_>| object! { "role": "tool", "tool_call_id": &call.id, "content": text };
         [message].into_iter().chain(results.iter().map(result)).collect()
     }
 

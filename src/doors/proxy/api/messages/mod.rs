@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::request::{HistoryEntry, ModelRequest, Prompt};
 use super::shared::{self, Content, Item};
-use super::{Api, EventReader, EventWriter, Profile, Vendor};
+use super::{Api, CallResult, EventReader, EventWriter, Profile, Vendor};
 use crate::doors::proxy::failure::Failure;
 use crate::doors::proxy::json::object;
 use crate::doors::proxy::raw::Raw;
@@ -62,16 +62,16 @@ impl Api for Messages {
         prompt.body(PROFILE.history_key, "max_tokens", tools.collect(), json!({"type": "any"}))
     }
 
-    fn turn(&self, reply: &Reply, results: &[(&ReplyCall, String)], _: bool) -> Vec<Json> {
+    fn turn(&self, reply: &Reply, results: &[CallResult<'_>], _: bool) -> Vec<Json> {
         let mut blocks = reply.thoughts.clone();
         if !reply.text.trim().is_empty() {
             blocks.push(text_block(&reply.text));
         } else if results.is_empty() {
             blocks.push(text_block(super::NO_TEXT));
         }
-        blocks.extend(results.iter().map(|(call, _)| spell(call, &call.replayable())));
-        let result = |(call, text): &(&ReplyCall, String)| {
-            object! { "type": "tool_result", "tool_use_id": &call.id, "content": text, "is_error": true }
+        blocks.extend(results.iter().map(|result| spell(result.call, &result.call.replayable())));
+        let result = |CallResult { call, text, is_error }: &CallResult<'_>| {
+            object! { "type": "tool_result", "tool_use_id": &call.id, "content": text, "is_error": *is_error }
         };
         let messages = [("assistant", blocks), ("user", results.iter().map(result).collect())];
         let spoken = messages.into_iter().filter(|(_, blocks)| !blocks.is_empty());

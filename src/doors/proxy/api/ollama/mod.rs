@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::request::{Choice, ModelRequest, Prompt};
 use super::shared;
-use super::{Api, EventReader, EventWriter, Profile, Vendor, chat};
+use super::{Api, CallResult, EventReader, EventWriter, Profile, Vendor, chat};
 use crate::doors::proxy::failure::Failure;
 use crate::doors::proxy::json::object;
 use crate::doors::proxy::raw::Members;
@@ -80,17 +80,18 @@ impl Api for Ollama {
         !is_done(event)
     }
 
-    fn turn(&self, reply: &Reply, results: &[(&ReplyCall, String)], _: bool) -> Vec<Json> {
+    fn turn(&self, reply: &Reply, results: &[CallResult<'_>], _: bool) -> Vec<Json> {
         let mut said =
             message(if reply.text.trim().is_empty() && results.is_empty() { super::NO_TEXT } else { &reply.text });
         if !reply.reasoning.is_empty() {
             said.set("thinking", &reply.reasoning);
         }
         if !results.is_empty() {
-            let calls = (0..).zip(results).map(|(index, (call, _))| spell(call, &call.replayable(), index));
+            let calls =
+                (0..).zip(results).map(|(index, CallResult { call, .. })| spell(call, &call.replayable(), index));
             said.set("tool_calls", Vec::from_iter(calls));
         }
-        let result = |(call, text): &(&ReplyCall, String)| {
+        let result = |CallResult { call, text, .. }: &CallResult<'_>| {
             object! { "role": "tool", "tool_name": &call.name, "tool_call_id": &call.id, "content": text }
         };
         [said].into_iter().chain(results.iter().map(result)).collect()

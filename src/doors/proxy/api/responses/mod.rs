@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::request::{HistoryEntry, ModelRequest, Prompt, ToolDefinition};
 use super::shared::{self, Content, Item};
-use super::{Api, EventReader, EventWriter, Profile};
+use super::{Api, CallResult, EventReader, EventWriter, Profile};
 use crate::doors::proxy::json::object;
 use crate::doors::proxy::reply::{Form, Reply, ReplyCall, ReplyEdit, Stop};
 use crate::store::random_id;
@@ -68,7 +68,7 @@ impl Api for Responses {
         prompt.body(PROFILE.history_key, "max_output_tokens", tools.collect(), json!("required"))
     }
 
-    fn turn(&self, reply: &Reply, results: &[(&ReplyCall, String)], is_stored: bool) -> Vec<Json> {
+    fn turn(&self, reply: &Reply, results: &[CallResult<'_>], is_stored: bool) -> Vec<Json> {
         turn::items(reply, results, is_stored)
     }
 

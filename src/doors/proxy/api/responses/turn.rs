@@ -2,13 +2,13 @@
 //! item's id without the reasoning.
 
 use super::{arguments_key, form, message, spell};
-use crate::doors::proxy::api::NO_TEXT;
+use crate::doors::proxy::api::{CallResult, NO_TEXT};
 use crate::doors::proxy::json::object;
 use crate::doors::proxy::reply::{Form, Reply, ReplyCall};
 use toolsplint_core::engine::Json;
 
-pub fn items(reply: &Reply, results: &[(&ReplyCall, String)], is_stored: bool) -> Vec<Json> {
-    let mut calls = results.iter().map(|(call, _)| *call).peekable();
+pub fn items(reply: &Reply, results: &[CallResult<'_>], is_stored: bool) -> Vec<Json> {
+    let mut calls = results.iter().map(|result| result.call).peekable();
     let (mut items, mut reasoning, mut keeps_ids) = (Vec::new(), Vec::new(), false);
     for sent in &reply.output {
         if sent.tag() == "reasoning" {
@@ -44,7 +44,7 @@ pub fn items(reply: &Reply, results: &[(&ReplyCall, String)], is_stored: bool) -
     if items.is_empty() {
         items.push(message(NO_TEXT).only(|key| key != "id"));
     }
-    for (call, text) in results {
+    for CallResult { call, text, .. } in results {
         let kind = if call.form == Form::Text { "custom_tool_call_output" } else { "function_call_output" };
         items.push(object! { "type": kind, "call_id": &call.id, "output": text });
     }
