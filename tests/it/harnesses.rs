@@ -1,7 +1,7 @@
 //! The replies of the other harnesses, on their real payloads.
 
 #[cfg(all(unix, feature = "proxy"))]
-mod hermes_and_cline;
+mod launch;
 pub mod obstacles;
 
 use serde_json::{Value, json};

@@ -12,6 +12,8 @@ mod kilo;
 mod kimi_code;
 #[cfg(feature = "proxy")]
 mod mends;
+#[cfg(feature = "proxy")]
+mod openclaw;
 mod paths;
 mod pi;
 mod plugin;

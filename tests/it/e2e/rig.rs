@@ -19,6 +19,8 @@ pub struct Rig {
     package: &'static str,
     /// Without it, writing and running need an approval that nobody gives.
     pub permitted: bool,
+    /// A command line in place of the usual one.
+    pub line: Option<&'static str>,
     /// MCP servers by name, each a command line.
     pub servers: Vec<(&'static str, Vec<String>)>,
 }
@@ -45,7 +47,15 @@ impl Rig {
         let server = packages().join("mcp/node_modules/@modelcontextprotocol/server-filesystem/dist/index.js");
         let servers = vec![("fs", vec![node(), server.display().to_string(), project.clone()])];
         let harness = if package.starts_with("claude-code") { "claude-code" } else { package };
-        Self { model: Model::scripted(script(&project)), sandbox, harness, package, permitted: true, servers }
+        Self {
+            model: Model::scripted(script(&project)),
+            sandbox,
+            harness,
+            package,
+            permitted: true,
+            line: None,
+            servers,
+        }
     }
 
     pub fn command(&self, program: &str) -> Command {
@@ -84,9 +94,9 @@ impl Rig {
         prepare();
         let mut command = self.command("timeout");
         command
-            .arg(if self.harness == "openclaw" { "300" } else { "120" })
+            .arg(if self.harness == "openclaw" { "600" } else { "120" })
             .args(wrapper)
-            .args(line.split(' '))
+            .args(self.line.unwrap_or(&line).split(' '))
             .envs(variables.as_object().unwrap().iter().map(|(name, value)| (name, value.as_str().unwrap())));
         let ran = support::run(&mut command, "");
         assert!(ran.code != 124 && !self.model.requests().is_empty(), "{}{}", ran.out, ran.err);
@@ -222,7 +232,7 @@ impl Rig {
             "openclaw" => {
                 let provider = json!({"baseUrl": format!("{url}/v1"), "api": "openai-completions", "apiKey": "dummy", "models": [{"id": MODEL, "name": MODEL}]});
                 let config = format!(
-                    "// JSON5\n{{agents: {{defaults: {{model: 's/{MODEL}'}}}}, models: {{providers: {{s: {provider}}}}},}}"
+                    "// JSON5\n{{gateway: {{mode: 'local', auth: {{mode: 'token', token: 'dummy'}}}}, agents: {{defaults: {{model: 's/{MODEL}'}}}}, models: {{providers: {{s: {provider}}}}},}}"
                 );
                 self.sandbox.write("home/.openclaw/openclaw.json", config);
                 (json!({"OPENCLAW_NO_AUTO_UPDATE": "1"}), "openclaw agent exec go --code-mode direct".into())

@@ -1,4 +1,4 @@
-//! What `run` hands to Hermes and to Cline, and the set-ups that it would spoil.
+//! What `run` hands to Hermes, Cline and OpenClaw, and the set-ups that it would spoil.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -31,6 +31,26 @@ fn hermes_is_not_moved_where_it_would_lose_its_key_or_its_managed_settings() {
     assert_has(hermes(json!({"provider": "nous"})).err, "cannot be moved");
     sandbox.write("managed/config.yaml", "");
     assert_has(hermes(local).err, "managed settings");
+}
+
+#[test]
+fn openclaw_is_moved_only_where_the_command_asks_the_model_and_keeps_no_address() {
+    let (sandbox, config) = (Sandbox::new(), "home/.openclaw/openclaw.json");
+    sandbox.write(config, "{models: {providers: {s: {baseUrl: 'http://127.0.0.1:9/v1'}}}}");
+    let openclaw = |line: &str| {
+        let script = r#"echo "$OPENCLAW_CONFIG_READONLY $OPENCLAW_STATE_DIR"; cat "$OPENCLAW_CONFIG_PATH""#;
+        run(&sandbox, script, &Vec::from_iter(line.split(' ')))
+    };
+    for command in ["gateway", "--log-level info gateway --port 1 run", "agent -m go --local", "tui --local", "chat"] {
+        let out = openclaw(&format!("openclaw {command}")).ok().out;
+        assert_has(&out, &format!("1 {}\n{{\"$include\"", sandbox.path("home/.openclaw").display()));
+    }
+    for command in ["tui", "agent -m go", "gateway --port 1 install", "config set a gateway"] {
+        assert_has(openclaw(&format!("openclaw {command}")).err, "`toolsplint run openclaw gateway`");
+    }
+    assert_has(openclaw("openclaw --dev gateway").err, "another configuration");
+    sandbox.write(config, "{models: {providers: {s: {apiKey: 'k'}}}}");
+    assert_has(openclaw("openclaw gateway").err, "no `baseUrl`");
 }
 
 #[test]
