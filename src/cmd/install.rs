@@ -192,7 +192,9 @@ impl InstallArgs {
 
     fn uninstall_from(&self, harness: &dyn Setup, places: &Places, hook: &HookCommand) -> Result<()> {
         let installation = harness.install_files(places, self.project);
-        let edits: Vec<FileEdit> = installation.files().map(|file| file.uninstall(hook)).collect::<Result<_>>()?;
+        // A harness may fail on an entry whose file is gone.
+        let edits: Vec<FileEdit> =
+            installation.files().rev().map(|file| file.uninstall(hook)).collect::<Result<_>>()?;
         self.carry_out(harness, places, &edits, ("removed from", "not installed in"))
     }
 

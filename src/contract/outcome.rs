@@ -40,6 +40,7 @@ const NEVER_BEGUN: &[&str] = &[
     "file has not been read yet",
     "the user doesn t want to proceed with this tool use",
     "the user rejected permission",
+    "the user rejected tool",
     "claude requested permissions to",
     "permission to use",
     "pretooluse * hook",

@@ -100,6 +100,7 @@ pub const DIALECTS: &[&dyn Dialect] = &[
     &copilot::Copilot,
     &qwen_code::QwenCode,
     &kimi_code::KimiCode,
+    &dsh::Dsh,
     &pi::Pi,
     &kilo::KILO,
     &opencode::OPENCODE,
@@ -127,7 +128,8 @@ pub fn of_user_agent(agent: &str) -> Option<&'static Harness> {
     let first_word = agent.split(|c: char| !c.is_ascii_alphanumeric()).next()?;
     // `QwenCode/1` is `qwen`, and `pipecat/1` is not `pi`.
     let is_named = |program: &str| matches!(first_word.strip_prefix(program), Some("" | "code" | "cli"));
-    ALL.iter().find(|harness| is_named(harness.about.program))
+    let is_titled = |title: &str| agent.split('/').next() == Some(&title.to_lowercase().replace(' ', "-"));
+    ALL.iter().find(|harness| is_named(harness.about.program) || is_titled(harness.about.title))
 }
 
 pub fn dialect(name: &str) -> Option<&'static dyn Dialect> {
@@ -195,7 +197,7 @@ mod tests {
     }
 
     #[test]
-    fn a_user_agent_names_a_harness_by_its_whole_first_word() {
+    fn a_user_agent_names_a_harness_by_its_whole_first_word_or_its_title() {
         for (agent, name) in [
             ("claude-cli/2.1.358 (external, cli)", Some("claude-code")),
             ("codex_exec/0.177.3", Some("codex")),
@@ -203,6 +205,8 @@ mod tests {
             ("opencode/1.19.5", Some("opencode")),
             ("kimi-code-cli/2.1.0", Some("kimi-code")),
             ("pi (linux; x64)", Some("pi")),
+            ("deepseek-harness/0.1.0-rc.8", Some("dsh")),
+            ("deepseek-python/1.0", None),
             ("pipecat/1.0", None),
             ("", None),
         ] {

@@ -193,15 +193,15 @@ impl<'p> Payload<'p> {
         })
     }
 
-    /// The same, in a harness where only the text under `key` shows that a command of one of its `shells` has failed.
-    pub(super) fn event_by_status(&'p self, shells: &[&str], key: &str) -> Option<HookEvent<'p>> {
-        if self.tool_name.as_deref().is_some_and(|tool| shells.contains(&tool))
-            && let Some(output) = self.response().as_ref().and_then(|response| response.text(key))
+    /// The event for a failed command of one of these `shells`, where only the text under `key` shows that it has failed.
+    pub(super) fn failed_command(&'p self, shells: &[&str], key: &str) -> Option<HookEvent<'p>> {
+        if shells.contains(&self.tool_name.as_deref()?)
+            && let Some(output) = self.response()?.text(key)
             && has_failing_status(output)
         {
             return Some(HookEvent::After(vec![(self.call()?, Ending::Failed(output.to_owned()))]));
         }
-        self.event(&|_| None)
+        None
     }
 
     pub fn call(&'p self) -> Option<HookCall<'p>> {

@@ -6,6 +6,7 @@ mod packaged;
 mod portable;
 pub mod shell;
 mod toml_hooks;
+mod yaml_patch;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -31,12 +32,12 @@ const IN_OLD_MODULE: &str = "const BINARY = ";
 pub struct Installation {
     /// The file that registers the hook.
     pub hook: InstallFile,
-    /// The files of a plugin that runs beside the hook, its manifest last.
+    /// The files of a plugin that runs beside the hook, or that make the harness load it. What names the others is last.
     pub plugin: Vec<InstallFile>,
 }
 
 impl Installation {
-    pub fn files(&self) -> impl Iterator<Item = &InstallFile> {
+    pub fn files(&self) -> impl DoubleEndedIterator<Item = &InstallFile> {
         [&self.hook].into_iter().chain(&self.plugin)
     }
 }
@@ -59,6 +60,12 @@ pub struct FileEdit {
     pub after: Option<String>,
     backup: Backup,
     leavings: Vec<PathBuf>,
+}
+
+enum Format {
+    Json,
+    Toml,
+    Yaml,
 }
 
 enum Backup {
@@ -133,23 +140,36 @@ impl InstallFile {
         Ok(if is_unchanged && !needs_file { original } else { Some(removed) })
     }
 
-    fn is_toml(&self) -> bool {
-        self.path.extension().is_some_and(|extension| extension == "toml")
+    fn format(&self) -> Format {
+        match self.path.extension().and_then(|extension| extension.to_str()) {
+            Some("toml") => Format::Toml,
+            Some("yml") => Format::Yaml,
+            _ => Format::Json,
+        }
     }
 
     fn commands_in(&self, text: &str, hook: &HookCommand) -> Result<Vec<String>> {
-        if self.is_toml() { toml_hooks::commands(text, &hook.binary) } else { hooks::commands(text, &hook.binary) }
+        match self.format() {
+            Format::Json => hooks::commands(text, &hook.binary),
+            Format::Toml => toml_hooks::commands(text, &hook.binary),
+            Format::Yaml => Ok(yaml_patch::entries(text)),
+        }
     }
 
     fn with_hooks(&self, text: &str, hook: &HookCommand) -> Result<String> {
-        if self.is_toml() {
-            return toml_hooks::add(text, &self.template, &hook.quoted()?, &hook.binary);
+        match self.format() {
+            Format::Json => hooks::add(text, &self.template, hook),
+            Format::Toml => toml_hooks::add(text, &self.template, &hook.quoted()?, &hook.binary),
+            Format::Yaml => yaml_patch::add(text, &self.template),
         }
-        hooks::add(text, &self.template, hook)
     }
 
     fn without_hooks(&self, text: &str, hook: &HookCommand) -> Result<String> {
-        if self.is_toml() { toml_hooks::remove(text, &hook.binary) } else { hooks::remove(text, &hook.binary) }
+        match self.format() {
+            Format::Json => hooks::remove(text, &hook.binary),
+            Format::Toml => toml_hooks::remove(text, &hook.binary),
+            Format::Yaml => yaml_patch::remove(text, &self.template),
+        }
     }
 
     /// Whether a file with this text only happens to have the name of one of ours.

@@ -1,5 +1,6 @@
 //! `toolsplint install` and `uninstall`.
 
+mod dsh;
 mod packaged;
 mod project;
 mod purge;

@@ -64,7 +64,7 @@ impl Dialect for Copilot {
     }
 
     fn event<'p>(&self, payload: &'p Payload<'p>) -> Option<HookEvent<'p>> {
-        payload.event_by_status(SHELLS, "textResultForLlm")
+        payload.failed_command(SHELLS, "textResultForLlm").or_else(|| payload.event(&|_| None))
     }
 
     fn reply(&self, payload: &Payload<'_>, reply: &HookReply) -> Json {

@@ -50,7 +50,7 @@ impl Dialect for Gemini {
     }
 
     fn event<'p>(&self, payload: &'p Payload<'p>) -> Option<HookEvent<'p>> {
-        payload.event_by_status(&["run_shell_command"], "llmContent")
+        payload.failed_command(&["run_shell_command"], "llmContent").or_else(|| payload.event(&|_| None))
     }
 
     fn reply(&self, payload: &Payload<'_>, reply: &HookReply) -> Json {

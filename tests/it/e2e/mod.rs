@@ -2,6 +2,7 @@
 
 mod codebuddy;
 mod contracts;
+mod dsh;
 mod edits;
 #[cfg(feature = "proxy")]
 mod gateways;

@@ -1,4 +1,4 @@
-//! OpenClaw and DeepSeek Harness, which are reached through `toolsplint run`.
+//! OpenClaw and DeepSeek Harness, under `toolsplint run`.
 
 use serde_json::json;
 
@@ -17,9 +17,9 @@ fn a_call_is_repaired_and_each_result_follows_its_call() {
                 call("read", json!({"filePath": "notes.txt"})),
             ]
         });
-        let doctor = || assert_has(rig.toolsplint(&["doctor", harness]).ok().out, &format!("toolsplint run {harness}"));
-        let ran = rig.play_after(doctor, &[BINARY, "run"]).ok();
+        let ran = rig.play_after(|| (), &[BINARY, "run"]).ok();
         assert_has(ran.err, "2 of 2 calls repaired");
+        assert_has(rig.toolsplint(&["doctor", harness]).ok().out, "a call last came through the proxy");
         assert!(rig.file("a").is_some(), "{harness}");
         let heard = rig.model.heard();
         assert_has(&heard, "TOKEN-IN-NOTES");

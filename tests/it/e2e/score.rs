@@ -75,23 +75,20 @@ const DIALECTS: [Dialect; 8] = [
     },
 ];
 
-/// `install` has nothing for these.
-const WITHOUT_HOOK: [Dialect; 2] = [
-    Dialect {
-        harness: "dsh",
-        title: "DeepSeek Harness",
-        shell: ["bash", "command", "timeoutMs"],
-        fields: SNAKE,
-        ..OPENCODE
-    },
-    Dialect {
-        harness: "openclaw",
-        title: "OpenClaw",
-        shell: ["exec", "command", "yieldMs"],
-        fields: ["path", "content", "oldText", "newText"],
-        ..OPENCODE
-    },
-];
+const DSH: Dialect = Dialect {
+    harness: "dsh",
+    title: "DeepSeek Harness",
+    shell: ["bash", "command", "timeoutMs"],
+    fields: SNAKE,
+    ..OPENCODE
+};
+const OPENCLAW: Dialect = Dialect {
+    harness: "openclaw",
+    title: "OpenClaw",
+    shell: ["exec", "command", "yieldMs"],
+    fields: ["path", "content", "oldText", "newText"],
+    ..OPENCODE
+};
 
 impl Dialect {
     fn touch(&self, key: &str, name: &str) -> Value {
@@ -136,6 +133,13 @@ impl Dialect {
         turns
     }
 
+    fn row(&self) -> String {
+        let (bare, run) = (self.score(false, &[]), self.score(false, &[BINARY, "run"]));
+        let installed =
+            if self.harness == "openclaw" { "No hook".to_owned() } else { self.score(true, &[]).to_string() };
+        format!("| {} | {bare} | {installed} | {run} |\n", self.title)
+    }
+
     fn score(&self, install: bool, wrapper: &[&str]) -> usize {
         let mut rig = Rig::new(self.harness, |project| self.script(project));
         rig.servers.clear();
@@ -156,19 +160,17 @@ impl Dialect {
 #[test]
 #[ignore = "needs the real harnesses: tests/e2e.sh"]
 fn each_door_saves_what_the_manual_says() {
-    let row = |dialect: &Dialect| {
-        let (bare, installed) = (dialect.score(false, &[]), dialect.score(true, &[]));
-        format!("| {} | {bare} | {installed} | {} |\n", dialect.title, dialect.score(false, &[BINARY, "run"]))
-    };
-    assert_has(fixture("docs/harnesses.md"), &String::from_iter(DIALECTS.iter().map(row)));
+    assert_has(fixture("docs/harnesses.md"), &String::from_iter(DIALECTS.iter().map(Dialect::row)));
 }
 
 #[test]
 #[ignore = "needs the real harnesses: tests/e2e.sh"]
-fn run_saves_what_the_manual_says_in_dsh_and_openclaw() {
-    let row = |dialect: &Dialect| {
-        let [bare, run] = [&[][..], &[BINARY, "run"]].map(|wrapper| dialect.score(false, wrapper));
-        format!("| {} | {bare} | No hook | {run} |\n", dialect.title)
-    };
-    assert_has(fixture("docs/harnesses.md"), &String::from_iter(WITHOUT_HOOK.iter().map(row)));
+fn each_door_of_dsh_saves_what_the_manual_says() {
+    assert_has(fixture("docs/harnesses.md"), &DSH.row());
+}
+
+#[test]
+#[ignore = "needs the real harnesses: tests/e2e.sh"]
+fn run_saves_what_the_manual_says_in_openclaw() {
+    assert_has(fixture("docs/harnesses.md"), &OPENCLAW.row());
 }

@@ -1,0 +1,1 @@
+- insert: [{ id: toolsplint, name: "../../toolsplint.mjs" }]
