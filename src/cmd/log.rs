@@ -1,17 +1,21 @@
 //! `toolsplint log`.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 use std::io::Write;
 use std::num::NonZeroUsize;
+use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::builder::PossibleValue;
+use indexmap::IndexSet;
 
 use super::terminal::{self, fitted};
+use crate::harness::{self, settings::Places};
 use crate::history::events::{ActionTaken, Event, EventOutcome, FailureCause, Logs, word};
 use crate::registry::glob;
-use crate::store::Home;
+use crate::scan;
+use crate::store::{Home, shown};
 use toolsplint_core::engine::rule::LEAKED_CALL;
 use toolsplint_core::engine::wording::shorten;
 
@@ -47,6 +51,9 @@ pub struct Log {
     /// Only calls of this model; `*` stands for anything
     #[arg(long, value_name = "NAME")]
     model: Option<String>,
+    /// Only calls of the conversation whose id starts so
+    #[arg(long, value_name = "ID")]
+    session: Option<String>,
     /// Print the events as JSON Lines
     #[arg(long)]
     json: bool,
@@ -69,11 +76,12 @@ impl Log {
         (self.outcome.is_empty() || self.outcome.iter().any(|wanted| has_outcome(event, wanted)))
             && fits(&self.tool, &event.tool)
             && fits(&self.model, event.model.as_deref().unwrap_or("unknown"))
+            && self.session.as_ref().is_none_or(|start| event.session.as_ref().is_some_and(|id| id.starts_with(start)))
     }
 
     pub fn run(self) -> Result<ExitCode> {
         let (mut latest, mut has_calls) = (VecDeque::new(), false);
-        terminal::warn_of_skipped(Logs::own(&Home::locate()?).read(|event| {
+        terminal::warn_of_skipped(Logs::own(&Home::locate()?).read(|_, event| {
             has_calls = true;
             if self.wants(&event) {
                 latest.push_back(event);
@@ -100,9 +108,18 @@ impl Log {
 
 /// A call's details follow its row, or go on a line of their own if they do not fit.
 fn print(out: &mut impl Write, events: &[Event]) -> Result<()> {
+    let conversations = IndexSet::<_>::from_iter(events.iter().filter_map(conversation));
+    let mut headings = vec!["TIME", "HARNESS", "MODEL", "TOOL", "OUTCOME"];
+    let mut rows = Vec::from_iter(events.iter().map(row));
+    if !conversations.is_empty() {
+        headings.insert(0, "#");
+        for (row, event) in rows.iter_mut().zip(events) {
+            let index = conversation(event).and_then(|its| conversations.get_index_of(&its));
+            row.insert(0, index.map_or("-".to_owned(), |index| (index + 1).to_string()));
+        }
+    }
     let mut table = Vec::new();
-    let rows = Vec::from_iter(events.iter().map(row));
-    terminal::table(&mut table, &["TIME", "HARNESS", "MODEL", "TOOL", "OUTCOME"], &rows)?;
+    terminal::table(&mut table, &headings, &rows)?;
     let details = [String::new()].into_iter().chain(events.iter().map(details));
     for (line, details) in String::from_utf8(table)?.lines().zip(details) {
         match details.chars().count() {
@@ -111,7 +128,35 @@ fn print(out: &mut impl Write, events: &[Event]) -> Result<()> {
             _ => writeln!(out, "{line}\n    {details}")?,
         }
     }
+    print_conversations(out, &conversations)
+}
+
+/// Its harness and its id.
+fn conversation(event: &Event) -> Option<(&str, &str)> {
+    Some((&event.harness, event.session.as_deref()?))
+}
+
+fn print_conversations(out: &mut impl Write, conversations: &IndexSet<(&str, &str)>) -> Result<()> {
+    if conversations.is_empty() {
+        return Ok(());
+    }
+    writeln!(out)?;
+    let (places, mut transcripts) = (Places::new(&super::working_folder()?)?, HashMap::new());
+    for (number, (name, id)) in (1..).zip(conversations) {
+        writeln!(out, "#{number} is conversation {} of {}", shorten(id, 128), shorten(name, 40))?;
+        let Some(kept) = harness::named(name).and_then(|harness| harness.transcripts) else { continue };
+        let paths = transcripts.entry(name).or_insert_with(|| scan::transcripts_of(kept, &places));
+        if let Some(path) = paths.iter().find(|path| is_transcript_of(path, id)) {
+            writeln!(out, "    {}", shown(path))?;
+        }
+    }
     Ok(())
+}
+
+/// Such as `ID.jsonl`, `rollout-TIME-ID.jsonl` and `TIME_ID.jsonl`.
+fn is_transcript_of(path: &Path, id: &str) -> bool {
+    let name = path.file_stem().unwrap_or_default().to_string_lossy();
+    name.strip_suffix(id).is_some_and(|start| start.is_empty() || start.ends_with(['-', '_']))
 }
 
 fn row(event: &Event) -> Vec<String> {
@@ -122,20 +167,22 @@ fn row(event: &Event) -> Vec<String> {
     };
     let model = fitted(event.model.as_deref().unwrap_or("-"), 17);
     let tool = if event.is_call() || event.outcome == EventOutcome::Looped {
-        terminal::tool(&event.tool, 23)
+        terminal::tool(&event.tool, 20)
     } else {
         String::new()
     };
     vec![terminal::time(event.time), fitted(&event.harness, 11), model, tool, outcome]
 }
 
-/// For example `arguments, denied, schema`, and then the fields concerned.
+/// For example `arguments, sent back, schema`, and then the fields concerned.
 fn details(event: &Event) -> String {
     let mut parts = Vec::from_iter(event.failure.map(FailureCause::label));
     if (is_leak(event) || event.outcome == EventOutcome::Stalled) && event.action != ActionTaken::Passed {
         parts.push("asked again");
     } else if is_denied(event) && event.failure != Some(FailureCause::Denied) {
-        parts.push("denied");
+        parts.push(if event.cause.as_deref() == Some("policy") { "denied" } else { "sent back" });
+    } else if event.is_rewritten() && event.failure.is_none() {
+        parts.push(if event.worked { "worked" } else { "result unknown" });
     }
     parts.extend(event.repairs.iter().map(String::as_str));
     // The refusal's own name would only say these again.

@@ -4,6 +4,7 @@ mod check;
 #[cfg(feature = "proxy")]
 mod child;
 mod doctor;
+mod export;
 mod hook;
 #[cfg(feature = "proxy")]
 mod init;

@@ -3,24 +3,23 @@
 mod output;
 mod suggest;
 
-use std::fs::File;
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use indexmap::IndexSet;
 
 use super::terminal::{self, count};
 use crate::harness::{self, settings::Places};
-use crate::scan::{self, Replayer, Report, Visitor};
-use crate::store::{Home, files, shown};
+use crate::scan::{self, LoggedRepairs, Replayer, Report, Visitor};
+use crate::store::{Home, shown};
 
 #[derive(clap::Args)]
 pub struct Scan {
     /// A transcript, a database or a folder of them [default: those of Claude Code, Codex, OpenCode, Kilo, pi and OpenClaw]
     path: Option<PathBuf>,
-    /// Write the faulty calls to this new file, as lines for `repair --jsonl`. They hold real values
+    /// Write the faulty calls that failed to this new file, as lines for `repair --jsonl`. They hold real values
     #[arg(long, value_name = "FILE")]
     cases: Option<PathBuf>,
     /// Print the whole report as one JSON object
@@ -37,8 +36,13 @@ impl Scan {
         if self.suggest {
             return suggest::run(&home, &transcripts);
         }
-        let cases_file = self.cases.as_deref().map(create).transpose()?;
+        let cases_file =
+            self.cases.as_deref().map(|path| super::export::create(path, "cases", are_cases)).transpose()?;
         let (mut replayer, mut report) = (Replayer::new(&home), Report { cases_file, ..Report::default() });
+        match LoggedRepairs::read(&home) {
+            Ok(logged) => replayer.logged = logged,
+            Err(error) => terminal::warn(&format!("{error:#}, so fewer past repairs are counted")),
+        }
         let is_clean = read_all(&mut replayer, &transcripts, &mut report);
         if self.json {
             writeln!(terminal::out(), "{}", output::as_json(&report, replayer.transcripts))?;
@@ -46,11 +50,12 @@ impl Scan {
             terminal::say("Found no transcript of Claude Code, Codex, OpenCode, Kilo, pi or OpenClaw.");
             terminal::hint("if they are elsewhere, give the path");
         } else {
-            let step = scan::next_step(&report.gains, &home, &Places::new(&super::working_folder()?)?)?;
-            output::print(&mut terminal::out(), &report, replayer.transcripts, &step)?;
+            let step =
+                scan::next_step(&report, &replayer.logged.proxied, &home, &Places::new(&super::working_folder()?)?)?;
+            output::print(&mut terminal::out(), &report, &replayer, &step)?;
         }
         if self.cases.is_some() && report.cases == 0 {
-            terminal::say("No call was faulty, so there are no cases.");
+            terminal::say("No faulty call has failed, so there are no cases.");
         } else if let Some(path) = &self.cases {
             terminal::warn(&format!("{} holds {}, with real values", shown(path), count(report.cases, "case")));
             terminal::hint("they may be code, paths or secrets: read the file before you share it");
@@ -90,16 +95,6 @@ fn read_all(replayer: &mut Replayer<'_>, transcripts: &[PathBuf], visitor: &mut 
     is_clean
 }
 
-/// A slip in the arguments must not cost a transcript, so only an empty file or an earlier export is replaced.
-fn create(path: &Path) -> Result<File> {
-    // A pipe or a terminal has nothing to lose.
-    let earlier = if path.is_file() { files::read_bytes(path)?.unwrap_or_default() } else { Vec::new() };
-    let is_case = |line: &str| line.starts_with("{\"id\":") && line.contains("\"tools\":");
-    anyhow::ensure!(
-        String::from_utf8_lossy(&earlier).lines().all(is_case),
-        "{} exists, and holds something other than cases",
-        shown(path)
-    );
-    files::open_private(path, File::options().write(true).truncate(true))
-        .with_context(|| format!("cannot write {}", shown(path)))
+fn are_cases(text: &str) -> bool {
+    text.lines().all(|line| line.starts_with("{\"id\":") && line.contains("\"tools\":"))
 }

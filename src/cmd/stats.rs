@@ -1,31 +1,25 @@
 //! `toolsplint stats`.
 
-use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet};
+mod advice;
+mod charts;
+mod json;
+mod page;
+mod views;
+
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use jiff::{Span, Timestamp, Zoned, civil::DateTime};
-use serde_json::{Value, json};
 
-use super::terminal::{self, BAD, BOLD, count, percent};
-use super::turns;
+use super::terminal::{self, BAD, BOLD};
 use crate::doors::way_out::GivenUp;
-use crate::history::events::stats::{self, CONTEXTS, DAYS};
-use crate::history::events::{CallStage, Counts, FailureCause, Logs, Rows, sum, word};
-use crate::store::Home;
-use toolsplint_core::engine::wording::{printable, shorten};
-
-const STAGES: [(CallStage, &str); 6] = [
-    (CallStage::Raw, "a required call was never made"),
-    (CallStage::Parser, "leaked as text, misnamed or badly framed"),
-    (CallStage::Json, "the arguments were not JSON"),
-    (CallStage::Schema, "the arguments had the wrong shape"),
-    (CallStage::Policy, "a contract, a rule or the user stopped it"),
-    (CallStage::Result, "the tool ran, and failed"),
-];
+use crate::history::events::{Logs, stats};
+use crate::store::{Home, shown};
+use advice::Advice;
+use charts::Timeline;
+use views::{Block, Views};
 
 #[derive(clap::Args)]
 pub struct Stats {
@@ -41,10 +35,17 @@ pub struct Stats {
     /// Print every breakdown as one JSON object
     #[arg(long)]
     json: bool,
+    /// Write every breakdown to one self-contained page, with charts over time
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["json", "by"])]
+    html: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum By {
+    /// What was saved in each harness
+    Harness,
+    /// What was saved in each of the logs
+    Person,
     /// The repairs that were needed
     Repair,
     /// Where on its way a call failed
@@ -66,180 +67,99 @@ impl Stats {
         let (home, now) = (Home::locate()?, Zoned::now());
         let since = self.since.unwrap_or(Timestamp::MIN);
         let mut stats = stats::Stats::new(since, now.date(), now.time_zone());
-        let mut given_up = GivenUp::default();
+        let (mut advice, mut given_up, mut timeline) = (Advice::default(), GivenUp::default(), Timeline::default());
         let logs = if self.logs.is_empty() { Logs::own(&home) } else { Logs::at(&self.logs)? };
-        terminal::warn_of_skipped(logs.read(|event| {
-            stats.add(&event);
+        let people = if self.logs.is_empty() { vec!["you".to_owned()] } else { logs.people() };
+        terminal::warn_of_skipped(logs.read(|log, event| {
+            stats.add(&people[log], &event);
             if event.time >= since {
+                advice.add(&event);
                 given_up.add(&event);
+                if self.html.is_some() {
+                    timeline.add(now.time_zone().to_datetime(event.time), &event);
+                }
             }
         })?);
-        if self.json || matches!(self.by, Some(By::Stage)) {
+        if self.json || self.html.is_some() || matches!(self.by, Some(By::Stage)) {
             logs.read_results(|event| stats.add_result(&event))?;
         }
-        let mut out = terminal::out();
         if self.json {
-            writeln!(out, "{}", as_json(&stats))?;
+            writeln!(terminal::out(), "{}", json::of(&stats))?;
             return Ok(ExitCode::SUCCESS);
         }
-        let models = BTreeSet::from_iter(stats.tally.turns.iter().map(|(model, ..)| model));
-        if models.is_empty() && self.since.is_some() {
-            terminal::say("No calls are recorded in that time. Leave out --since to see them all.");
-        } else if models.is_empty() && !self.logs.is_empty() {
-            terminal::say(
-                "Those files hold no calls. A log is JSON Lines in UTF-8, as `toolsplint log --json` prints.",
-            );
-        } else if models.is_empty() {
-            terminal::say("No calls are recorded yet. Run `toolsplint install`, then use your agent.");
-            terminal::say("`toolsplint scan` looks at the conversations that you have had already.");
+        let views = Views { stats: &stats, advice: &advice, is_for_page: self.html.is_some() };
+        let steps = given_up.lines(&super::registry(&home, None)?);
+        if views.models().is_empty() {
+            self.say_why_empty();
         }
-        for model in models {
-            let total = sum(stats.tally.by_tool.of_model(model).map(|(_, counts)| counts));
-            let calls = count(total.calls, "call");
-            let (name, faulty) = (shorten(model, 40), percent(total.faulty(), total.calls));
-            writeln!(out, "{BOLD}{name}{BOLD:#}: {calls}, {faulty} faulty, {} failed", total.failed)?;
-            match self.by {
-                None => {
-                    by_tool(&mut out, &stats, model)?;
-                    by_cause(&mut out, &stats, model)?;
-                }
-                Some(By::Repair) => by_repair(&mut out, &stats, model, total.calls)?,
-                Some(By::Stage) => by_stage(&mut out, &stats, model, total.calls)?,
-                Some(By::Context) => by_context(&mut out, &stats, model)?,
-            }
-            for (class, times) in stats.tally.by_failure.of_model(model) {
-                writeln!(out, "{} gave no call: {}", count(times, "request"), printable(class).replace('_', " "))?;
-            }
-            if let Some(line) = stats.tally.turns.get(model, "").and_then(turns::line) {
-                writeln!(out, "{line}")?;
-            }
-            if let Some(requests) = stats.tally.mended.get(model, "") {
-                let mends = terminal::commonest_first(stats.tally.by_mend.of_model(model));
-                writeln!(out, "{} mended: {mends}", count(*requests, "request"))?;
-            }
-            writeln!(out)?;
-        }
-        for line in given_up.lines(&super::registry(&home, None)?) {
-            writeln!(out, "{line}")?;
+        if let Some(path) = &self.html {
+            let mut file = super::export::create(path, "a page of `stats`", page::is_ours)?;
+            let page = page::render(&views, &timeline, &steps, &now);
+            file.write_all(page.as_bytes()).with_context(|| format!("cannot write {}", shown(path)))?;
+            terminal::say(&format!("Wrote {}.", shown(path)));
+        } else if !views.models().is_empty() {
+            self.print(&mut terminal::out(), &views, &steps)?;
         }
         Ok(ExitCode::SUCCESS)
     }
-}
 
-fn cells(counts: Counts) -> [String; 5] {
-    let Counts { calls, repaired, invalid, .. } = counts;
-    [calls.to_string(), repaired.to_string(), percent(repaired, calls), invalid.to_string(), percent(invalid, calls)]
-}
-
-fn by_tool(out: &mut impl Write, stats: &stats::Stats, model: &str) -> io::Result<()> {
-    let mut tools: Vec<_> = stats.tally.by_tool.of_model(model).collect();
-    tools.sort_by_key(|(_, counts)| Reverse((counts.faulty(), counts.failed, counts.calls)));
-    let row = |(tool, counts): &(&str, &Counts)| {
-        let days = stats.courses.get(model, tool).map(|course| sparkline(&course.days));
-        [terminal::tool(tool, 24)]
-            .into_iter()
-            .chain(cells(**counts))
-            .chain([counts.failed.to_string()])
-            .chain(days)
-            .collect()
-    };
-    let headings = ["TOOL", "CALLS", "REPAIRED", "RATE", "INVALID", "RATE", "FAILED", "7 DAYS"];
-    terminal::table(out, &headings, &tools.iter().map(row).collect::<Vec<_>>())?;
-    for (tool, worse) in tools.iter().filter_map(|(tool, _)| Some((tool, stats.regression(model, tool)?))) {
-        let [before, after] = [worse.before, worse.after].map(terminal::share);
-        writeln!(out, "{BAD}regression{BAD:#} in {} since {}:", terminal::tool(tool, 40), terminal::time(worse.since))?;
-        writeln!(out, "  {after} calls are faulty, against {before} before")?;
+    fn say_why_empty(&self) {
+        if self.since.is_some() {
+            terminal::say("No calls are recorded in that time. Leave out --since to see them all.");
+        } else if !self.logs.is_empty() {
+            terminal::say(
+                "Those files hold no calls. A log is JSON Lines in UTF-8, as `toolsplint log --json` prints.",
+            );
+        } else {
+            terminal::say("No calls are recorded yet. Run `toolsplint install`, then use your agent.");
+            terminal::say("`toolsplint scan` looks at the conversations that you have had already.");
+        }
     }
-    Ok(())
-}
 
-fn by_cause(out: &mut impl Write, stats: &stats::Stats, model: &str) -> io::Result<()> {
-    let mut causes = BTreeMap::<FailureCause, u64>::new();
-    for (cause, times) in stats.by_cause.of_model(model).flat_map(|(_, causes)| causes) {
-        *causes.entry(*cause).or_default() += times;
+    fn print(&self, out: &mut impl Write, views: &Views<'_>, steps: &[String]) -> io::Result<()> {
+        writeln!(out, "{BOLD}Saved:{BOLD:#} {}", views.saved())?;
+        for line in views.unsaved() {
+            writeln!(out, "{line}")?;
+        }
+        writeln!(out)?;
+        if matches!(self.by, None | Some(By::Harness)) {
+            print_blocks(out, &[views.by_harness()])?;
+        }
+        if matches!(self.by, Some(By::Person)) || (self.by.is_none() && views.is_of_team()) {
+            print_blocks(out, &[views.by_person()])?;
+        }
+        for model in views.models() {
+            let mut blocks = match self.by {
+                Some(By::Harness | By::Person) => return Ok(()),
+                Some(By::Repair) => vec![views.by_repair(model)],
+                Some(By::Stage) => vec![views.by_stage(model)],
+                Some(By::Context) => vec![views.by_context(model)],
+                None => views.by_tool_and_cause(model),
+            };
+            blocks.extend(views.without_calls(model));
+            let (name, summary) = views.heading(model);
+            writeln!(out, "{BOLD}{name}{BOLD:#}: {summary}")?;
+            print_blocks(out, &blocks)?;
+        }
+        for line in steps {
+            writeln!(out, "{line}")?;
+        }
+        Ok(())
     }
-    if causes.is_empty() {
-        return Ok(());
+}
+
+fn print_blocks(out: &mut impl Write, blocks: &[Block]) -> io::Result<()> {
+    for (index, block) in blocks.iter().enumerate() {
+        match block {
+            Block::Line(line) => writeln!(out, "{line}")?,
+            Block::Regression { place, rates } => writeln!(out, "{BAD}regression{BAD:#} {place}:\n  {rates}")?,
+            Block::Table(headings, rows) => {
+                if index > 0 {
+                    writeln!(out)?;
+                }
+                terminal::table(out, headings, rows)?;
+            }
+        }
     }
-    let rows = causes
-        .iter()
-        .map(|(cause, times)| (times, vec![cause.label().into(), times.to_string(), cause.remedy().into()]));
-    writeln!(out)?;
-    terminal::table(out, &["CAUSE", "FAILED", "WHAT HELPS"], &terminal::largest_first(rows))
-}
-
-/// Each day's share of faulty calls, against the worst day's. A dot is a day with no calls.
-fn sparkline(days: &[Counts; DAYS]) -> String {
-    const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
-    let rate = |day: &Counts| (day.faulty() * 1000).div_ceil(day.calls.max(1));
-    let worst = days.iter().map(rate).fold(100, u64::max);
-    days.iter().map(|day| if day.calls == 0 { '·' } else { BARS[(rate(day) * 7).div_ceil(worst) as usize] }).collect()
-}
-
-fn by_repair(out: &mut impl Write, stats: &stats::Stats, model: &str, calls: u64) -> io::Result<()> {
-    let repairs = stats.tally.by_repair.of_model(model);
-    let rows = repairs
-        .map(|(name, &times)| (times, vec![terminal::fitted(name, 50), times.to_string(), percent(times, calls)]));
-    terminal::table(out, &["REPAIR", "CALLS", "RATE"], &terminal::largest_first(rows))
-}
-
-fn by_stage(out: &mut impl Write, stats: &stats::Stats, model: &str, calls: u64) -> io::Result<()> {
-    let rows = STAGES.map(|(stage, meaning)| {
-        let failed = stats.by_stage.get(model, &word(stage)).copied().unwrap_or_default();
-        vec![
-            word(stage),
-            failed.calls.to_string(),
-            percent(failed.calls, calls + if stage == CallStage::Raw { failed.calls } else { 0 }),
-            failed.repaired.to_string(),
-            meaning.to_owned(),
-        ]
-    });
-    terminal::table(out, &["STAGE", "FAULTY", "RATE", "REPAIRED", "MEANING"], &rows)
-}
-
-fn by_context(out: &mut impl Write, stats: &stats::Stats, model: &str) -> io::Result<()> {
-    let Some(classes) = stats.by_context.get(model, "") else {
-        return writeln!(out, "No prompt size is known. The proxy, Claude Code and Codex give one.");
-    };
-    let row = |(&(start, streaming), counts): (&(u64, Option<bool>), &Counts)| {
-        let end =
-            CONTEXTS.iter().find(|end| **end > start).map_or("+".to_owned(), |end| format!(" to {}k", end / 1000));
-        let streamed = streaming.map_or("unknown", |streamed| if streamed { "yes" } else { "no" });
-        [format!("{}k{end}", start / 1000), streamed.to_owned()].into_iter().chain(cells(*counts)).collect()
-    };
-    let headings = ["PROMPT TOKENS", "STREAMED", "CALLS", "REPAIRED", "RATE", "INVALID", "RATE"];
-    terminal::table(out, &headings, &classes.iter().map(row).collect::<Vec<_>>())
-}
-
-fn as_json(stats: &stats::Stats) -> Value {
-    let row = |model: &str, &Counts { calls, repaired, invalid, .. }: &Counts, more: Value| {
-        terminal::merged(json!({"model": model, "calls": calls, "repaired": repaired, "invalid": invalid}), more)
-    };
-    let counted = |rows: &Rows<u64>, key: &str| {
-        Value::from_iter(rows.iter().map(|(model, name, times)| json!({"model": model, key: name, "count": times})))
-    };
-    let tools = stats.tally.by_tool.iter().map(|(model, tool, counts)| {
-        let days = stats.courses.get(model, tool).map(|course| course.days);
-        let regression = json!(stats.regression(model, tool));
-        row(model, counts, json!({"tool": tool, "failed": counts.failed, "days": days, "regression": regression}))
-    });
-    let causes = stats.by_cause.iter().flat_map(|(model, tool, causes)| {
-        causes.iter().map(move |(cause, times)| json!({"model": model, "tool": tool, "cause": cause, "count": times}))
-    });
-    let contexts = stats.by_context.iter().flat_map(|(model, _, classes)| {
-        classes.iter().map(move |((start, streaming), counts)| {
-            row(model, counts, json!({"from_tokens": start, "streaming": streaming}))
-        })
-    });
-    json!({
-        "rows": Value::from_iter(tools),
-        "causes": Value::from_iter(causes),
-        "repairs": counted(&stats.tally.by_repair, "repair"),
-        "stages": Value::from_iter(stats.by_stage.iter().map(|(model, stage, counts)| row(model, counts, json!({"stage": stage})))),
-        "contexts": Value::from_iter(contexts),
-        "failures": counted(&stats.tally.by_failure, "class"),
-        "mended": Value::from_iter(stats.tally.mended.iter().map(|(model, _, times)| json!({"model": model, "count": times}))),
-        "mends": counted(&stats.tally.by_mend, "mend"),
-        "turns": turns::as_json(&stats.tally.turns),
-    })
+    writeln!(out)
 }

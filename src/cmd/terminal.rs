@@ -146,7 +146,7 @@ pub fn largest_first<K: Ord, T>(all: impl Iterator<Item = (K, T)>) -> Vec<T> {
 }
 
 /// True for `3`, `4.5%` and `10-20%`, with `-` or nothing for those that are missing.
-fn are_numbers(cells: &[&str]) -> bool {
+pub fn are_numbers(cells: &[&str]) -> bool {
     let text = cells.concat();
     text.contains(|c: char| c.is_ascii_digit()) && text.chars().all(|c| c.is_ascii_digit() || ".%-".contains(c))
 }

@@ -32,6 +32,8 @@ pub fn failure_cause(
         FailureCause::Command
     } else if is_our_denial(error) {
         by_form.unwrap_or(FailureCause::Denied)
+    } else if !is_shell && errors.say(Meaning::StaleFile, first_line) {
+        FailureCause::StaleEdit
     } else if errors.say(Meaning::Denied, first_line) || errors.say(Meaning::Interrupted, first_line) {
         FailureCause::Denied
     } else if errors.say(Meaning::UnknownTool, first_line) {

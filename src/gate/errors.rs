@@ -32,6 +32,8 @@ pub enum Meaning {
     BadArguments,
     /// The tool has looked for the old text of an edit, and found it nowhere or in several places.
     TextNotFound,
+    /// The harness wants the file read before it is changed, or read again.
+    StaleFile,
     /// The tool could not read a patch, or could not apply it.
     BadPatch,
     /// A file or a folder is not there.
@@ -74,6 +76,14 @@ const COMMON: ErrorWording = &[
             "old_string not found",
             "could not find the exact text",
             "no replacement was performed",
+        ]),
+    ),
+    (
+        Meaning::StaleFile,
+        Phrases::FirstLine(&[
+            "*File *has not been read *",
+            "*File *has been modified since *",
+            "*File content has changed since it was last read*",
         ]),
     ),
     (
@@ -167,7 +177,8 @@ impl Errors {
         let (start, job) = (start_of(first_line(text)), tool.role().map(|role| role.job));
         let starts_with = |meaning| self.phrases(meaning).any(|phrases| phrases.start(start));
         let of_role: &[Meaning] = match job {
-            None | Some(Job::Edit | Job::Patch) => &[Meaning::TextNotFound, Meaning::BadPatch],
+            None | Some(Job::Edit | Job::Patch) => &[Meaning::TextNotFound, Meaning::BadPatch, Meaning::StaleFile],
+            Some(Job::Write) => &[Meaning::StaleFile],
             Some(Job::Shell) => &[Meaning::BadPatch],
             Some(_) => &[],
         };

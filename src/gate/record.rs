@@ -143,12 +143,12 @@ impl Gate<'_> {
 
     /// Records how a call has ended that has been counted already.
     pub fn record_result(&self, tool: &str, mark: &str, failure: Option<FailureCause>) {
-        let event = self.new_event(tool, EventOutcome::Valid);
+        let event = Event { call: self.call_key(mark), ..self.new_event(tool, EventOutcome::Valid) };
         let event = match failure {
             None => Event { stage: CallStage::Result, ..event },
             Some(cause) => {
                 let stage = if cause == FailureCause::Denied { CallStage::Schema } else { CallStage::Ran };
-                Event { stage, call: self.call_key(mark), ..event.failed(cause) }
+                Event { stage, ..event.failed(cause) }
             }
         };
         self.append(&Log::results(self.home), &event);

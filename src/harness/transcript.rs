@@ -47,6 +47,11 @@ pub enum Fact {
     Prompt(String),
     /// The text of the result that comes next.
     Output(String),
+    /// What a hook has told the model of the call with this id, apart from its result.
+    Note {
+        id: String,
+        text: String,
+    },
     /// It comes just before the call's result.
     File(FoundFile),
     /// Something other than a call may have changed files, such as a command that the user has typed.

@@ -2,6 +2,7 @@
 
 mod files;
 mod refusals;
+mod repairs;
 mod replay;
 mod report;
 mod step;
@@ -14,9 +15,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use crate::harness;
+use crate::harness::settings::Places;
+use crate::harness::{self, Transcripts};
 use crate::store::shown;
 pub use refusals::Refusals;
+pub use repairs::LoggedRepairs;
 pub use replay::{Replayer, Visitor};
 pub use report::{Failures, Report, ToolRow};
 pub use step::next_step;
@@ -26,6 +29,11 @@ pub use verdict::Doubt;
 fn is_json_lines(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     name.ends_with(".jsonl") || (name.contains(".jsonl.reset.") && name.ends_with('Z'))
+}
+
+/// Those in the usual places of one harness. What cannot be read is passed over.
+pub fn transcripts_of(transcripts: &dyn Transcripts, places: &Places) -> Vec<PathBuf> {
+    transcripts.places(places).iter().flat_map(|place| transcripts_in(place)).flatten().collect()
 }
 
 /// Every `.jsonl` file and harness's database at or below `path`, links to folders aside.

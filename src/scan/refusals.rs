@@ -31,7 +31,7 @@ impl Refusals {
 
     /// Those since then, near the end of a harness's latest transcripts. What cannot be read is passed over.
     pub fn recent(transcripts: &dyn Transcripts, places: &Places, since: Timestamp) -> Self {
-        let paths = transcripts.places(places).into_iter().flat_map(|place| super::transcripts_in(&place)).flatten();
+        let paths = super::transcripts_of(transcripts, places).into_iter();
         let latest = BTreeSet::from_iter(paths.filter_map(|path| Some((path.metadata().ok()?.modified().ok()?, path))));
         // A conversation that is forked has its rows copied.
         let mut found = BTreeSet::new();

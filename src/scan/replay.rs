@@ -3,11 +3,14 @@
 use std::collections::HashMap;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
+use std::ops::RangeInclusive;
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use jiff::Timestamp;
 
 use super::files::PastFiles;
+use super::repairs::{LoggedRepairs, parse_time, tells_of_repair};
 use super::turns::Turns;
 use crate::gate::errors::Ending;
 use crate::gate::{self, Judge, SentCall};
@@ -30,6 +33,8 @@ pub struct Scene<'a> {
     pub files: &'a PastFiles,
     /// The harness has not kept the call's arguments, so they are blank.
     pub has_lost_arguments: bool,
+    /// The call was repaired at the time, though the transcript may have it as it was sent.
+    pub was_repaired: bool,
 }
 
 impl Scene<'_> {
@@ -48,6 +53,9 @@ pub trait Visitor {
     /// A call with no `ending` was interrupted, and says nothing of what its tool accepts.
     fn call(&mut self, scene: Scene<'_>, call: &SentCall<'_>, ending: Option<&Ending>) -> Result<()>;
 
+    /// A call was repaired at the time. That may be told after the call has been shown.
+    fn repaired(&mut self, _has_worked: bool) {}
+
     fn text(&mut self, _scene: Scene<'_>, _text: &str) -> Result<()> {
         Ok(())
     }
@@ -63,6 +71,7 @@ pub struct Replayer<'a> {
     /// A conversation that is resumed or forked is copied into another transcript. This has the number of the
     /// transcript in which each call and text was first seen.
     seen: HashMap<String, u64>,
+    pub logged: LoggedRepairs,
     pub transcripts: u64,
     pub unreadable_lines: u64,
 }
@@ -72,6 +81,8 @@ pub struct Replayer<'a> {
 struct Known {
     harness: Option<&'static Harness>,
     free_form: Vec<String>,
+    /// From the earliest time so far to the latest.
+    span: Option<RangeInclusive<Timestamp>>,
     time: Option<String>,
     tools: LiveTools,
     registry: Option<Registry>,
@@ -80,6 +91,8 @@ struct Known {
     output: String,
     turns: Turns,
     waiting: Vec<Waiting>,
+    /// The calls of this turn that have ended with no sign of a repair, each with whether it has worked.
+    ended: Vec<(RecordedCall, bool)>,
     /// No result has come since the last call.
     is_in_turn: bool,
 }
@@ -91,11 +104,13 @@ struct Waiting {
     is_copy: bool,
     /// A later call has ended first.
     is_overtaken: bool,
+    /// A note has told of its repair.
+    is_noted: bool,
 }
 
 impl<'a> Replayer<'a> {
     pub fn new(home: &'a Home) -> Self {
-        Self { home, seen: HashMap::new(), transcripts: 0, unreadable_lines: 0 }
+        Self { home, seen: HashMap::new(), logged: LoggedRepairs::default(), transcripts: 0, unreadable_lines: 0 }
     }
 
     /// `path` is one transcript of JSON lines, or a database of many.
@@ -151,10 +166,8 @@ impl<'a> Replayer<'a> {
         known.show_turns(visitor);
         self.transcripts += u64::from(known.harness.is_some());
         known.files.forget_all();
-        for Waiting { call, is_copy, .. } in std::mem::take(&mut known.waiting) {
-            if !is_copy {
-                known.show(self.home, &call, None, visitor)?;
-            }
+        for waiting in std::mem::take(&mut known.waiting) {
+            self.show(&mut known, waiting, None, visitor)?;
         }
         Ok(())
     }
@@ -186,19 +199,26 @@ impl<'a> Replayer<'a> {
             }
             Fact::Folder(_) => {}
             Fact::Tools(tools) => known.tools.extend(tools),
-            Fact::Time(time) => known.time = Some(time),
+            Fact::Time(time) => {
+                if let Some(now) = parse_time(&time) {
+                    let (start, end) = known.span.take().map_or((now, now), RangeInclusive::into_inner);
+                    known.span = Some(start.min(now)..=end.max(now));
+                }
+                known.time = Some(time);
+            }
             Fact::Call(call) => {
                 let is_copy = self.first_seen_in(known, &[&call.id, &call.name, &call.arguments]).is_some();
                 if !is_copy && !known.is_in_turn {
                     known.is_in_turn = true;
+                    known.ended.clear();
                     visitor.start_turn(&call.id);
                 }
                 known.turns.call(is_copy);
-                known.waiting.push(Waiting { call, is_copy, is_overtaken: false });
+                known.waiting.push(Waiting { call, is_copy, is_overtaken: false, is_noted: false });
             }
             Fact::Result { id, ending } => {
                 known.is_in_turn = false;
-                known.end_call(self.home, &id, &ending, visitor)?;
+                self.end_call(known, &id, &ending, visitor)?;
             }
             Fact::Text(text) => {
                 let is_copy = self.is_copy(known, &text);
@@ -226,6 +246,7 @@ impl<'a> Replayer<'a> {
             Fact::Unfinished => known.turns.end_reply(),
             Fact::Prompt(text) => known.turns.prompt(&text),
             Fact::Output(text) => known.output = text,
+            Fact::Note { id, text } => known.take_note(&id, &text, visitor),
             Fact::File(file) => known.found = Some(file),
             Fact::Refused(words) => {
                 if let (Some(harness), false) = (known.harness, self.is_copy(known, &words)) {
@@ -249,36 +270,64 @@ impl<'a> Replayer<'a> {
         self.seen.entry(mark).or_insert(self.transcripts);
         first
     }
-}
 
-impl Known {
-    fn end_call(&mut self, home: &Home, id: &str, ending: &Ending, visitor: &mut dyn Visitor) -> Result<()> {
-        let found = self.found.take().filter(|file| file.call_id == id);
-        let Some(position) = self.waiting.iter().rposition(|waiting| waiting.call.id == id) else { return Ok(()) };
-        let Waiting { call, is_copy, .. } = self.waiting.remove(position);
+    fn end_call(&mut self, known: &mut Known, id: &str, ending: &Ending, visitor: &mut dyn Visitor) -> Result<()> {
+        let found = known.found.take().filter(|file| file.call_id == id);
+        let Some(position) = known.waiting.iter().rposition(|waiting| waiting.call.id == id) else { return Ok(()) };
+        let mut ended = known.waiting.remove(position);
         // An earlier call that has not ended may have written already.
         for index in 0..position {
-            if !self.waiting[index].is_overtaken {
-                self.waiting[index].is_overtaken = true;
-                let name = self.waiting[index].call.name.clone();
-                let tool = self.scene(home).tools.entry(&name).tool;
-                self.files.after(&tool, &self.waiting[index].call.arguments, None);
+            if !known.waiting[index].is_overtaken {
+                known.waiting[index].is_overtaken = true;
+                let name = known.waiting[index].call.name.clone();
+                let tool = known.scene(self.home).tools.entry(&name).tool;
+                known.files.after(&tool, &known.waiting[index].call.arguments, None);
             }
         }
-        let tool = self.scene(home).tools.entry(&call.name).tool;
-        self.turns.result(&tool, &call.sent(), &std::mem::take(&mut self.output), is_copy);
+        let (tool, output) =
+            (known.scene(self.home).tools.entry(&ended.call.name).tool, std::mem::take(&mut known.output));
+        known.turns.result(&tool, &ended.call.sent(), &output, ended.is_copy);
+        ended.is_noted |= tells_of_repair(&output, &ended.call.name);
+        let arguments = ended.call.arguments.clone();
         if let (Some(file), Ending::Succeeded) = (found, ending) {
-            self.files.learn(&tool, &call.arguments, file);
+            known.files.learn(&tool, &arguments, file);
         }
-        if !is_copy {
-            self.show(home, &call, Some(ending), visitor)?;
-        }
-        self.files.after(&tool, &call.arguments, Some(ending));
+        self.show(known, ended, Some(ending), visitor)?;
+        known.files.after(&tool, &arguments, Some(ending));
         Ok(())
     }
 
-    fn show(&mut self, home: &Home, call: &RecordedCall, ending: Option<&Ending>, to: &mut dyn Visitor) -> Result<()> {
-        to.call(Scene { has_lost_arguments: call.has_lost_arguments, ..self.scene(home) }, &call.sent(), ending)
+    fn show(
+        &mut self,
+        known: &mut Known,
+        waiting: Waiting,
+        ending: Option<&Ending>,
+        to: &mut dyn Visitor,
+    ) -> Result<()> {
+        let Waiting { call, is_copy: false, is_noted, .. } = waiting else { return Ok(()) };
+        let so_far = known.span.clone().unwrap_or(Timestamp::MIN..=Timestamp::MAX);
+        let was_repaired = self.logged.take(known.harness, &call, so_far) || is_noted;
+        let scene = Scene { has_lost_arguments: call.has_lost_arguments, was_repaired, ..known.scene(self.home) };
+        to.call(scene, &call.sent(), ending)?;
+        let has_worked = ending.is_some_and(|ending| ending.error().is_none());
+        if was_repaired {
+            to.repaired(has_worked);
+        } else {
+            known.ended.push((call, has_worked));
+        }
+        Ok(())
+    }
+}
+
+impl Known {
+    /// A hook's note comes before the result of its call, and a plugin's after it.
+    fn take_note(&mut self, id: &str, text: &str, to: &mut dyn Visitor) {
+        let is_it = |call: &RecordedCall| call.id == id && tells_of_repair(text, &call.name);
+        if let Some(waiting) = self.waiting.iter_mut().rfind(|waiting| is_it(&waiting.call)) {
+            waiting.is_noted = true;
+        } else if let Some(index) = self.ended.iter().rposition(|(call, _)| is_it(call)) {
+            to.repaired(self.ended.remove(index).1);
+        }
     }
 
     fn show_turns(&mut self, to: &mut dyn Visitor) {
@@ -298,6 +347,7 @@ impl Known {
             tools,
             files: &self.files,
             has_lost_arguments: false,
+            was_repaired: false,
         }
     }
 }

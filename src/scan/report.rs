@@ -51,6 +51,13 @@ impl std::ops::AddAssign for Failures {
     }
 }
 
+/// The calls that were repaired at the time.
+#[derive(Default, Serialize)]
+pub struct AlreadyRepaired {
+    pub calls: u64,
+    pub worked: u64,
+}
+
 /// The calls of one model to one tool.
 #[derive(Default)]
 pub struct ToolRow {
@@ -68,6 +75,7 @@ pub struct ToolRow {
 #[derive(Default)]
 pub struct Report {
     pub total: Totals,
+    pub already_repaired: AlreadyRepaired,
     pub by_tool: Rows<ToolRow>,
     pub by_cause: BTreeMap<FailureCause, Failures>,
     /// Why it cannot be told what would have become of some failed calls.
@@ -78,7 +86,7 @@ pub struct Report {
     pub gains: BTreeMap<&'static str, Gains>,
     /// By the name of the harness, too.
     pub refusals: BTreeMap<&'static str, Refusals>,
-    /// Is given each faulty call as a line for `repair --jsonl`.
+    /// Is given each faulty call that has failed, as a line for `repair --jsonl`.
     pub cases_file: Option<File>,
     pub cases: u64,
 }
@@ -89,19 +97,18 @@ impl Visitor for Report {
         // The export has no files. And if `[a.md](http://a.md)` exists, it was just such a call that made it.
         let outcome = Judge::new(offered, &NoFiles).call(sent, Occasion::First);
         let tool = outcome.name(sent.name);
-        match ending.and_then(|ending| Failure::of(scene, sent, ending)) {
-            Some(failure) => self.count_failure(scene, &failure),
-            None => {
-                self.count(model, tool, Totals { calls: 1, ..Totals::default() });
-                let fullest = match outcome {
-                    Outcome::Valid(_) => &Judge::new(offered, files).call(sent, Occasion::First),
-                    _ => &outcome,
-                };
-                if let (Outcome::Repaired(repaired), Some(_)) = (fullest, ending) {
-                    *self.row(model, tool).changed.entry(repaired.rules().join(", ")).or_default() += 1;
-                }
+        let Some(failure) = ending.and_then(|ending| Failure::of(scene, sent, ending)) else {
+            self.count(model, tool, Totals { calls: 1, ..Totals::default() });
+            let fullest = match outcome {
+                Outcome::Valid(_) => &Judge::new(offered, files).call(sent, Occasion::First),
+                _ => &outcome,
+            };
+            if let (Outcome::Repaired(repaired), Some(_), false) = (fullest, ending, scene.was_repaired) {
+                *self.row(model, tool).changed.entry(repaired.rules().join(", ")).or_default() += 1;
             }
-        }
+            return Ok(());
+        };
+        self.count_failure(scene, &failure);
         if matches!(outcome, Outcome::Valid(_)) || scene.has_lost_arguments {
             return Ok(());
         }
@@ -112,6 +119,11 @@ impl Visitor for Report {
         };
         let call = Json::object([("name", sent.name.into()), ("arguments", arguments.into())]);
         self.export(&offered, &[tool], ("call", call))
+    }
+
+    fn repaired(&mut self, has_worked: bool) {
+        self.already_repaired.calls += 1;
+        self.already_repaired.worked += u64::from(has_worked);
     }
 
     fn text(&mut self, scene: Scene<'_>, text: &str) -> Result<()> {
@@ -179,7 +191,10 @@ impl Report {
             Verdict::Saved if failure.is_shown_to_hook || has_plugin => gains.install += 1,
             Verdict::Explained if failure.is_shown_to_hook || harness.about.can.reports_failures => gains.install += 1,
             Verdict::Saved | Verdict::Explained | Verdict::CannotTell(Doubt::Arguments) => gains.run += 1,
-            Verdict::CannotTell(Doubt::Schema) => gains.learn += 1,
+            // `learn` asks MCP servers, and knows nothing of a harness's own tools.
+            Verdict::CannotTell(Doubt::Schema) => {
+                gains.learn += u64::from(tool.is_of_server() || !scene.tools.registry.knows(&tool.name));
+            }
             Verdict::CannotTell(Doubt::FileText | Doubt::Path) => gains.install += 1,
             Verdict::NoHelp => {}
         }

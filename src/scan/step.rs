@@ -1,11 +1,13 @@
 //! The one step that would help with most of the failed calls.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
 use anyhow::Result;
 
+use super::Report;
 use crate::harness::settings::Places;
 use crate::harness::{self, Harness, Setup};
+use crate::history::events::FailureCause;
 use crate::setup::HookCommand;
 use crate::store::Home;
 
@@ -19,21 +21,23 @@ pub struct Gains {
     pub learn: u64,
 }
 
-/// The advice, as a sentence. `gains` are by the name of the harness.
-pub fn next_step(gains: &BTreeMap<&str, Gains>, home: &Home, places: &Places) -> Result<String> {
+/// The advice, as a sentence. A harness that is `proxied` needs no hook, no `run` and no learned schema.
+pub fn next_step(report: &Report, proxied: &BTreeSet<String>, home: &Home, places: &Places) -> Result<String> {
     let hook = HookCommand::find()?;
     let is_missing = |setup: &dyn Setup| {
         let is_in = |for_project| matches!(setup.install_files(places, for_project).hook.command(&hook), Ok(Some(_)));
         !is_in(false) && !is_in(true)
     };
-    let gains = Vec::from_iter(gains.iter().filter_map(|(name, gains)| Some((harness::named(name)?, gains))));
-    let mut lacking = gains.clone();
+    let gains = Vec::from_iter(report.gains.iter().filter_map(|(name, gains)| Some((harness::named(name)?, gains))));
+    let mut unproxied = gains.clone();
+    unproxied.retain(|(harness, _)| !proxied.contains(harness.name()));
+    let mut lacking = unproxied.clone();
     lacking.retain(|(harness, gains)| gains.install > 0 && harness.setup.is_some_and(is_missing));
 
     let names = Vec::from_iter(lacking.iter().map(|(harness, _)| harness.name())).join(" ");
     let mut steps =
         vec![(lacking.iter().map(|(_, gains)| gains.install).sum(), format!("run `toolsplint install {names}`."))];
-    for (harness, gains) in &gains {
+    for (harness, gains) in &unproxied {
         let for_want_of_hook = if harness.setup.is_none() { gains.install } else { 0 };
         let step = format!("use `toolsplint run -- {}`, for what no hook can reach.", harness.about.program);
         steps.push((gains.run + for_want_of_hook, step));
@@ -43,14 +47,22 @@ pub fn next_step(gains: &BTreeMap<&str, Gains>, home: &Home, places: &Places) ->
         steps.extend(gains.iter().map(|(harness, gains)| (gains.recover, recover_step(harness))));
         if !home.data("learned").exists() {
             let step = "run `toolsplint learn`, to get the schemas of your MCP tools.";
-            steps.push((gains.iter().map(|(_, gains)| gains.learn).sum(), step.to_owned()));
+            steps.push((unproxied.iter().map(|(_, gains)| gains.learn).sum(), step.to_owned()));
         }
     }
     // Of equals, the first is taken.
     Ok(match steps.into_iter().rev().max_by_key(|(calls, _)| *calls) {
         Some((1.., step)) => step,
-        _ if gains.iter().any(|(_, gains)| gains.install > 0) => {
+        _ if report.already_repaired.calls > 0 || gains.iter().any(|(_, gains)| gains.install + gains.run > 0) => {
             "nothing. toolsplint is installed, and `toolsplint stats` shows its work.".to_owned()
+        }
+        _ if report.by_cause.is_empty() => "nothing. No call has failed.".to_owned(),
+        _ if report
+            .by_cause
+            .keys()
+            .all(|cause| !matches!(cause, FailureCause::Arguments | FailureCause::UnknownTool)) =>
+        {
+            "nothing. No built-in repair helps these calls.".to_owned()
         }
         _ => "try `toolsplint scan --suggest`. No built-in repair helps these calls.".to_owned(),
     })

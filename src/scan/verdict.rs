@@ -59,6 +59,7 @@ impl Failure {
         let is_of_form = matches!(cause, FailureCause::Arguments | FailureCause::UnknownTool);
         let verdict = match &outcome {
             _ if scene.has_lost_arguments => Verdict::CannotTell(Doubt::Arguments),
+            Outcome::Repaired(_) if scene.was_repaired => Verdict::NoHelp,
             Outcome::Repaired(repaired) if removes(&tool, repaired, cause) => Verdict::Saved,
             Outcome::Invalid(refusal) if refusal.is_unjudged() => Verdict::NoHelp,
             Outcome::Invalid(_) if is_of_form || cause_by_form(&tool, &outcome) == Some(cause) => Verdict::Explained,

@@ -6,6 +6,7 @@ mod openclaw;
 mod opencode;
 #[cfg(feature = "proxy")]
 mod refusals;
+mod repairs;
 mod turns;
 
 use serde_json::{Value, json};

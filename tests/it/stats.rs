@@ -1,3 +1,6 @@
+mod page;
+mod saved;
+
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 

@@ -9,17 +9,29 @@ use crate::cmd::terminal::{self, BOLD, count, fitted, percent};
 use crate::cmd::{refusals, turns};
 use crate::harness;
 use crate::history::events::sum;
-use crate::scan::{Doubt, Failures, Report, ToolRow};
+use crate::scan::{Doubt, Failures, Replayer, Report, ToolRow};
 
 const MOST_SHOWN: usize = 15;
 
-pub fn print(out: &mut impl Write, report: &Report, transcripts: u64, step: &str) -> io::Result<()> {
+pub fn print(out: &mut impl Write, report: &Report, replayer: &Replayer<'_>, step: &str) -> io::Result<()> {
     let all: Failures = sum(report.by_cause.values());
     let calls = report.total.calls + report.total.leaked;
-    let (all_calls, transcripts) = (count(calls, "call"), count(transcripts, "transcript"));
+    let (all_calls, transcripts) = (count(calls, "call"), count(replayer.transcripts, "transcript"));
     writeln!(out, "{all_calls} in {transcripts}; {} failed ({}).", all.count, percent(all.count, calls))?;
-    if all.count > 0 {
-        writeln!(out, "toolsplint would save {} of those, and explain {} to the model.", all.saved, all.explained)?;
+    let already = &report.already_repaired;
+    if already.calls > 0 {
+        writeln!(
+            out,
+            "toolsplint has already repaired {}; {} then worked.",
+            count(already.calls, "call"),
+            already.worked
+        )?;
+    }
+    let which = if already.calls > 0 { "the failed ones" } else { "those" };
+    if all.saved > 0 {
+        writeln!(out, "toolsplint would save {} of {which}, and explain {} to the model.", all.saved, all.explained)?;
+    } else if all.explained > 0 {
+        writeln!(out, "toolsplint would explain {} of {which} to the model.", all.explained)?;
     }
     for (doubt, calls) in &report.doubts {
         writeln!(out, "It cannot tell for {calls}: {}.", reason(*doubt))?;
@@ -27,9 +39,14 @@ pub fn print(out: &mut impl Write, report: &Report, transcripts: u64, step: &str
     if let Some(line) = turns::total_line(&report.turns) {
         writeln!(out, "{line}.")?;
     }
-    for [refused, help] in report.refusals.iter().filter_map(|(name, all)| refusals::lines(harness::named(name)?, all))
-    {
-        writeln!(out, "{refused}.\n{help}.")?;
+    for (name, all) in &report.refusals {
+        let Some([refused, help]) = harness::named(name).and_then(|harness| refusals::lines(harness, all)) else {
+            continue;
+        };
+        writeln!(out, "{refused}.")?;
+        if !replayer.logged.proxied.contains(*name) {
+            writeln!(out, "{help}.")?;
+        }
     }
     writeln!(out, "{BOLD}Next:{BOLD:#} {step}")?;
 
@@ -117,7 +134,8 @@ pub fn as_json(report: &Report, transcripts: u64) -> Value {
     let refusals = report.refusals.iter().flat_map(|(harness, all)| {
         all.0.iter().map(move |(mend, times)| json!({"harness": harness, "mend": mend, "count": times}))
     });
-    json!({"transcripts": transcripts, "total": report.total, "rows": rows, "causes": causes,
+    json!({"transcripts": transcripts, "total": report.total, "already_repaired": report.already_repaired,
+        "rows": rows, "causes": causes,
         "remaining": listed(|row| &row.remaining, "fault"), "changed": listed(|row| &row.changed, "repairs"),
         "turns": turns::as_json(&report.turns), "refusals": Value::from_iter(refusals)})
 }

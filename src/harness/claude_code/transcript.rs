@@ -42,10 +42,21 @@ impl Transcripts for ClaudeCode {
                     read_results(message, &parsed(row.tool_use_result), &mut facts);
                 }
             }
-            ("attachment", _) if parsed(row.attachment).tag() == "edited_text_file" => facts.push(Fact::FilesChanged),
+            ("attachment", _) => facts.extend(read_attachment(&parsed(row.attachment))),
             _ => {}
         }
         Some(facts)
+    }
+}
+
+fn read_attachment(attachment: &Json) -> Option<Fact> {
+    match attachment.tag() {
+        "edited_text_file" => Some(Fact::FilesChanged),
+        "hook_additional_context" => {
+            let id = attachment.text("toolUseID")?.trim_end_matches("-context").to_owned();
+            Some(Fact::Note { id, text: attachment.list("content").iter().filter_map(Json::as_str).collect() })
+        }
+        _ => None,
     }
 }
 

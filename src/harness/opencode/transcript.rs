@@ -31,6 +31,8 @@ struct State<'a> {
     error: String,
     #[serde(default)]
     metadata: Json,
+    #[serde(default)]
+    time: Json,
 }
 
 /// What one part of a message says. `None` if either is malformed.
@@ -77,6 +79,7 @@ fn read_call(id: String, name: String, state: &State<'_>) -> Vec<Fact> {
     let file = if call.name == "read" { listed_file(&state.output) } else { None };
     let mut facts = vec![Fact::Call(call)];
     facts.extend(file.map(|text| Fact::File(FoundFile { call_id: id.clone(), text, is_whole: true })));
+    facts.extend(state.time.number("end").map(|time| Fact::Time(time.to_string())));
     facts.push(Fact::Output(format!("{}{}", state.output, state.error)));
     facts.extend(ending.map(|ending| Fact::Result { id, ending }));
     facts

@@ -9,6 +9,8 @@ pub enum FailureCause {
     UnknownTool,
     SentAsText,
     EditNotFound,
+    /// The harness wanted the file read first, or read again since it had changed.
+    StaleEdit,
     Patch,
     MissingPath,
     /// The call was in order, and the command or the tool failed by itself.
@@ -24,24 +26,11 @@ impl FailureCause {
             Self::UnknownTool => "unknown tool",
             Self::SentAsText => "sent as text",
             Self::EditNotFound => "edit not found",
+            Self::StaleEdit => "stale edit",
             Self::Patch => "patch",
             Self::MissingPath => "missing path",
             Self::Command => "the command's own failure",
             Self::Denied => "denied",
-        }
-    }
-
-    /// What a person can do about many of them.
-    pub fn remedy(self) -> &'static str {
-        match self {
-            Self::Arguments => "`toolsplint learn`, then `scan --suggest`",
-            Self::UnknownTool => "`toolsplint run`, or `scan --suggest`",
-            Self::SentAsText => "the server's settings for tool calls",
-            Self::EditNotFound => "have the model read before it edits",
-            Self::Patch => "`toolsplint run`, or smaller patches",
-            Self::MissingPath => "tell the model where the files are",
-            Self::Command => "nothing: the call was in order",
-            Self::Denied => "your permissions, hooks and contracts",
         }
     }
 }

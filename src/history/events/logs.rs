@@ -1,4 +1,4 @@
-//! The calls in one or several people's logs, in the order of time, each with the cause of its failure.
+//! The calls in one or several people's logs, in the order of time, each with its result.
 
 use std::collections::{BTreeSet, VecDeque};
 use std::fs;
@@ -6,13 +6,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
+use super::Event;
 use super::file::{CALLS, RESULTS, Reader, with_older};
+use super::join::Calls;
 use super::merge::merge;
-use super::{CallStage, Event, EventOutcome};
 use crate::store::{Home, shown};
-
-/// How many later calls may be logged while a call runs, for its result still to find it.
-const MOST_RUNNING: usize = 4096;
 
 /// Each is an export, or the current file of calls in a data folder.
 pub struct Logs(BTreeSet<PathBuf>);
@@ -38,61 +36,50 @@ impl Logs {
         Ok(Self(logs))
     }
 
-    /// Shows `visit` the line of each result.
-    pub fn read_results(&self, visit: impl FnMut(Event)) -> Result<()> {
-        let mut readers = self.0.iter().map(|log| results_of(log)).collect::<Result<Vec<_>>>()?;
-        merge(&mut readers, Reader::next_event, visit)
+    /// Whose each log is: what its path does not share with the others. `team/ann/events.jsonl` beside `team/bob.jsonl`
+    /// is `ann`.
+    pub fn people(&self) -> Vec<String> {
+        let parts = |log: &PathBuf| {
+            let path =
+                if log.ends_with(CALLS) { log.parent().unwrap_or(log).to_owned() } else { log.with_extension("") };
+            VecDeque::from_iter(path.iter().map(|part| part.to_string_lossy().into_owned()))
+        };
+        let mut paths = Vec::from_iter(self.0.iter().map(parts));
+        while paths.iter().all(|path| path.len() > 1 && path.front() == paths[0].front()) {
+            for path in &mut paths {
+                path.pop_front();
+            }
+        }
+        while paths.iter().all(|path| path.len() > 1 && path.back() == paths[0].back()) {
+            for path in &mut paths {
+                path.pop_back();
+            }
+        }
+        paths.into_iter().map(|path| Vec::from(path).join("/")).collect()
     }
 
-    /// Shows `visit` each event, oldest first. Gives the number of lines that could not be read.
-    pub fn read(&self, visit: impl FnMut(Event)) -> Result<usize> {
-        let mut logs = self.0.iter().map(|log| Calls::of(log)).collect::<Result<Vec<_>>>()?;
+    /// Shows `visit` the line of each result.
+    pub fn read_results(&self, mut visit: impl FnMut(Event)) -> Result<()> {
+        let mut readers = self.0.iter().map(|log| results_of(log)).collect::<Result<Vec<_>>>()?;
+        merge(&mut readers, Reader::next_event, |_, result| visit(result))
+    }
+
+    /// Shows `visit` each event, oldest first, with the place of its log among [`Self::people`]. Gives the number of
+    /// lines that could not be read.
+    pub fn read(&self, visit: impl FnMut(usize, Event)) -> Result<usize> {
+        let mut logs = self.0.iter().map(|log| calls_of(log)).collect::<Result<Vec<_>>>()?;
         merge(&mut logs, Calls::next_event, visit)?;
         Ok(logs.iter().map(|log| log.reader.skipped).sum())
     }
 }
 
+fn calls_of(log: &Path) -> Result<Calls> {
+    let files = if log.ends_with(CALLS) { with_older(log) } else { vec![log.to_owned()] };
+    Calls::new(Reader::open(files)?, results_of(log)?)
+}
+
 fn results_of(log: &Path) -> Result<Reader> {
     Reader::open(if log.ends_with(CALLS) { with_older(&log.with_file_name(RESULTS)) } else { Vec::new() })
-}
-
-/// The calls of one log, joined to their failures.
-struct Calls {
-    reader: Reader,
-    /// Those that are still to be joined, the oldest first.
-    failures: VecDeque<Event>,
-    running: VecDeque<Event>,
-}
-
-impl Calls {
-    fn of(log: &Path) -> Result<Self> {
-        let (mut results, mut failures) = (results_of(log)?, Vec::new());
-        while let Some(result) = results.next_event()? {
-            if result.failure.is_some() {
-                failures.push(result);
-            }
-        }
-        failures.sort_by_key(|result| result.time);
-        let mut reader = Reader::open(if log.ends_with(CALLS) { with_older(log) } else { vec![log.to_owned()] })?;
-        reader.skipped = results.skipped;
-        Ok(Self { reader, failures: failures.into(), running: VecDeque::new() })
-    }
-
-    fn next_event(&mut self) -> Result<Option<Event>> {
-        while self.running.len() <= MOST_RUNNING {
-            let event = self.reader.next_event()?;
-            let is_due = |result: &mut Event| event.as_ref().is_none_or(|event| result.time < event.time);
-            while let Some(result) = self.failures.pop_front_if(is_due) {
-                join(&mut self.running, result);
-            }
-            let Some(event) = event else { break };
-            // A file of results under another name holds no calls.
-            if event.stage < CallStage::Ran {
-                self.running.push_back(event);
-            }
-        }
-        Ok(self.running.pop_front())
-    }
 }
 
 /// Adds the logs at or below `path`, each by the name of its current file of calls.
@@ -118,13 +105,4 @@ fn find(path: &Path, found: &mut Vec<PathBuf>) -> Result<()> {
         }
     }
     Ok(())
-}
-
-/// Gives a failure to its call. Some calls fail before any hook has seen them, and then the result stands for the call.
-fn join(running: &mut VecDeque<Event>, result: Event) {
-    match running.iter_mut().rev().find(|event| event.call.is_some() && event.call == result.call) {
-        Some(event) if event.failure.is_none() => event.failure = result.failure,
-        // Its stage has been counted with the results.
-        _ => running.push_back(Event { outcome: EventOutcome::Unjudged, stage: CallStage::Raw, fault: None, ..result }),
-    }
 }

@@ -3,8 +3,10 @@
 mod chance;
 mod failure;
 mod file;
+mod join;
 mod logs;
 mod merge;
+mod savings;
 pub mod stats;
 mod tally;
 mod trend;
@@ -17,6 +19,7 @@ pub use chance::Share;
 pub use failure::FailureCause;
 pub use file::Log;
 pub use logs::Logs;
+pub use savings::Savings;
 pub use tally::{Counts, Rows, Tally, sum};
 pub use turns::{TurnCounts, TurnEvent};
 
@@ -54,6 +57,12 @@ pub struct Event {
     /// Why it has failed. That stands on its own line or on that of its result, whichever first knew of it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub failure: Option<FailureCause>,
+    /// Its result has come, and showed no failure. Only a line that has been joined to its result says so.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub worked: bool,
+    /// The harness's own id for the conversation.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub session: Option<String>,
     /// What its own line shares with that of its result.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub call: Option<String>,
@@ -162,6 +171,11 @@ impl Event {
             EventOutcome::Unjudged => !self.tool.is_empty() || self.failure.is_some(),
             _ => false,
         }
+    }
+
+    /// Whether the call went on as repaired. One that was only observed, or was sent back, did not.
+    pub fn is_rewritten(&self) -> bool {
+        self.outcome == EventOutcome::Repaired && self.action == ActionTaken::Rewritten
     }
 
     /// The same event, of a call that is known to have failed.

@@ -1,4 +1,4 @@
-//! What the log comes to, by tool, by day, by cause, by stage and by the size of the prompt.
+//! What the log comes to, by harness, by person, by tool, by day, by cause, by stage and by the size of the prompt.
 
 use std::collections::BTreeMap;
 
@@ -7,7 +7,7 @@ use jiff::tz::TimeZone;
 use jiff::{Timestamp, ToSpan};
 
 use super::trend::{Regression, Trend};
-use super::{CallStage, Counts, Event, FailureCause, Rows, Tally, word};
+use super::{CallStage, Counts, Event, FailureCause, Rows, Savings, Tally, word};
 
 pub const DAYS: usize = 7;
 /// Where each class of prompt size starts, in tokens.
@@ -20,7 +20,11 @@ pub struct Course {
     trend: Trend,
 }
 
+#[derive(Default)]
 pub struct Stats {
+    pub saved: Savings,
+    pub by_harness: BTreeMap<String, Savings>,
+    pub by_person: BTreeMap<String, Savings>,
     pub tally: Tally,
     pub courses: Rows<Course>,
     /// The failed calls of each model and tool.
@@ -38,11 +42,10 @@ impl Stats {
     pub fn new(since: Timestamp, today: Date, zone: &TimeZone) -> Self {
         let days =
             today.series(-1.day()).take(DAYS).filter_map(|day| Some(day.to_zoned(zone.clone()).ok()?.timestamp()));
-        let (tally, courses, by_cause, by_stage, by_context) = Default::default();
-        Self { tally, courses, by_cause, by_stage, by_context, since, day_starts: days.collect() }
+        Self { since, day_starts: days.collect(), ..Self::default() }
     }
 
-    pub fn add(&mut self, event: &Event) {
+    pub fn add(&mut self, person: &str, event: &Event) {
         let (model, counts) = (event.model.as_deref(), Counts::of(event));
         let is_shown = event.time >= self.since;
         if event.is_call() {
@@ -55,6 +58,10 @@ impl Stats {
         if !is_shown {
             return;
         }
+        let harness = if event.harness.is_empty() { "unknown" } else { &event.harness };
+        self.saved.add(event);
+        self.by_harness.entry(harness.to_owned()).or_default().add(event);
+        self.by_person.entry(person.to_owned()).or_default().add(event);
         self.tally.add(event);
         self.add_result(event);
         if let Some(cause) = event.failure {

@@ -107,7 +107,7 @@ impl Evidence {
     fn add_failure(&mut self, scene: Scene<'_>, call: &SentCall<'_>, ending: &Ending) {
         let Some(cause) = scene.failure_cause(call, ending) else { return };
         let Ok(input) = syntax::strict(call.arguments) else { return };
-        if cause == FailureCause::Denied || is_refusal(ending) {
+        if matches!(cause, FailureCause::Denied | FailureCause::StaleEdit) || is_refusal(ending) {
             return;
         }
         let is_hidden_shell = scene.harness.is_some_and(|harness| harness.about.renames(call.name));

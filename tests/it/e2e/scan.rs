@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::hooks::{LINK, linked_write};
+use super::hooks::linked_write;
 use super::rig::Rig;
 use crate::scan::causes;
 use crate::support::model::{call, text};
@@ -41,11 +41,9 @@ fn failed_calls_are_counted_by_the_door_that_would_have_repaired_them() {
         );
         assert_has(ran.err, "real values");
         let cases = lines(&rig.file("cases.jsonl").unwrap());
-        // The linked write made a file of that very name, and `repair` leaves the path of a real file alone.
-        std::fs::remove_file(rig.sandbox.path(&format!("project/{LINK}"))).unwrap();
         let answers = rig.sandbox.answers(&cases);
         let outcomes = Vec::from_iter(answers.iter().map(|answer| &answer["outcome"]));
-        assert_eq!(outcomes, ["repaired", "repaired", "invalid", "repaired", "repaired", "repaired"], "{harness}");
+        assert_eq!(outcomes, ["repaired", "repaired", "invalid", "repaired", "repaired"], "{harness}");
     }
 }
 
@@ -80,5 +78,28 @@ fn the_histories_of_pi_and_opencode_give_each_failure_its_cause() {
             if harness == "pi" { "teleport unknown_tool 1 0 1 0" } else { "teleport unknown_tool 1 0 0 1" },
         ];
         assert_eq!(causes(&rig.toolsplint(&["scan", "--json"]).ok().json()), expected, "{harness}");
+    }
+}
+
+#[test]
+#[cfg(all(feature = "proxy", feature = "sqlite"))]
+#[ignore = "needs the real harnesses: tests/e2e.sh"]
+fn scan_and_stats_count_what_was_repaired_at_the_time() {
+    for (harness, shell) in [("claude-code", "Bash"), ("pi", "bash"), ("opencode", "bash")] {
+        let rig = Rig::new(harness, |_| {
+            let commands = [r#"{"command": "true",}"#, r#"{"command": "exit 3",}"#, r#"{"command": "true"}"#];
+            commands.map(|arguments| call(shell, arguments)).into()
+        });
+        if harness == "opencode" {
+            rig.play_after(|| (), &[crate::support::BINARY, "run"]);
+        } else {
+            rig.play();
+        }
+        let report = rig.toolsplint(&["scan", "--json"]).ok().json();
+        assert_eq!(report["already_repaired"], json!({"calls": 2, "worked": 1}), "{harness}");
+        let saved = &rig.toolsplint(&["stats", "--json"]).ok().json()["saved"];
+        // OpenCode tells the model no status, so the proxy sees no failure.
+        let expected = if harness == "opencode" { [3, 2, 0] } else { [3, 1, 1] };
+        assert_eq!(["calls", "repaired_worked", "repaired_failed"].map(|key| &saved[key]), expected, "{harness}");
     }
 }

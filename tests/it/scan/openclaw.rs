@@ -51,7 +51,7 @@ fn the_working_calls_of_any_version_are_left_alone() {
     let ran = crate::support::run(sandbox.command(crate::support::BINARY).args(["scan", "--cases", "cases"]), "").ok();
     assert!(!ran.out.contains("would have been changed"), "{}", ran.out);
     assert_has(ran.out, "6 calls");
-    assert_has(ran.err, "No call was faulty");
+    assert_has(ran.err, "no cases");
 }
 
 #[test]
