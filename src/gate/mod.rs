@@ -61,6 +61,9 @@ pub trait DoorView {
     /// The tools that the model is known to have been shown.
     fn tools(&self) -> OfferedTools<'_>;
 
+    /// The harness's own id for the conversation.
+    fn session(&self) -> Option<&str>;
+
     /// The id of the user's turn, where the harness gives one.
     fn turn(&self) -> &str {
         ""

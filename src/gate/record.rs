@@ -8,11 +8,13 @@ use crate::registry::config::Mode;
 use toolsplint_core::engine::{Cause, Change, FieldPath, Outcome, Repaired, Warning, rule, wording};
 
 const MOST_FIELDS: usize = 16;
+const LONGEST_SESSION: usize = 128;
 const MOST_CAPTURED: usize = 256 << 10;
 
 impl Gate<'_> {
     pub fn new_event(&self, tool: &str, verdict: EventOutcome) -> Event {
-        Event::new(self.harness, self.door, self.registry.model.as_deref(), tool, verdict)
+        let session = self.view.session().filter(|id| (1..=LONGEST_SESSION).contains(&id.len())).map(str::to_owned);
+        Event { session, ..Event::new(self.harness, self.door, self.registry.model.as_deref(), tool, verdict) }
     }
 
     pub fn captured(&self, raw: &str) -> Option<String> {

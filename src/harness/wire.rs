@@ -144,6 +144,11 @@ impl<'p> Payload<'p> {
         }
     }
 
+    /// The harness's own id for the conversation.
+    pub fn session(&self) -> Option<&str> {
+        self.session_id.as_deref().or(self.parent_id.as_deref())
+    }
+
     /// Each sub-agent has a conversation of its own, even where it shares the session's id.
     pub fn conversation(&self) -> String {
         let session = self.session_id.as_deref().unwrap_or_default();

@@ -34,6 +34,10 @@ impl DoorView for HookView<'_> {
         }
     }
 
+    fn session(&self) -> Option<&str> {
+        self.payload.session()
+    }
+
     fn turn(&self) -> &str {
         self.payload.turn()
     }

@@ -56,6 +56,7 @@ fn only_a_repair_that_was_made_and_has_worked_is_a_saving() {
     assert_eq!(Vec::from_iter(sandbox.run(&["stats"]).ok().out.lines().take(5)), opening);
     let log = sandbox.run(&["log"]).ok().out;
     assert_eq!((log.matches("worked").count(), log.matches("result unknown").count()), (1, 1), "{log}");
+    assert_has(log, "#1 is conversation s of claude-code");
     assert_eq!(saved(&with_repairs("mode = 'observe'")), json!([3, 0, 0, 0, 3]));
 }
 

@@ -61,10 +61,10 @@ impl RequestContext {
 
     fn keep_note(&self, call: &Past, place: Occurrence) {
         let is_unique = call.id.len() >= 20 && !call.id.contains(&call.name);
-        let goes_by_id = self.has_session_id || is_unique || syntax::strict(&call.arguments).is_err();
+        let goes_by_id = self.session_id.is_some() || is_unique || syntax::strict(&call.arguments).is_err();
         let note = Note { place, goes_by_id, said: call.said.clone() };
         // A client that trims its history starts another thread, in which only such an id still means this call.
-        if is_unique && self.has_session_id {
+        if is_unique && self.session_id.is_some() {
             self.proxy.notes().keep(&self.session, &call.id, note.clone());
         }
         self.proxy.notes().keep(&self.thread, &call.id, note);

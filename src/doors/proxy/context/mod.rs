@@ -53,7 +53,7 @@ pub struct RequestContext {
     session: String,
     conversation: Conversation,
     thread: String,
-    has_session_id: bool,
+    session_id: Option<String>,
     /// The upstream may keep the response, for a later request to go on from.
     pub is_stored: bool,
     /// The upstream has the history, and so knows each call only by the id that it gave.
@@ -165,7 +165,7 @@ impl RequestContext {
             },
             results,
             conversation: Conversation::in_memory(ledger, &session),
-            has_session_id: session_id.is_some(),
+            session_id: session_id.map(str::to_owned),
             is_stored: request.is_stored,
             earlier: calls,
             turn_start: turn_start.unwrap_or(0),

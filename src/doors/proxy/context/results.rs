@@ -32,6 +32,11 @@ impl DoorView for RequestContext {
         self.offered()
     }
 
+    /// What an unknown client sends under such a header may be a credential.
+    fn session(&self) -> Option<&str> {
+        self.session_id.as_deref().filter(|_| self.harness != "unknown")
+    }
+
     fn has_shown(&self, file: &Path) -> bool {
         let (mut entries, name) = (Entries::default(), file.file_name().unwrap_or_default().to_string_lossy());
         self.results.iter().rev().any(|result| {
