@@ -6,8 +6,6 @@ mod turn;
 
 use std::collections::BTreeMap;
 
-use indexmap::IndexSet;
-
 use crate::numbers::Numbers;
 use crate::outcome::note;
 use crate::tool_config::ToolConfig;
@@ -78,5 +76,11 @@ pub fn outcome(judgement: &Judgement) -> &'static str {
 
 /// The name of each rule that was applied, once.
 pub fn repairs(judgement: &Judgement) -> Vec<&'static str> {
-    Vec::from_iter(IndexSet::<_>::from_iter(judgement.changes.iter().map(|change| change.rule)))
+    let mut rules = Vec::new();
+    for change in &judgement.changes {
+        if !rules.contains(&change.rule) {
+            rules.push(change.rule);
+        }
+    }
+    rules
 }

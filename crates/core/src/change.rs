@@ -46,6 +46,19 @@ impl Change {
         Self { sentence, ..self }
     }
 
+    /// Its sentence, with the words in braces filled in.
+    pub(crate) fn clause(&self) -> String {
+        let (mut clause, mut pieces) = (String::with_capacity(128), self.sentence.split('{'));
+        clause.push_str(pieces.next().unwrap_or_default());
+        for piece in pieces {
+            match piece.split_once('}').and_then(|(placeholder, rest)| Some((self.word_for(placeholder)?, rest))) {
+                Some((word, rest)) => clause.extend([&word, rest]),
+                None => clause.extend(["{", piece]),
+            }
+        }
+        clause
+    }
+
     /// Its clause with nothing of the call's values in it, which may be kept on disk.
     pub fn without_values(&self) -> String {
         let shows_value = |text: &str| VALUE_PLACEHOLDERS.iter().any(|placeholder| text.contains(placeholder));
@@ -85,14 +98,6 @@ impl Change {
 
 impl Display for Change {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
-        let mut pieces = self.sentence.split('{');
-        out.write_str(pieces.next().unwrap_or_default())?;
-        for piece in pieces {
-            match piece.split_once('}').and_then(|(placeholder, rest)| Some((self.word_for(placeholder)?, rest))) {
-                Some((word, rest)) => write!(out, "{word}{rest}")?,
-                None => write!(out, "{{{piece}")?,
-            }
-        }
-        Ok(())
+        out.write_str(&self.clause())
     }
 }

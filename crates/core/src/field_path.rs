@@ -92,14 +92,19 @@ impl FieldPath {
 
     /// How a note refers to this place.
     pub fn label(&self) -> String {
-        if self.is_root() { "the input".to_owned() } else { wording::name(&self.to_string()) }
+        match self.segments() {
+            [] => "the input".to_owned(),
+            [Segment::Key(key)] => wording::name(key),
+            _ => wording::name(&self.to_string()),
+        }
     }
 }
 
 impl Display for FieldPath {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
         self.0.iter().enumerate().try_for_each(|(depth, segment)| match segment {
-            Segment::Key(key) => write!(out, "{}{key}", if depth == 0 { "" } else { "." }),
+            Segment::Key(key) if depth == 0 => out.write_str(key),
+            Segment::Key(key) => write!(out, ".{key}"),
             Segment::Index(index) => write!(out, "[{index}]"),
         })
     }

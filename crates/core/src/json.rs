@@ -3,7 +3,7 @@
 mod access;
 mod instance;
 
-use std::fmt::{self, Display, Formatter, Write};
+use std::fmt::{self, Display, Formatter};
 
 use indexmap::IndexMap;
 pub use jsonschema::JsonType as Kind;
@@ -11,6 +11,9 @@ use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde::ser::{self, Serialize, Serializer};
 use serde_json::Value;
 use serde_json::value::RawValue;
+
+/// To pass over this many keys is quicker than to hash one.
+const FEW_MEMBERS: usize = 8;
 
 pub type Object = IndexMap<String, Json, foldhash::fast::RandomState>;
 
@@ -61,7 +64,11 @@ impl Json {
     }
 
     pub fn get(&self, key: &str) -> Option<&Json> {
-        self.as_object()?.get(key)
+        let members = self.as_object()?;
+        if members.len() > FEW_MEMBERS {
+            return members.get(key);
+        }
+        members.iter().find(|(known, _)| *known == key).map(|(_, value)| value)
     }
 
     /// The string under `key`.
@@ -124,6 +131,13 @@ impl Json {
         }
     }
 
+    /// The same as `to_string`, which would copy it once more.
+    pub(crate) fn written(&self) -> String {
+        let mut text = Vec::with_capacity(128);
+        write(self, &mut text).expect("a vector takes any bytes");
+        String::from_utf8(text).expect("JSON is text")
+    }
+
     /// A copy for other crates. It may round a number, so it is never sent on.
     pub fn to_value(&self) -> Value {
         match self {
@@ -175,28 +189,40 @@ impl From<Value> for Json {
 
 impl Display for Json {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
-        let quoted = |text: &str| serde_json::to_string(text).map_err(|_| fmt::Error);
-        match self {
-            Self::Null => out.write_str("null"),
-            Self::Bool(flag) => write!(out, "{flag}"),
-            Self::Number(digits) => out.write_str(digits),
-            Self::String(text) => out.write_str(&quoted(text)?),
-            Self::Array(items) => {
-                out.write_char('[')?;
-                for (index, item) in items.iter().enumerate() {
-                    write!(out, "{}{item}", if index == 0 { "" } else { "," })?;
+        out.write_str(&self.written())
+    }
+}
+
+fn write(value: &Json, out: &mut Vec<u8>) -> serde_json::Result<()> {
+    match value {
+        Json::Null => out.extend_from_slice(b"null"),
+        Json::Bool(flag) => serde_json::to_writer(out, flag)?,
+        Json::Number(digits) => out.extend_from_slice(digits.as_bytes()),
+        Json::String(text) => serde_json::to_writer(out, text)?,
+        Json::Array(items) => {
+            out.push(b'[');
+            for (index, item) in items.iter().enumerate() {
+                if index > 0 {
+                    out.push(b',');
                 }
-                out.write_char(']')
+                write(item, out)?;
             }
-            Self::Object(members) => {
-                out.write_char('{')?;
-                for (index, (key, value)) in members.iter().enumerate() {
-                    write!(out, "{}{}:{value}", if index == 0 { "" } else { "," }, quoted(key)?)?;
+            out.push(b']');
+        }
+        Json::Object(members) => {
+            out.push(b'{');
+            for (index, (key, member)) in members.iter().enumerate() {
+                if index > 0 {
+                    out.push(b',');
                 }
-                out.write_char('}')
+                serde_json::to_writer(&mut *out, key)?;
+                out.push(b':');
+                write(member, out)?;
             }
+            out.push(b'}');
         }
     }
+    Ok(())
 }
 
 /// For `serde_json` alone, which writes a raw value as it stands.

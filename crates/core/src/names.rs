@@ -5,6 +5,8 @@
 
 mod lists;
 
+use std::borrow::Cow;
+
 pub(crate) use lists::*;
 
 /// Lower case and without separators, so that `filePath` and `file_path` compare equal.
@@ -30,7 +32,8 @@ pub fn words(name: &str) -> Vec<String> {
 }
 
 pub(crate) fn among(list: &str, name: &str) -> bool {
-    let (list, name) = (list.as_bytes(), fold(name));
+    let is_folded = name.bytes().all(|byte| byte.is_ascii_lowercase());
+    let (list, name) = (list.as_bytes(), if is_folded { Cow::Borrowed(name) } else { fold(name).into() });
     let Some(first) = name.bytes().next() else { return false };
     let is_edge = |at: usize| list.get(at).is_none_or(u8::is_ascii_whitespace);
     let is_word = |at: usize| (at == 0 || is_edge(at - 1)) && is_edge(at + name.len());

@@ -77,7 +77,7 @@ impl Fault {
 
 /// A note that says `text`.
 pub fn note(text: &str) -> String {
-    format!("{NOTE_PREFIX} {text}")
+    [NOTE_PREFIX, " ", text].concat()
 }
 
 impl Outcome {
@@ -99,11 +99,11 @@ impl Outcome {
 }
 
 pub fn your_call(name: &str) -> String {
-    if name.is_empty() { "your call".to_owned() } else { format!("your call to {}", wording::name(name)) }
+    if name.is_empty() { "your call".to_owned() } else { ["your call to ", &wording::name(name)].concat() }
 }
 
 fn clauses(all: impl Iterator<Item = String>) -> String {
-    wording::some_of(all.collect::<indexmap::IndexSet<_>>().into_iter(), 4, "; ")
+    wording::some_of(all.collect::<indexmap::IndexSet<_, foldhash::fast::RandomState>>().into_iter(), 4, "; ")
 }
 
 impl Repaired {
@@ -119,11 +119,11 @@ impl Repaired {
 
     /// What was read as what.
     pub fn summary(&self) -> String {
-        clauses(self.changes.iter().map(Change::to_string))
+        clauses(self.changes.iter().map(Change::clause))
     }
 
     pub fn note(&self) -> String {
-        self.note_in_words_of(Change::to_string)
+        self.note_in_words_of(Change::clause)
     }
 
     /// The note for a call that runs as repaired, unless the repair is silent.
@@ -144,7 +144,7 @@ impl Repaired {
         } else {
             "Send it that way next time."
         };
-        note(&format!("in {}, {}. {advice}", your_call(&self.name), clauses(told.map(clause))))
+        note(&["in ", &your_call(&self.name), ", ", &clauses(told.map(clause)), ". ", advice].concat())
     }
 
     /// The note for a call that goes on as it was sent.

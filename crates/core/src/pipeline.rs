@@ -20,6 +20,7 @@ use std::borrow::Cow;
 
 use foreign_tool::ForeignCall;
 pub use missing_file::needs_file;
+use read::AsSent;
 use session::Session;
 use tool_name::Found;
 pub use tool_name::find_tool;
@@ -28,7 +29,7 @@ use crate::change::Change;
 use crate::edit;
 use crate::json::Json;
 use crate::outcome::{Cause, Outcome, Refusal, Repaired};
-use crate::schema::{describe, faults};
+use crate::schema::describe;
 pub use crate::syntax::MAX_BYTES;
 use crate::tool::{Options, Tool, Toolbox, UserRule};
 
@@ -100,7 +101,7 @@ fn run_stages(session: &mut Session<'_>, mut user_rules: Vec<&UserRule>, argumen
         Some(schema) if schema.is_valid(&value) => {}
         Some(schema) => {
             foreign_keys::drop_remarks(session, role.as_ref(), &mut value);
-            as_sent = Some(value.clone());
+            as_sent = Some(AsSent::of(session, arguments, &value));
             shape::fix(session, &mut value, &schema.shape());
             // The fields that hints and rules name may have been inside an envelope, or a string.
             if apply_hints(session, &mut user_rules, &mut value) {
@@ -120,7 +121,7 @@ fn run_stages(session: &mut Session<'_>, mut user_rules: Vec<&UserRule>, argumen
         && (as_sent.is_some() || !session.changes.is_empty())
         && !schema.is_valid(&value)
     {
-        return Err(session.refusal(faults::find(as_sent.as_ref().unwrap_or(&value), &schema.shape())));
+        return Err(session.refusal(as_sent.unwrap_or(AsSent::Value(value)).faults(schema)));
     }
     if let Some(cause) = final_checks::objection(session, &value) {
         return Err(cause);

@@ -115,7 +115,7 @@ pub struct Schema {
     plain_keys: foldhash::HashSet<String>,
     /// A valid call needs none of these, so they are built when a repair first asks.
     registry: OnceLock<Option<Registry<'static>>>,
-    parts: Mutex<HashMap<usize, Option<Arc<Validator>>>>,
+    parts: Mutex<foldhash::HashMap<usize, Option<Arc<Validator>>>>,
     patterns: Mutex<HashMap<String, Option<regex::Regex>>>,
     indexes: Indexes,
 }
@@ -167,6 +167,15 @@ impl Schema {
         !value.any(&|part| {
             part.as_object().is_some_and(|members| members.keys().any(|key| !self.plain_keys.contains(key)))
         })
+    }
+
+    /// Whether each key in `value` is at its top, and declared there. Then no walk of the schema can find a stray one.
+    pub fn has_only_top_keys(&self, value: &Json) -> bool {
+        let declared = self.document.at("properties");
+        let is_flat = |member: &Json| !member.any(&|part| part.as_object().is_some());
+        value
+            .as_object()
+            .is_some_and(|members| members.iter().all(|(key, it)| declared.get(key).is_some() && is_flat(it)))
     }
 
     pub fn shape(&self) -> Shape<'_> {

@@ -202,11 +202,11 @@ impl From<Repaired> for Judgement {
             rule: change.rule.name,
             field: change.at.to_string(),
             from: change.from.as_ref().map(ToString::to_string),
-            before: change.before.as_ref().map(Json::to_string),
-            after: change.after.as_ref().map(Json::to_string),
+            before: change.before.as_ref().map(Json::written),
+            after: change.after.as_ref().map(Json::written),
         };
         Self {
-            arguments: Some(repaired.input.to_string()),
+            arguments: Some(repaired.input.written()),
             changes: repaired.changes.iter().map(correction).collect(),
             note: repaired.note_if_any(),
             ..Self::new(Verdict::Repaired, repaired.name)

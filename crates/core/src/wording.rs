@@ -4,9 +4,12 @@ use crate::json::Json;
 
 const LONGEST: usize = 60;
 
+fn steers(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
 /// `text` on one line, with whatever a terminal would obey spelled out.
 pub fn printable(text: &str) -> String {
-    let steers = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     let mut shown = String::with_capacity(text.len());
     for c in text.chars() {
         if steers(c) { shown.extend(c.escape_default()) } else { shown.push(c) }
@@ -23,6 +26,9 @@ pub fn shorten(text: &str, longest: usize) -> String {
 
 /// The name of a tool or field.
 pub fn name(text: &str) -> String {
+    if text.len() <= 2 * LONGEST && !text.contains(steers) {
+        return ["`", text, "`"].concat();
+    }
     format!("`{}`", shorten(text, 2 * LONGEST))
 }
 

@@ -17,7 +17,7 @@ pub fn objection(session: &Session<'_>, arguments: &Json) -> Option<Cause> {
     });
     let fault = || {
         in_timeout(session, arguments)
-            .or_else(|| in_value(session, arguments, &root))
+            .or_else(|| in_values(session, arguments))
             .or_else(|| Some(Fault::of(&session.options.numbers.overflow_in(arguments)?, "is too large a number")))
     };
     in_name(session, arguments).or(to_patch).or_else(|| Some(Cause::Schema(vec![fault()?])))
@@ -56,11 +56,18 @@ fn in_timeout(session: &Session<'_>, sent: &Json) -> Option<Fault> {
 
 /// A fraction where the hints want an integer, or a repaired call with a stray control character, which is what
 /// `C:\temp\new` turns into.
+fn in_values(session: &Session<'_>, arguments: &Json) -> Option<Fault> {
+    let has_control = |part: &Json| part.as_str().is_some_and(|text| text.contains(char::is_control));
+    if session.tool.hints.integers.is_empty() && (session.changes.is_empty() || !arguments.any(&has_control)) {
+        return None;
+    }
+    in_value(session, arguments, &FieldPath::default())
+}
+
 fn in_value(session: &Session<'_>, value: &Json, at: &FieldPath) -> Option<Fault> {
     let tool = session.tool;
     let fault = |what: &str| Some(Fault::of(at, &format!("{what}, but was {}", wording::value(value))));
     match value {
-        _ if session.changes.is_empty() && tool.hints.integers.is_empty() => None,
         Json::Array(items) => {
             items.iter().enumerate().find_map(|(index, item)| in_value(session, item, &at.index(index)))
         }

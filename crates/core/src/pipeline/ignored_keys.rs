@@ -1,5 +1,6 @@
 //! Finds a place for each key that the tool would ignore, if the call has shown a fault.
 
+use super::read::AsSent;
 use super::session::Session;
 use super::shape::{self, keys, nesting};
 use super::{foreign_keys, normalize};
@@ -14,12 +15,15 @@ pub fn place(
     session: &mut Session<'_>,
     role: Option<&Role>,
     value: &mut Json,
-    as_sent: Option<&Json>,
+    as_sent: Option<&AsSent<'_>>,
 ) -> Result<(), Cause> {
     let Some(schema) = session.tool.usable_schema() else { return Ok(()) };
     if !session.changes.is_empty() {
         foreign_keys::drop_remarks(session, role, value);
     } else if schema.has_only_plain_keys(value) {
+        return Ok(());
+    }
+    if schema.has_only_top_keys(value) {
         return Ok(());
     }
     let (tool, known_keys) = (session.tool, session.tool.hints.keys());
@@ -42,7 +46,7 @@ pub fn place(
         normalize::fix(session, value);
         return Ok(());
     }
-    let mut faults = as_sent.map(|as_sent| faults::find(as_sent, &schema.shape())).unwrap_or_default();
+    let mut faults = as_sent.map(|as_sent| as_sent.faults(schema)).unwrap_or_default();
     for fault in of_strays {
         if !faults.iter().any(|known| known.at == fault.at) {
             faults.push(fault);

@@ -3,11 +3,33 @@
 use super::session::Session;
 use crate::change::Change;
 use crate::json::{Json, Kind, Object};
-use crate::outcome::Cause;
+use crate::outcome::{Cause, Fault};
 use crate::rule::{self, Rule};
-use crate::schema::{Schema, Shape};
+use crate::schema::{Schema, Shape, faults};
 use crate::syntax::{self, MAX_BYTES, Unreadable};
 use crate::wording;
+
+/// A call before its shape is fixed. Only a refusal needs it, so it is read again where that gives the same.
+pub enum AsSent<'a> {
+    Text(&'a str),
+    Value(Json),
+}
+
+impl<'a> AsSent<'a> {
+    /// `value` is what has been made of `text` so far.
+    pub fn of(session: &Session<'_>, text: &'a str, value: &Json) -> Self {
+        if session.changes.is_empty() { Self::Text(text) } else { Self::Value(value.clone()) }
+    }
+
+    pub fn faults(&self, schema: &Schema) -> Vec<Fault> {
+        match self {
+            Self::Text(text) => {
+                faults::find(&syntax::lenient(text, "", &|_| false).unwrap_or_default().value, &schema.shape())
+            }
+            Self::Value(value) => faults::find(value, &schema.shape()),
+        }
+    }
+}
 
 pub fn arguments(session: &mut Session<'_>, text: &str) -> Result<Json, Cause> {
     if text.len() > MAX_BYTES {

@@ -15,6 +15,7 @@ use super::session::Session;
 use crate::change::Change;
 use crate::field_path::FieldPath;
 use crate::json::{Json, Kind, Object};
+use crate::names;
 use crate::rule::{self, Rule};
 use crate::schema::{Shape, strays};
 use crate::syntax::MAX_DEPTH;
@@ -71,6 +72,8 @@ struct RuleContext<'a> {
     session: &'a Session<'a>,
     shape: &'a Shape<'a>,
     slot: Slot<'a>,
+    /// The value's members, if it is the keys that the validator objects to: one is missing, or one is not allowed.
+    with_wrong_keys: Option<&'a Object>,
 }
 
 /// Where a value stands, and what the object around it says.
@@ -138,10 +141,10 @@ fn fix_value(session: &mut Session<'_>, value: &mut Json, shape: &Shape<'_>, slo
         if !session.spend(value) || slot.at.segments().len() > MAX_DEPTH {
             break;
         }
-        if shape.accepts(value) && (!shape.is_held_closed() || strays::find(value, shape).is_empty()) {
+        if fits(value, shape) {
             return Fixed::Valid;
         }
-        let shape = &shape.given(value);
+        let shape = &*shape.given(value);
         match first_fix(session, value, shape, slot) {
             Some((rule, Fix::Replace(new))) => {
                 let before = std::mem::replace(value, new.clone());
@@ -173,8 +176,21 @@ fn fix_value(session: &mut Session<'_>, value: &mut Json, shape: &Shape<'_>, slo
 
 fn first_fix(session: &Session<'_>, value: &Json, shape: &Shape<'_>, slot: Slot<'_>) -> Option<(&'static Rule, Fix)> {
     let typed = if shape.is_union() { &[] } else { TYPED };
-    let mut allowed = ABSENCE.iter().chain(typed).filter(|(rule, _)| session.tool.allows(rule));
-    allowed.find_map(|&(rule, apply)| Some((rule, apply(&RuleContext { rule, session, shape, slot }, value)?)))
+    let with_wrong_keys = value.as_object().filter(|members| keys::are_wrong(members, shape));
+    let mut context = RuleContext { rule: ABSENCE[0].0, session, shape, slot, with_wrong_keys };
+    for &(rule, apply) in ABSENCE.iter().chain(typed) {
+        context.rule = rule;
+        if session.tool.allows(rule)
+            && let Some(fix) = apply(&context, value)
+        {
+            return Some((rule, fix));
+        }
+    }
+    None
+}
+
+fn fits(value: &Json, shape: &Shape<'_>) -> bool {
+    shape.accepts(value) && (!shape.is_held_closed() || strays::find(value, shape).is_empty())
 }
 
 fn fix_children(session: &mut Session<'_>, value: &mut Json, shape: &Shape<'_>, at: &FieldPath) -> bool {
@@ -192,16 +208,19 @@ fn fix_members(session: &mut Session<'_>, members: &mut Object, shape: &Shape<'_
     if shape.is_closed() && shape.undeclared(members).next().is_some() {
         return false;
     }
-    let mut texts = members.iter().filter_map(|(key, value)| Some((key, value.as_str()?)));
-    let file = texts.find(|(key, _)| session.tool.is_path(&at.key(key), false)).map(|(_, path)| path.to_owned());
+    let file = file_of_content(session, members, at);
     // Scalars first: a tag that rules out a branch of a union then does so before any work is done below it.
     let mut in_order: Vec<_> = members.iter_mut().collect();
     in_order.sort_by_key(|(_, value)| value.is_container());
     let mut omitted = std::collections::HashSet::new();
     for (key, value) in in_order {
+        let of_member = shape.property(key);
+        if at.segments().len() < MAX_DEPTH && fits(value, &of_member) && session.spend(value) {
+            continue;
+        }
         let is_optional = shape.declares(key) && !shape.requires(key);
         let slot = Slot { at: &at.key(key), is_optional, is_branch: false, file: file.as_deref() };
-        match fix_value(session, value, &shape.property(key), slot) {
+        match fix_value(session, value, &of_member, slot) {
             Fixed::Valid => {}
             Fixed::Omitted => drop(omitted.insert(key.clone())),
             Fixed::Stuck => return false,
@@ -209,4 +228,13 @@ fn fix_members(session: &mut Session<'_>, members: &mut Object, shape: &Shape<'_
     }
     members.retain(|key, _| !omitted.contains(key));
     true
+}
+
+/// The path among `members`, if they have a list or an object for the content of a file.
+fn file_of_content(session: &Session<'_>, members: &Object, at: &FieldPath) -> Option<String> {
+    if !members.iter().any(|(key, value)| value.is_container() && names::is_file_content(key)) {
+        return None;
+    }
+    let mut texts = members.iter().filter_map(|(key, value)| Some((key, value.as_str()?)));
+    texts.find(|(key, _)| session.tool.is_path(&at.key(key), false)).map(|(_, path)| path.to_owned())
 }

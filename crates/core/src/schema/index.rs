@@ -1,5 +1,6 @@
 //! Finds a text in one of a schema's lists, such as `enum` or `required`, without a pass over a long one each time.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
 
@@ -17,9 +18,9 @@ pub enum Spelling {
 }
 
 impl Spelling {
-    fn of(self, text: &str) -> String {
+    fn of(self, text: &str) -> Cow<'_, str> {
         if self == Self::Exact {
-            return text.to_owned();
+            return text.into();
         }
         // A separator at an end or between digits means something: `-date`, `1-2`.
         let chars: Vec<char> = text.to_lowercase().chars().collect();
@@ -28,7 +29,7 @@ impl Spelling {
             let joins_words = neighbours.is_some_and(|(a, b)| !(a.is_ascii_digit() && b.is_ascii_digit()));
             !(matches!(c, '_' | '-' | ' ') && joins_words)
         });
-        kept.map(|(_, c)| c).collect()
+        kept.map(|(_, c)| *c).collect()
     }
 }
 
@@ -54,11 +55,11 @@ impl Indexes {
             let mut index = Positions::new();
             for (position, item) in list.iter().enumerate() {
                 if let Some(item) = item.as_str() {
-                    index.entry(spelling.of(item)).or_default().push(position);
+                    index.entry(spelling.of(item).into_owned()).or_default().push(position);
                 }
             }
             index
         });
-        index.get(&wanted).into_iter().flatten().take(2).map(|position| &list[*position]).collect()
+        index.get(&*wanted).into_iter().flatten().take(2).map(|position| &list[*position]).collect()
     }
 }

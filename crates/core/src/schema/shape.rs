@@ -2,6 +2,7 @@
 //!
 //! A shape only describes. Whether a value is valid is always the validator's word, in [`Shape::accepts`].
 
+use std::borrow::Cow;
 use std::ptr;
 
 use indexmap::IndexSet;
@@ -34,8 +35,8 @@ impl<'s> Shape<'s> {
 
     fn and(mut self, test: &'s Json) -> Self {
         self.tests.push(test);
-        let mut pending = vec![test];
-        while let Some(part) = pending.pop() {
+        let (mut first, mut pending) = (Some(test), Vec::new());
+        while let Some(part) = first.take().or_else(|| pending.pop()) {
             if self.parts.iter().any(|known| ptr::eq(*known, part)) {
                 continue;
             }
@@ -101,14 +102,16 @@ impl<'s> Shape<'s> {
     }
 
     /// This shape with the `then`, `else` and `dependentSchemas` that `value` brings into force.
-    pub fn given(&self, value: &Json) -> Self {
-        let mut shape = self.clone();
+    pub fn given(&self, value: &Json) -> Cow<'_, Self> {
+        let mut shape = Cow::Borrowed(self);
         for part in &self.parts {
             let holds = part.get("if").map(|condition| self.schema.accepts(condition, value));
             let branch = holds.and_then(|holds| part.get(if holds { "then" } else { "else" }));
             let dependents = part.get("dependentSchemas").and_then(Json::as_object).into_iter().flatten();
             let dependents = dependents.filter(|(key, _)| value.get(key).is_some()).map(|(_, dependent)| dependent);
-            shape = branch.into_iter().chain(dependents).fold(shape, Self::and);
+            for test in branch.into_iter().chain(dependents) {
+                shape = Cow::Owned(shape.into_owned().and(test));
+            }
         }
         shape
     }
@@ -178,7 +181,8 @@ impl<'s> Shape<'s> {
     }
 
     pub fn declares(&self, key: &str) -> bool {
-        self.parts.iter().any(|part| self.declarations(part, key).next().is_some())
+        self.keyword("properties").any(|properties| properties.get(key).is_some())
+            || self.parts.iter().any(|part| self.declarations(part, key).next().is_some())
             || self.requires(key)
             || self.keyword("if").any(|condition| condition.get("properties").is_some_and(|all| all.get(key).is_some()))
             || (self.known_keys.is_some_and(|known| known.contains(&key)) && self.ignores_strays())

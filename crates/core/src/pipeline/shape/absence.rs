@@ -52,6 +52,9 @@ pub(super) fn empty_filler(context: &RuleContext<'_>, value: &Json) -> Option<Fi
 
 pub(super) fn schema_default(context: &RuleContext<'_>, value: &Json) -> Option<Fix> {
     let members = value.as_object()?;
+    if context.shape.required().all(|key| *value.at(key) != Json::Null) {
+        return None;
+    }
     // In `{"q": "a", "max": 5}`, the model may have given the `limit` under another name.
     if context.shape.undeclared(members).next().is_some() {
         return None;

@@ -1,12 +1,12 @@
 //! A key that is a declared one with words added or left out.
 
-use super::keys::{rename, with_wrong_keys};
+use super::keys::rename;
 use super::{Fix, RuleContext};
 use crate::json::{Json, Kind};
 use crate::names::{self, among};
 
-pub(super) fn key_contained(context: &RuleContext<'_>, value: &Json) -> Option<Fix> {
-    let members = with_wrong_keys(context.shape, value)?;
+pub(super) fn key_contained(context: &RuleContext<'_>, _: &Json) -> Option<Fix> {
+    let members = context.with_wrong_keys?;
     let declared = context.shape.declared();
     rename(context, members, |key, _, real| {
         let (sent, wanted) = (names::words(key), names::words(real));

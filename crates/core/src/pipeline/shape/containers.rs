@@ -10,10 +10,11 @@ use crate::{names, patch, paths, syntax, template};
 
 /// The container of this kind that `value` spells, where a string is not an option.
 fn decoded(context: &RuleContext<'_>, value: &Json, kind: Kind) -> Option<Fix> {
+    let text = value.as_str()?;
     if context.shape.allows(Kind::String) {
         return None;
     }
-    context.session.decode(value.as_str()?, context.slot.at).filter(|decoded| decoded.kind() == kind).map(Fix::Replace)
+    context.session.decode(text, context.slot.at).filter(|decoded| decoded.kind() == kind).map(Fix::Replace)
 }
 
 pub(super) fn json_array_parse(context: &RuleContext<'_>, value: &Json) -> Option<Fix> {

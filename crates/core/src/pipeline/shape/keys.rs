@@ -11,12 +11,10 @@ use crate::only::only;
 use crate::schema::{Shape, strays};
 use crate::{names, template};
 
-/// The members of `value`, if it is the keys that the validator objects to: one is missing, or one is not allowed.
-pub(super) fn with_wrong_keys<'v>(shape: &Shape<'_>, value: &'v Json) -> Option<&'v Object> {
-    let members = value.as_object()?;
+pub(super) fn are_wrong(members: &Object, shape: &Shape<'_>) -> bool {
     let lacks_key = shape.required().any(|key| !members.contains_key(key));
     let has_stray = shape.is_closed() && shape.undeclared(members).next().is_some();
-    if shape.allows(Kind::Object) && (lacks_key || has_stray) { Some(members) } else { None }
+    (lacks_key || has_stray) && shape.allows(Kind::Object)
 }
 
 /// Renames each stray key that `means` exactly one declared key, unless that would lose a value.
@@ -62,8 +60,8 @@ fn rename_to<'s>(
     Some(Fix::Rearrange(Json::object(renamed), changes))
 }
 
-pub(super) fn key_spelling(context: &RuleContext<'_>, value: &Json) -> Option<Fix> {
-    let members = with_wrong_keys(context.shape, value)?;
+pub(super) fn key_spelling(context: &RuleContext<'_>, _: &Json) -> Option<Fix> {
+    let members = context.with_wrong_keys?;
     let mut spellings: HashMap<String, Vec<&str>> = HashMap::new();
     for real in context.shape.declared() {
         spellings.entry(names::fold(real)).or_default().push(real);
@@ -91,12 +89,12 @@ pub fn is_under_junk(key: &str, value: &Json, real: &str) -> bool {
         && value.as_str().and_then(template::find).is_none()
 }
 
-pub(super) fn key_junk(context: &RuleContext<'_>, value: &Json) -> Option<Fix> {
-    rename(context, with_wrong_keys(context.shape, value)?, is_under_junk)
+pub(super) fn key_junk(context: &RuleContext<'_>, _: &Json) -> Option<Fix> {
+    rename(context, context.with_wrong_keys?, is_under_junk)
 }
 
-pub(super) fn key_alias(context: &RuleContext<'_>, value: &Json) -> Option<Fix> {
-    let members = with_wrong_keys(context.shape, value)?;
+pub(super) fn key_alias(context: &RuleContext<'_>, _: &Json) -> Option<Fix> {
+    let members = context.with_wrong_keys?;
     // In an open object, an unknown key beside an optional one that it resembles may be meant as it is.
     let is_wanted =
         |real: &str| context.shape.is_closed() || (context.shape.requires(real) && !members.contains_key(real));
@@ -105,7 +103,7 @@ pub(super) fn key_alias(context: &RuleContext<'_>, value: &Json) -> Option<Fix> 
 
 pub(super) fn empty_unknown_key(context: &RuleContext<'_>, value: &Json) -> Option<Fix> {
     let members = value.as_object()?;
-    if !context.shape.is_closed() {
+    if !context.shape.is_closed() || context.shape.undeclared(members).next().is_none() {
         return None;
     }
     let (mut kept, mut changes) = (Object::default(), Vec::new());

@@ -1,6 +1,5 @@
 //! Fields at the wrong level.
 
-use super::keys::with_wrong_keys;
 use super::{Fix, RuleContext};
 use crate::change::Change;
 use crate::field_path::{FieldPath, Segment};
@@ -35,11 +34,11 @@ pub fn is_only_an_envelope(session: &Session<'_>, value: &Json, shape: &Shape<'_
     !held.is_empty() && held.keys().all(|key| declared.iter().any(|real| is_misspelling(key, real)))
 }
 
-pub(super) fn envelope(context: &RuleContext<'_>, value: &Json) -> Option<Fix> {
+pub(super) fn envelope(context: &RuleContext<'_>, _: &Json) -> Option<Fix> {
     if !context.slot.at.is_root() {
         return None;
     }
-    let members = with_wrong_keys(context.shape, value)?;
+    let members = context.with_wrong_keys?;
     let (key, inner) = envelope_of(context.session, members).filter(|(key, _)| !context.shape.declares(key))?;
     let opened = match inner {
         Json::Object(_) => inner.clone(),
@@ -54,8 +53,8 @@ pub(super) fn envelope(context: &RuleContext<'_>, value: &Json) -> Option<Fix> {
 }
 
 /// Builds what keys such as `edits[0].text` and `options.depth` spell out.
-pub(super) fn key_path(context: &RuleContext<'_>, value: &Json) -> Option<Fix> {
-    let members = with_wrong_keys(context.shape, value)?;
+pub(super) fn key_path(context: &RuleContext<'_>, _: &Json) -> Option<Fix> {
+    let members = context.with_wrong_keys?;
     let route = |key: &str| {
         let starts_declared =
             |steps: &Vec<Segment>| matches!(steps.first(), Some(Segment::Key(first)) if context.shape.declares(first));
@@ -115,14 +114,15 @@ fn put(container: &mut Json, steps: &[Segment], value: &Json) -> Option<()> {
 /// Moves fields up, out of a group that the schema lacks or out of a child that has no place for them.
 pub(super) fn field_hoist(context: &RuleContext<'_>, value: &Json) -> Option<Fix> {
     let (members, at) = (value.as_object()?, context.slot.at);
-    let (group, inner, moved) = only(members.iter().filter_map(|(group, held)| {
-        let (inner, moved) = if context.shape.declares(group) {
-            misplaced_in_child(context, members, group, held)?
-        } else {
-            in_neutral_group(context, value, group, held)?
-        };
-        if moved.is_empty() { None } else { Some((group, inner, moved)) }
-    }))?;
+    let (group, inner, moved) =
+        only(members.iter().filter(|(_, held)| held.is_container()).filter_map(|(group, held)| {
+            let (inner, moved) = if context.shape.declares(group) {
+                misplaced_in_child(context, members, group, held)?
+            } else {
+                in_neutral_group(context, group, held)?
+            };
+            if moved.is_empty() { None } else { Some((group, inner, moved)) }
+        }))?;
     let (mut outer, mut left) = (members.clone(), inner.clone());
     for &key in &moved {
         add(&mut outer, key, left.shift_remove(key)?)?;
@@ -165,8 +165,8 @@ fn misplaced_in_child<'v>(
     ))
 }
 
-fn in_neutral_group<'v>(context: &RuleContext<'_>, value: &Json, group: &str, held: &'v Json) -> Option<Misplaced<'v>> {
-    let (inner, members) = (held.as_object()?, with_wrong_keys(context.shape, value)?);
+fn in_neutral_group<'v>(context: &RuleContext<'_>, group: &str, held: &'v Json) -> Option<Misplaced<'v>> {
+    let (inner, members) = (held.as_object()?, context.with_wrong_keys?);
     // In an echoed `{"type": "object", "properties": {…}}`, the `type` is no argument.
     let is_label = |key: &String| key != group && (among(names::ATTRIBUTES, key) || among(names::TOOL_LABELS, key));
     let is_bare_envelope = names::is_envelope(group) && group != "properties" && !members.keys().any(is_label);
@@ -183,8 +183,8 @@ fn is_ours(context: &RuleContext<'_>, key: &str) -> bool {
 }
 
 /// Moves stray fields down into the only child that declares them.
-pub(super) fn field_nest(context: &RuleContext<'_>, value: &Json) -> Option<Fix> {
-    let members = with_wrong_keys(context.shape, value)?;
+pub(super) fn field_nest(context: &RuleContext<'_>, _: &Json) -> Option<Fix> {
+    let members = context.with_wrong_keys?;
     let child_of = |name: &str| {
         let shape = context.shape.property(name);
         let is_new_list = shape.wants(Kind::Array) && !members.contains_key(name) && context.shape.requires(name);

@@ -25,10 +25,11 @@ pub(super) fn number_from_text(context: &RuleContext<'_>, value: &Json) -> Optio
 }
 
 pub(super) fn boolean_from_text(context: &RuleContext<'_>, value: &Json) -> Option<Fix> {
+    let text = bare(value)?;
     if !context.wants_instead(Kind::Boolean, value) {
         return None;
     }
-    Some(Fix::Replace(Json::Bool(bare(value)?.to_ascii_lowercase().parse().ok()?)))
+    Some(Fix::Replace(Json::Bool(text.to_ascii_lowercase().parse().ok()?)))
 }
 
 pub(super) fn text_from_scalar(context: &RuleContext<'_>, value: &Json) -> Option<Fix> {
@@ -53,11 +54,8 @@ pub(super) fn text_from_scalar(context: &RuleContext<'_>, value: &Json) -> Optio
 pub(super) fn content_as_json(context: &RuleContext<'_>, value: &Json) -> Option<Fix> {
     // In any other file, a list may be its lines, and an object a wrapper around its text.
     let is_json_file = names::has_extension_among(names::JSON_EXTENSIONS, context.slot.file?);
-    if !is_json_file
-        || !names::is_file_content(context.field())
-        || !value.is_container()
-        || !context.wants_instead(Kind::String, value)
-    {
+    let is_its_text = is_json_file && names::is_file_content(context.field());
+    if !is_its_text || !value.is_container() || !context.wants_instead(Kind::String, value) {
         return None;
     }
     // `{"text": "{}"}` may be the file, or hold it.
@@ -84,10 +82,11 @@ pub(super) fn value_tokens(context: &RuleContext<'_>, value: &Json) -> Option<Fi
 }
 
 pub(super) fn url_link(context: &RuleContext<'_>, value: &Json) -> Option<Fix> {
+    let text = value.as_str()?;
     if !names::is_url(context.field()) && !context.shape.is_url() {
         return None;
     }
-    Some(Fix::Replace(short_values::linked_url(value.as_str()?)?.into()))
+    Some(Fix::Replace(short_values::linked_url(text)?.into()))
 }
 
 pub(super) fn enum_spelling(context: &RuleContext<'_>, value: &Json) -> Option<Fix> {
