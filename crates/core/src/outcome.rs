@@ -103,7 +103,11 @@ pub fn your_call(name: &str) -> String {
 }
 
 fn clauses(all: impl Iterator<Item = String>) -> String {
-    wording::some_of(all.collect::<indexmap::IndexSet<_, foldhash::fast::RandomState>>().into_iter(), 4, "; ")
+    let mut all = Vec::from_iter(all);
+    if all.len() == 1 {
+        return all.remove(0);
+    }
+    wording::some_of(indexmap::IndexSet::<_, foldhash::fast::RandomState>::from_iter(all).into_iter(), 4, "; ")
 }
 
 impl Repaired {

@@ -141,7 +141,7 @@ fn fix_value(session: &mut Session<'_>, value: &mut Json, shape: &Shape<'_>, slo
         if !session.spend(value) || slot.at.segments().len() > MAX_DEPTH {
             break;
         }
-        if fits(value, shape) {
+        if shape.accepts(value) && (!shape.is_held_closed() || strays::find(value, shape).is_empty()) {
             return Fixed::Valid;
         }
         let shape = &*shape.given(value);
@@ -189,10 +189,6 @@ fn first_fix(session: &Session<'_>, value: &Json, shape: &Shape<'_>, slot: Slot<
     None
 }
 
-fn fits(value: &Json, shape: &Shape<'_>) -> bool {
-    shape.accepts(value) && (!shape.is_held_closed() || strays::find(value, shape).is_empty())
-}
-
 fn fix_children(session: &mut Session<'_>, value: &mut Json, shape: &Shape<'_>, at: &FieldPath) -> bool {
     match value {
         Json::Array(items) => items.iter_mut().enumerate().all(|(index, item)| {
@@ -214,13 +210,13 @@ fn fix_members(session: &mut Session<'_>, members: &mut Object, shape: &Shape<'_
     in_order.sort_by_key(|(_, value)| value.is_container());
     let mut omitted = std::collections::HashSet::new();
     for (key, value) in in_order {
-        let of_member = shape.property(key);
-        if at.segments().len() < MAX_DEPTH && fits(value, &of_member) && session.spend(value) {
+        let may_pass = at.segments().len() < MAX_DEPTH && !shape.is_held_closed();
+        if may_pass && shape.accepts_member(key, value) && session.spend(value) {
             continue;
         }
         let is_optional = shape.declares(key) && !shape.requires(key);
         let slot = Slot { at: &at.key(key), is_optional, is_branch: false, file: file.as_deref() };
-        match fix_value(session, value, &of_member, slot) {
+        match fix_value(session, value, &shape.property(key), slot) {
             Fixed::Valid => {}
             Fixed::Omitted => drop(omitted.insert(key.clone())),
             Fixed::Stuck => return false,

@@ -104,7 +104,7 @@ fn unwrapped(value: &Json, shape: &Shape<'_>, at: &FieldPath) -> Option<Json> {
 fn likeliest<'s>(shape: &Shape<'s>, value: &Json) -> Option<Shape<'s>> {
     let misfits = |branch: &Shape<'_>| {
         let scalars = value.as_object().into_iter().flatten().filter(|(_, member)| !member.is_container());
-        let wrong = scalars.filter(|(key, member)| !branch.property(key).accepts(member)).take(MOST).count();
+        let wrong = scalars.filter(|(key, member)| !branch.accepts_member(key, member)).take(MOST).count();
         wrong + branch.required().filter(|key| value.get(key).is_none()).count()
     };
     let branches = shape.alternatives().into_iter().filter(|branch| branch.allows(value.kind()));

@@ -229,13 +229,21 @@ impl<'s> Shape<'s> {
         named.into_iter().chain(matching.map(|(_, subschema)| subschema))
     }
 
-    pub fn property(&self, key: &str) -> Self {
-        let subschemas = self.parts.iter().flat_map(|part| {
+    fn tests_of(&self, key: &str) -> impl Iterator<Item = &'s Json> {
+        self.parts.iter().flat_map(move |part| {
             let mut declarations = self.declarations(part, key).peekable();
             let rest = if declarations.peek().is_none() { part.get("additionalProperties") } else { None };
             declarations.chain(rest)
-        });
-        Self { known_keys: self.known_keys, ..Self::of(self.schema, subschemas) }
+        })
+    }
+
+    pub fn property(&self, key: &str) -> Self {
+        Self { known_keys: self.known_keys, ..Self::of(self.schema, self.tests_of(key)) }
+    }
+
+    /// Whether the property accepts `value`, without the cost of its shape.
+    pub fn accepts_member(&self, key: &str, value: &Json) -> bool {
+        self.tests_of(key).all(|test| self.schema.accepts(test, value))
     }
 
     pub fn item(&self, index: usize) -> Self {
