@@ -146,6 +146,10 @@ impl ToolSet {
     pub fn repair(&self, name: &str, arguments: &str) -> Judgement {
         match repair_call(&self.tools, name, arguments, &[], self.options()) {
             Outcome::Valid(input) => {
+                // The engine passes over any white space at the end, and the caller's parser only over JSON's own.
+                let is_odd_space = |c: char| c.is_whitespace() && !" \t\r\n".contains(c);
+                let (bare, end) = arguments.split_at(arguments.trim_end().len());
+                let arguments = if end.contains(is_odd_space) { bare } else { arguments };
                 let valid = Judgement {
                     arguments: Some(arguments.to_owned()),
                     ..Judgement::new(Verdict::Valid, name.to_owned())

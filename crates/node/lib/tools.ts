@@ -150,9 +150,12 @@ export function judge(tools: NativeTools, name: string, json: string): Judgement
 }
 
 export function unpack(packed: Packed): Judgement {
-  const [outcome, name, repairs, note, stopOnce, args] = JSON.parse(packed);
-  const json = outcome === "invalid" ? null : packed.slice(packed.indexOf("\n") + 1, -1);
-  return { result: { outcome, name, arguments: args, json, repairs, note }, stopOnce };
+  const end = packed.indexOf("\0");
+  const list = end < 0 ? packed : packed.slice(0, end);
+  const note = end < 0 ? null : packed.slice(end + 1);
+  const [outcome, name, repairs, stopOnce, args] = JSON.parse(list);
+  const json = outcome === "invalid" ? null : list.slice(list.indexOf("\n") + 1, -1);
+  return { result: { outcome, name, arguments: args, json, repairs, note } as Result, stopOnce };
 }
 
 /** Written out as it is, a Zod schema would pass for a JSON Schema that allows anything. */

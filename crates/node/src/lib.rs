@@ -57,7 +57,9 @@ impl Tools {
     #[napi(catch_unwind)]
     pub fn repair(&self, name: String, arguments: String) -> Option<String> {
         let call = self.tools.repair(&name, &arguments);
-        if call.outcome == Verdict::Valid && call.note.is_none() { None } else { Some(pack(call)) }
+        let is_as_sent =
+            call.outcome == Verdict::Valid && call.arguments.as_ref().map(String::len) == Some(arguments.len());
+        if is_as_sent && call.note.is_none() { None } else { Some(pack(call)) }
     }
 
     /// Judges the calls that a message holds as text.
@@ -91,10 +93,11 @@ pub fn retry_note(cause: String) -> String {
 
 /// One JSON array, which `JSON.parse` reads several times as fast as Node-API builds an object.
 /// The arguments are its last item and start its second line, so that their text can be sliced out too.
+/// Any note follows as plain text after a NUL, which JSON cannot hold.
 fn pack(call: Judgement) -> String {
-    let head = (binding::outcome(&call), &call.name, binding::repairs(&call), &call.note, &call.stop_once);
-    let mut packed = serde_json::to_string(&head).expect("strings are JSON");
-    packed.pop();
-    packed.extend([",\n", call.arguments.as_deref().unwrap_or("null"), "]"]);
-    packed
+    let head = (binding::outcome(&call), &call.name, binding::repairs(&call), &call.stop_once);
+    let head = serde_json::to_string(&head).expect("strings are JSON");
+    let arguments = call.arguments.as_deref().unwrap_or("null");
+    let (end, note) = call.note.as_deref().map_or(("]", ""), |note| ("]\0", note));
+    [&head[..head.len() - 1], ",\n", arguments, end, note].concat()
 }

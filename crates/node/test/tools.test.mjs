@@ -89,6 +89,14 @@ test("half a surrogate pair never runs as U+FFFD", () => {
   assert.deepEqual(tools.findCalls("Done \ud800"), []);
 });
 
+test("a space that JSON lacks, after a valid call, does not reach its parser", () => {
+  const tools = new Tools({ name: "list", parameters: { type: "object" } });
+  for (const space of ["\u00a0", "\f\n", " \u3000"]) {
+    const { outcome, json, note } = tools.repair("list", `{"a": 1}${space}`);
+    assert.deepEqual({ outcome, json, note }, { outcome: "valid", json: '{"a": 1}', note: null });
+  }
+});
+
 test("large integers keep their digits in `json`", () => {
   const expected = '{"path":"a","limit":12345678901234567891}';
   assert.equal(tools.repair("read", '{"path": "a", "limit": "12345678901234567891"}').json, expected);
