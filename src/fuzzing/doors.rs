@@ -29,7 +29,8 @@ pub fn sse(bytes: &[u8]) -> usize {
     let events = Vec::from_iter(whole.iter().filter_map(|frame| Data::of_frame(frame).into_event()));
     let mut count = 0;
     for api in api::ALL {
-        let (mut reader, mut writer, mut reply) = (api.reader(), api.writer(), Reply::default());
+        let (mut reader, mut writer, mut reply) =
+            ((api.profile().reader)(), (api.profile().writer)(), Reply::default());
         for (position, event) in events.iter().enumerate() {
             reader.read(event, &mut reply);
             if position < events.len() / 2 { writer.observe(event) } else { drop(writer.fit(event.clone())) }
@@ -38,7 +39,7 @@ pub fn sse(bytes: &[u8]) -> usize {
         writer.close(false);
         let calls =
             Vec::from_iter(reply.calls.iter().filter(|call| !call.name.is_empty() && !call.arguments.is_empty()));
-        let (mut reader, mut again) = (api.reader(), Reply::default());
+        let (mut reader, mut again) = ((api.profile().reader)(), Reply::default());
         for call in &calls {
             for event in writer.call(call, &reply) {
                 writer.fit(event).map(|event| reader.read(&event, &mut again));

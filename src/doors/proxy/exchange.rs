@@ -16,7 +16,7 @@ use super::failure::{self, Failure};
 use super::peer::Client;
 use super::reply::Reply;
 use super::upstream::{self, Opened, Upstream, UpstreamRequest};
-use super::{Proxy, caught, mend, route, step_aside, unparsed, whole};
+use super::{Proxy, caught, mend, pool, route, step_aside, unparsed, whole};
 use crate::gate::ledger::Tries;
 use crate::history::events::{ActionTaken, Event, EventOutcome};
 use crate::transport::sse::{Data, Framing};
@@ -38,7 +38,7 @@ pub async fn answer(
     mut target: UpstreamRequest,
     sent: Bytes,
 ) -> Result<Response<Body>, Failure> {
-    let plain = body::decoded(&target.headers, &sent)?;
+    let (upstream, plain) = (&proxy.setup.upstream, body::decoded(&target.headers, &sent)?);
     let context = match caught(|| RequestContext::read(proxy, client, api, &target.headers, &plain)) {
         Some(context) => context?,
         None if proxy.registry(None).has_contracts() => {
@@ -47,12 +47,12 @@ pub async fn answer(
         None => None,
     };
     drop(plain);
-    let Some(context) = context else { return Ok(proxy.upstream.passed_on(proxy.upstream.send(&target, sent).await?)) };
+    let Some(context) = context else { return Ok(upstream.passed_on(upstream.send(&target, sent).await?)) };
     target.headers.remove(hyper::header::CONTENT_ENCODING);
     let mut exchange = Exchange { context, target, tries: Tries::default() };
     let mut response = exchange.ask(exchange.context.body.clone()).await?;
     if response.status() == StatusCode::INTERNAL_SERVER_ERROR {
-        let (head, error) = (upstream::head(&response), proxy.upstream.whole(response).await?);
+        let (head, error) = (upstream::head(&response), upstream.whole(response).await?);
         let Some(next) = exchange.ask_after_error(&error).await else { return Ok(head.map(|()| body::whole(error))) };
         response = next;
     }
@@ -88,14 +88,13 @@ pub async fn answer(
 /// The client's stream, for a response of which `start` has been read.
 fn relayed(exchange: Exchange, start: Vec<u8>, response: reqwest::Response) -> Body {
     let (client, mut queue) = mpsc::channel(4);
-    let pool = exchange.context.proxy.pool.clone();
-    tokio::spawn(pool.run(Box::pin(super::stream::run(exchange, start, response, client))));
+    tokio::spawn(pool::run(Box::pin(super::stream::run(exchange, start, response, client))));
     body::streamed(stream::poll_fn(move |context| queue.poll_recv(context).map(|next| next.map(Ok))))
 }
 
 impl Exchange {
     pub fn upstream(&self) -> &Upstream {
-        &self.context.proxy.upstream
+        &self.context.proxy.setup.upstream
     }
 
     pub fn has_lines(&self) -> bool {

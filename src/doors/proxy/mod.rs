@@ -57,7 +57,7 @@ use crate::registry::Registry;
 use crate::registry::config::LeakedCalls;
 use crate::store::Home;
 use notes::Notes;
-use pool::{Pool, aside, step_aside};
+use pool::{aside, step_aside};
 
 /// The largest request, and the most of a response that is kept in memory.
 const MOST_BYTES: usize = 64 << 20;
@@ -79,42 +79,19 @@ pub struct Setup {
 }
 
 pub struct Proxy {
-    home: Home,
-    /// It reads no file.
-    folder: Folder,
-    /// The same folder, if its files may be read.
-    workspace: Option<Arc<dyn Workspace>>,
-    upstream: Upstream,
-    harness: Option<&'static Harness>,
-    allows_remote: bool,
-    recovers: bool,
-    tell: fn(&str),
+    setup: Setup,
+    /// The setup's folder, as one in which no file is read.
+    unread: Folder,
     warnings: Mutex<HashSet<String>>,
     notes: Mutex<Notes>,
     tally: Mutex<Tally>,
     has_served: AtomicBool,
-    pool: Pool,
 }
 
 impl Proxy {
     pub fn new(setup: Setup) -> Arc<Self> {
-        let Setup { home, folder, workspace, upstream, harness, allows_remote, recovers, tell } = setup;
         let (warnings, notes, tally, has_served) = Default::default();
-        Arc::new(Self {
-            home,
-            workspace,
-            folder: Folder::unread(folder),
-            upstream,
-            harness,
-            allows_remote,
-            recovers,
-            tell,
-            warnings,
-            notes,
-            tally,
-            has_served,
-            pool: Pool::default(),
-        })
+        Arc::new(Self { unread: Folder::unread(setup.folder.clone()), setup, warnings, notes, tally, has_served })
     }
 
     /// The only kind that a proxy can run on.
@@ -136,17 +113,18 @@ impl Proxy {
 
     /// The whole response to a client in this process; `None` if there is none.
     pub async fn answer(self: &Arc<Self>, api: &'static dyn api::Api, request: Bytes) -> Option<Response<Bytes>> {
-        let target = self.upstream.target(Method::POST, &api.profile().path.parse().ok()?, &HeaderMap::new()).ok()?;
+        let target =
+            self.setup.upstream.target(Method::POST, &api.profile().path.parse().ok()?, &HeaderMap::new()).ok()?;
         let proxy = self.clone();
         let answer = async move { exchange::answer(&proxy, peer::Client::Trusted, api, target, request).await };
-        let (head, body) = self.pool.clone().run(Box::pin(answer)).await.ok()?.into_parts();
+        let (head, body) = pool::run(Box::pin(answer)).await.ok()?.into_parts();
         Some(Response::from_parts(head, body.collect().await.ok()?.to_bytes()))
     }
 
     /// The configuration is read for each request, so that a change to it needs no restart.
     fn registry(&self, harness: Option<&Harness>) -> Registry {
-        let mut registry = Registry::load(&self.home, harness.map(Harness::builtin), self.folder.path());
-        if self.recovers {
+        let mut registry = Registry::load(&self.setup.home, harness.map(Harness::builtin), &self.setup.folder);
+        if self.setup.recovers {
             registry.settings.leaked_calls = LeakedCalls::Recover;
         }
         for notice in &registry.notices {
@@ -174,7 +152,7 @@ impl Proxy {
     }
 
     fn tell(&self, line: &str) {
-        (self.tell)(line);
+        (self.setup.tell)(line);
     }
 
     /// Tells the user once.

@@ -38,7 +38,7 @@ impl Peer {
 
     pub fn client(&self, proxy: &Proxy) -> Client {
         *self.client.get_or_init(|| {
-            if proxy.workspace.is_none() || aside(|| is_own(self.theirs, self.ours)) {
+            if proxy.setup.workspace.is_none() || aside(|| is_own(self.theirs, self.ours)) {
                 return Client::Trusted;
             }
             proxy.warn("a client is not known to be a process of your user, so no file is read for its edits");

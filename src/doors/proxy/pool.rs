@@ -8,14 +8,13 @@ use std::cell::Cell;
 use std::future::{pending, poll_fn};
 use std::panic;
 use std::pin::Pin;
-use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
 use tokio::sync::Semaphore;
 
 /// So many tasks are let in at a time, or a burst of requests would take a thread each.
-const AT_ONCE: usize = 4;
+static PLACES: Semaphore = Semaphore::const_new(4);
 /// One that takes longer no longer counts, since it may be waiting for a disk or a program.
 const COUNTS_FOR: Duration = Duration::from_millis(40);
 pub const MOST_THREADS: usize = 512;
@@ -25,7 +24,7 @@ thread_local! {
     static WANTS_POOL: Cell<bool> = const { Cell::new(false) };
 }
 
-/// Moves a task under [`Pool::run`] to the pool.
+/// Moves a task under [`run`] to the pool.
 pub async fn step_aside() {
     let mut has_asked = false;
     let ask = |_: &mut Context<'_>| {
@@ -45,40 +44,27 @@ pub fn aside<T>(work: impl FnOnce() -> T) -> T {
     tokio::task::block_in_place(work)
 }
 
-#[derive(Clone)]
-pub struct Pool {
-    places: Arc<Semaphore>,
-}
-
-impl Default for Pool {
-    fn default() -> Self {
-        Self { places: Arc::new(Semaphore::new(AT_ONCE)) }
-    }
-}
-
-impl Pool {
-    /// Runs a task that may [`step_aside`].
-    pub async fn run<T: Send + 'static>(self, mut task: Pin<Box<impl Future<Output = T> + Send + 'static>>) -> T {
-        loop {
-            if let Some(output) = poll_fn(|context| step(task.as_mut(), context)).await {
-                return output;
-            }
-            let place = self.places.acquire().await;
-            let mut work = tokio::task::spawn_blocking(move || (until_it_waits(task.as_mut()), task));
-            let in_time = tokio::time::timeout(COUNTS_FOR, &mut work).await;
-            drop(place);
-            let ended = match in_time {
-                Ok(ended) => ended,
-                Err(_) => work.await,
-            };
-            task = match ended {
-                Ok((Some(output), _)) => return output,
-                Ok((None, task)) => task,
-                Err(error) if error.is_panic() => panic::resume_unwind(error.into_panic()),
-                // The runtime is shutting down.
-                Err(_) => pending().await,
-            };
+/// Runs a task that may [`step_aside`].
+pub async fn run<T: Send + 'static>(mut task: Pin<Box<impl Future<Output = T> + Send + 'static>>) -> T {
+    loop {
+        if let Some(output) = poll_fn(|context| step(task.as_mut(), context)).await {
+            return output;
         }
+        let place = PLACES.acquire().await;
+        let mut work = tokio::task::spawn_blocking(move || (until_it_waits(task.as_mut()), task));
+        let in_time = tokio::time::timeout(COUNTS_FOR, &mut work).await;
+        drop(place);
+        let ended = match in_time {
+            Ok(ended) => ended,
+            Err(_) => work.await,
+        };
+        task = match ended {
+            Ok((Some(output), _)) => return output,
+            Ok((None, task)) => task,
+            Err(error) if error.is_panic() => panic::resume_unwind(error.into_panic()),
+            // The runtime is shutting down.
+            Err(_) => pending().await,
+        };
     }
 }
 

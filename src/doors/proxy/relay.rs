@@ -31,7 +31,7 @@ pub struct Relay {
 
 impl Relay {
     pub fn new(context: &RequestContext) -> Self {
-        let (response, writer) = (ResponseReader::new(context), context.api.writer());
+        let (response, writer) = (ResponseReader::new(context), (context.api.profile().writer)());
         Self {
             api: context.api,
             response,

@@ -22,7 +22,8 @@ pub struct ResponseReader {
 impl ResponseReader {
     pub fn new(context: &RequestContext) -> Self {
         let detector = if context.looks_for_leaks() { Some(Detector::default()) } else { None };
-        Self { reader: context.api.reader(), detector, released: 0, reply: Reply::default(), error_class: "" }
+        let reader = (context.api.profile().reader)();
+        Self { reader, detector, released: 0, reply: Reply::default(), error_class: "" }
     }
 
     pub fn read_frame(&mut self, context: &RequestContext, data: &Data) -> EventKind {

@@ -108,15 +108,15 @@ fn call_free_api(path: &str) -> Option<&'static dyn Api> {
 pub async fn explained(proxy: &Proxy, api: &dyn Api, response: reqwest::Response) -> Result<Response<Body>, Failure> {
     let status = response.status();
     let (Some(advice), 404 | 405 | 501) = (api.profile().if_absent, status.as_u16()) else {
-        return Ok(proxy.upstream.passed_on(response));
+        return Ok(proxy.setup.upstream.passed_on(response));
     };
     let head = upstream::head(&response);
-    let sent = proxy.upstream.whole(response).await?;
+    let sent = proxy.setup.upstream.whole(response).await?;
     let words = String::from_utf8_lossy(&sent).to_lowercase();
     if !words.contains("<html") && MISSING_THINGS.iter().any(|thing| words.contains(thing)) {
         return Ok(head.map(|()| body::whole(sent)));
     }
-    let message = format!("{} answered {status}, so {advice}", proxy.upstream.endpoint(api.profile().path));
+    let message = format!("{} answered {status}, so {advice}", proxy.setup.upstream.endpoint(api.profile().path));
     proxy.warn(&message);
     Err(Failure::new(status, message))
 }

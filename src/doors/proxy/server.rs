@@ -19,7 +19,7 @@ use super::body::{self, Body};
 use super::exchange::answer;
 use super::failure::Failure;
 use super::peer::Peer;
-use super::{Proxy, route, step_aside};
+use super::{Proxy, pool, route, step_aside};
 use crate::transport::http::is_loopback;
 
 const METRICS: &str = "/_toolsplint/metrics";
@@ -49,13 +49,12 @@ async fn serve_connection(proxy: Arc<Proxy>, connection: TcpStream) -> anyhow::R
     connection.set_timeout(Some(LONGEST_UNREAD));
     let mut builder = http1::Builder::new();
     builder.timer(TokioTimer::new()).header_read_timeout(longest_pause(&proxy));
-    let service =
-        service_fn(move |request| proxy.pool.clone().run(Box::pin(respond(proxy.clone(), peer.clone(), request))));
+    let service = service_fn(move |request| pool::run(Box::pin(respond(proxy.clone(), peer.clone(), request))));
     Ok(builder.serve_connection(TokioIo::new(Box::pin(connection)), service).await?)
 }
 
 fn longest_pause(proxy: &Proxy) -> Duration {
-    proxy.upstream.timeout.min(LONGEST_PAUSE)
+    proxy.setup.upstream.timeout.min(LONGEST_PAUSE)
 }
 
 async fn respond(proxy: Arc<Proxy>, peer: Arc<Peer>, request: Request<Incoming>) -> Result<Response<Body>, Infallible> {
@@ -66,7 +65,7 @@ async fn respond(proxy: Arc<Proxy>, peer: Arc<Peer>, request: Request<Incoming>)
 
 async fn route(proxy: &Arc<Proxy>, peer: &Peer, request: Request<Incoming>) -> Result<Response<Body>, Failure> {
     let (head, incoming) = request.into_parts();
-    if is_from_a_page(&head.headers, proxy.allows_remote) {
+    if is_from_a_page(&head.headers, proxy.setup.allows_remote) {
         let why = "a request with a foreign Origin or Host is refused, as a web page may have sent it";
         return Err(Failure::new(StatusCode::FORBIDDEN, why));
     }
@@ -78,7 +77,7 @@ async fn route(proxy: &Arc<Proxy>, peer: &Peer, request: Request<Incoming>) -> R
         return Err(Failure::new(StatusCode::UPGRADE_REQUIRED, "WebSockets are not served"));
     }
     let is_post = head.method == Method::POST;
-    let mut target = proxy.upstream.target(head.method, &head.uri, &head.headers)?;
+    let mut target = proxy.setup.upstream.target(head.method, &head.uri, &head.headers)?;
     let body = body::read(incoming, longest_pause(proxy)).await?;
     step_aside().await;
     proxy.has_served.store(true, std::sync::atomic::Ordering::Relaxed);
@@ -87,7 +86,7 @@ async fn route(proxy: &Arc<Proxy>, peer: &Peer, request: Request<Incoming>) -> R
     }
     route::check_unknown(proxy, &target, &body)?;
     let body = route::body_to_pass_on(proxy, peer, &mut target, body);
-    Ok(proxy.upstream.passed_on(proxy.upstream.send(&target, body).await?))
+    Ok(proxy.setup.upstream.passed_on(proxy.setup.upstream.send(&target, body).await?))
 }
 
 /// A page gives itself away by its origin, or by the name that it has made resolve to this machine.

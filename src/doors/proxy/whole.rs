@@ -23,7 +23,7 @@ pub fn parse(api: &dyn Api, body: &[u8]) -> Option<(Json, bool)> {
 
 /// The reply in a body that has been read to its end, streamed or not; `None` if it has failed or broken off.
 pub fn read_reply(api: &dyn Api, body: &[u8]) -> Option<Reply> {
-    let (mut reader, mut reply, mut splitter) = (api.reader(), Reply::default(), api.splitter());
+    let (mut reader, mut reply, mut splitter) = ((api.profile().reader)(), Reply::default(), api.splitter());
     splitter.push(&[body, b"\n\n"].concat());
     let streamed =
         || std::iter::from_fn(|| splitter.pop()).filter_map(|frame| api.decode(&frame).into_event()).collect();

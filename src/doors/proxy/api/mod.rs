@@ -55,6 +55,8 @@ pub struct Profile {
     pub framing: Framing,
     /// What follows the last event of a stream.
     pub trailer: &'static str,
+    pub reader: fn() -> Box<dyn EventReader>,
+    pub writer: fn() -> Box<dyn EventWriter>,
 }
 
 /// How the clients of an API's maker reach a server.
@@ -170,10 +172,6 @@ pub trait Api: Layout {
     /// The items that put `reply` into the history, with a result for each of its calls. `is_stored` says that the
     /// upstream has kept the reply.
     fn turn(&self, reply: &Reply, results: &[CallResult<'_>], is_stored: bool) -> Vec<Json>;
-
-    fn reader(&self) -> Box<dyn EventReader>;
-
-    fn writer(&self) -> Box<dyn EventWriter>;
 
     /// The events that would have streamed a whole response.
     fn events(&self, whole: &Json) -> Vec<Json>;

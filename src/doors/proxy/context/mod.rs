@@ -76,7 +76,7 @@ impl RequestContext {
         body: &Bytes,
     ) -> Result<Option<Self>, Failure> {
         let header = |name: &str| headers.get(name)?.to_str().ok();
-        let harness = proxy.harness.or_else(|| harness::of_user_agent(header("user-agent")?));
+        let harness = proxy.setup.harness.or_else(|| harness::of_user_agent(header("user-agent")?));
         let mut registry = proxy.registry(harness);
         if let Some(why) = &registry.unreadable {
             return Err(Failure::unjudged(StatusCode::SERVICE_UNAVAILABLE, why));
@@ -141,7 +141,7 @@ impl RequestContext {
 
         let choice = tools.choice(&request.choice);
         let about = events::RequestSummary {
-            endpoint: proxy.upstream.endpoint(api.profile().path),
+            endpoint: proxy.setup.upstream.endpoint(api.profile().path),
             streaming: request.is_streamed,
             sampling: request.sampling.into_iter().map(|(key, value)| (key.to_owned(), value.into())).collect(),
             tool_count: tools.names().len(),
@@ -196,7 +196,7 @@ impl RequestContext {
         let Self { proxy, registry, conversation, harness, .. } = self;
         let folder = self.folder();
         Gate {
-            home: &proxy.home,
+            home: &proxy.setup.home,
             registry,
             conversation,
             harness,
@@ -209,9 +209,9 @@ impl RequestContext {
     }
 
     fn folder(&self) -> &dyn Workspace {
-        match &self.proxy.workspace {
+        match &self.proxy.setup.workspace {
             Some(workspace) if self.client == Client::Trusted => workspace.as_ref(),
-            _ => &self.proxy.folder,
+            _ => &self.proxy.unread,
         }
     }
 

@@ -103,7 +103,7 @@ pub fn is_refusal(status: StatusCode) -> bool {
 pub fn as_kept(proxy: &Proxy, api: &dyn Api, body: &[u8]) -> Option<Bytes> {
     let model = serde_json::from_slice::<Members<'_>>(body).ok()?.at("model").text();
     let mut mends = proxy.notes().mends.get(&key(api, &model))?.clone();
-    Some(with_mends(&proxy.registry(proxy.harness), api, body, &mut mends, &|_| None)?.body.into())
+    Some(with_mends(&proxy.registry(proxy.setup.harness), api, body, &mut mends, &|_| None)?.body.into())
 }
 
 fn key(api: &dyn Api, model: &str) -> String {

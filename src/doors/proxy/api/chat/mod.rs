@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::request::{HistoryEntry, ModelRequest, Prompt};
 use super::shared::{self, Content, Item};
-use super::{Api, CallResult, EventReader, EventWriter, Profile};
+use super::{Api, CallResult, Profile};
 use crate::doors::proxy::json::{append_text, object};
 use crate::doors::proxy::reply::{Form, Reply, ReplyCall, ReplyEdit, Stop};
 use crate::transport::sse::Framing;
@@ -32,6 +32,8 @@ pub const PROFILE: Profile = Profile {
     keeps_ids: true,
     framing: Framing::Events,
     trailer: "data: [DONE]\n\n",
+    reader: || Box::new(reader::ChunkReader::default()),
+    writer: || Box::new(writer::ChunkWriter::default()),
 };
 
 impl Api for Chat {
@@ -72,14 +74,6 @@ impl Api for Chat {
         }
         let result = |CallResult { call, text, .. }: &CallResult<'_>| object! { "role": "tool", "tool_call_id": &call.id, "content": text };
         [message].into_iter().chain(results.iter().map(result)).collect()
-    }
-
-    fn reader(&self) -> Box<dyn EventReader> {
-        Box::new(reader::ChunkReader::default())
-    }
-
-    fn writer(&self) -> Box<dyn EventWriter> {
-        Box::new(writer::ChunkWriter::default())
     }
 
     fn events(&self, whole: &Json) -> Vec<Json> {

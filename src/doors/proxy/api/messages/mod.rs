@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::request::{HistoryEntry, ModelRequest, Prompt};
 use super::shared::{self, Content, Item};
-use super::{Api, CallResult, EventReader, EventWriter, Profile, Vendor};
+use super::{Api, CallResult, Profile, Vendor};
 use crate::doors::proxy::failure::Failure;
 use crate::doors::proxy::json::object;
 use crate::doors::proxy::raw::Raw;
@@ -41,6 +41,8 @@ const PROFILE: Profile = Profile {
     keeps_ids: true,
     framing: Framing::Events,
     trailer: "",
+    reader: || Box::new(reader::BlockReader::default()),
+    writer: || Box::new(writer::BlockWriter::default()),
 };
 
 impl Api for Messages {
@@ -76,14 +78,6 @@ impl Api for Messages {
         let messages = [("assistant", blocks), ("user", results.iter().map(result).collect())];
         let spoken = messages.into_iter().filter(|(_, blocks)| !blocks.is_empty());
         spoken.map(|(role, blocks)| object! { "role": role, "content": blocks }).collect()
-    }
-
-    fn reader(&self) -> Box<dyn EventReader> {
-        Box::new(reader::BlockReader::default())
-    }
-
-    fn writer(&self) -> Box<dyn EventWriter> {
-        Box::new(writer::BlockWriter::default())
     }
 
     fn events(&self, whole: &Json) -> Vec<Json> {

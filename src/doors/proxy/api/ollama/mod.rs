@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::request::{Choice, ModelRequest, Prompt};
 use super::shared;
-use super::{Api, CallResult, EventReader, EventWriter, Profile, Vendor, chat};
+use super::{Api, CallResult, Profile, Vendor, chat};
 use crate::doors::proxy::failure::Failure;
 use crate::doors::proxy::json::object;
 use crate::doors::proxy::raw::Members;
@@ -40,6 +40,8 @@ const PROFILE: Profile = Profile {
     keeps_ids: false,
     framing: Framing::Lines,
     trailer: "",
+    reader: || Box::new(reader::LineReader),
+    writer: || Box::new(writer::LineWriter::default()),
 };
 
 impl Api for Ollama {
@@ -95,14 +97,6 @@ impl Api for Ollama {
             object! { "role": "tool", "tool_name": &call.name, "tool_call_id": &call.id, "content": text }
         };
         [said].into_iter().chain(results.iter().map(result)).collect()
-    }
-
-    fn reader(&self) -> Box<dyn EventReader> {
-        Box::new(reader::LineReader)
-    }
-
-    fn writer(&self) -> Box<dyn EventWriter> {
-        Box::new(writer::LineWriter::default())
     }
 
     fn events(&self, whole: &Json) -> Vec<Json> {

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::request::{HistoryEntry, ModelRequest, Prompt, ToolDefinition};
 use super::shared::{self, Content, Item};
-use super::{Api, CallResult, EventReader, EventWriter, Profile};
+use super::{Api, CallResult, Profile};
 use crate::doors::proxy::json::object;
 use crate::doors::proxy::reply::{Form, Reply, ReplyCall, ReplyEdit, Stop};
 use crate::store::random_id;
@@ -39,6 +39,8 @@ const PROFILE: Profile = Profile {
     keeps_ids: true,
     framing: Framing::Events,
     trailer: "",
+    reader: || Box::new(reader::ItemReader::default()),
+    writer: || Box::new(writer::ItemWriter::default()),
 };
 
 impl Api for Responses {
@@ -70,14 +72,6 @@ impl Api for Responses {
 
     fn turn(&self, reply: &Reply, results: &[CallResult<'_>], is_stored: bool) -> Vec<Json> {
         turn::items(reply, results, is_stored)
-    }
-
-    fn reader(&self) -> Box<dyn EventReader> {
-        Box::new(reader::ItemReader::default())
-    }
-
-    fn writer(&self) -> Box<dyn EventWriter> {
-        Box::new(writer::ItemWriter::default())
     }
 
     fn events(&self, whole: &Json) -> Vec<Json> {
