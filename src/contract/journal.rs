@@ -12,8 +12,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use crate::store::format::{self, ParseError, Stored};
-use crate::store::lock::Lock;
-use crate::store::{Home, files, fingerprint, random_id, shown};
+use crate::store::{Home, files, fingerprint, lock, random_id, shown};
 use toolsplint_core::engine::{Json, note, wording};
 
 const FILE: &str = "journal.jsonl";
@@ -49,9 +48,7 @@ pub struct Operation {
     pub warned: bool,
 }
 
-impl Stored for Operation {
-    const VERSION: u32 = 1;
-}
+impl Stored for Operation {}
 
 impl Operation {
     /// The state, given that a call with no result does not stay in flight for ever. The age of one that is dated in
@@ -97,7 +94,7 @@ pub enum Admission {
 /// The journal, locked for as long as this is held.
 pub struct Journal<'a> {
     home: &'a Home,
-    _lock: Lock,
+    _lock: File,
     size: usize,
     is_torn: bool,
     operations: IndexMap<String, Operation>,
@@ -127,7 +124,7 @@ fn parse(home: &Home, bytes: &[u8]) -> Result<IndexMap<String, Operation>> {
 
 impl<'a> Journal<'a> {
     pub fn open(home: &'a Home) -> Result<Self> {
-        let lock = Lock::take(&home.data(FILE), LOCK_WAIT)?;
+        let lock = lock::take(&home.data(FILE), LOCK_WAIT)?;
         let bytes = read(home)?;
         let operations = parse(home, &bytes)?;
         let is_torn = bytes.last().is_some_and(|byte| *byte != b'\n');

@@ -31,7 +31,7 @@ impl Gate<'_> {
             }
             let mut repeats = Repeats::default();
             if let Some(outline) = &outline {
-                let turn = ledger.turn(self.view.turn());
+                let turn = ledger.turn(self.turn);
                 turn.has_worked = entry.tool.role().is_some();
                 repeats = turn.streaks.add(outline);
             }

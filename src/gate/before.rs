@@ -55,7 +55,7 @@ impl Gate<'_> {
         let asked = if asking == Asking::First { Some(twice::first_answer(call, &decision, is_refused)) } else { None };
         let record = CallRecord { mark: call.mark.clone(), said, asked, write, ..CallRecord::default() };
         let line = self.conversation.update(|ledger| {
-            let has_resumed = ledger.turn(self.view.turn()).tries.has_asked_after_stall();
+            let has_resumed = ledger.turn(self.turn).tries.has_asked_after_stall();
             self.enter(ledger, record.clone(), &decision);
             (self.user_line(&decision, |topic| ledger.is_news(topic)), has_resumed)
         });
@@ -73,7 +73,7 @@ impl Gate<'_> {
 
     /// What is known of a tool that the harness has found.
     pub(super) fn entry(&self, tool: &str) -> Entry {
-        if !self.can.has_validated(tool) {
+        if !(self.can.has_validated)(tool) {
             return self.view.tools().entry(tool);
         }
         let mut entry = self.registry.entry(tool, None);

@@ -9,7 +9,8 @@ pub struct Capabilities {
     pub rewrites: bool,
     pub notes: Notes,
     pub call_order: CallOrder,
-    pub validated: Validated,
+    /// Whether a call to this tool has passed the harness's own validation by the time that the door sees it.
+    pub has_validated: fn(&str) -> bool,
     /// It hears of each call that has failed.
     pub reports_failures: bool,
     /// It can give the main agent another try at the end of a turn.
@@ -45,15 +46,6 @@ pub enum CallOrder {
     AllFirst,
 }
 
-/// The calls that have passed the harness's own validation by the time that a door sees them.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Validated {
-    None,
-    All,
-    AllButMcp,
-    Only(&'static [&'static str]),
-}
-
 /// Which time it is that a door is asked about a call.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Asking {
@@ -81,7 +73,7 @@ impl Capabilities {
         rewrites: true,
         notes: Notes::WithCall,
         call_order: CallOrder::InTurn,
-        validated: Validated::None,
+        has_validated: |_| false,
         reports_failures: true,
         continues_turn: true,
         sees_last_text: true,
@@ -90,13 +82,4 @@ impl Capabilities {
         keeps_ids: true,
         errors: Errors::of(&[]),
     };
-
-    pub fn has_validated(&self, tool: &str) -> bool {
-        match self.validated {
-            Validated::None => false,
-            Validated::All => true,
-            Validated::AllButMcp => !tool.starts_with("mcp__"),
-            Validated::Only(tools) => tools.contains(&tool),
-        }
-    }
 }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 pub use conversation::Conversation;
 
+use crate::store::fingerprint;
 use crate::store::format::Stored;
 
 const MOST_REMEMBERED: usize = 64;
@@ -174,9 +175,7 @@ pub struct Outline {
     pub may_have_written: bool,
 }
 
-impl Stored for Ledger {
-    const VERSION: u32 = 1;
-}
+impl Stored for Ledger {}
 
 impl Ledger {
     /// The turn with this id. The one before may have been interrupted, and so never ended.
@@ -210,6 +209,11 @@ impl Ledger {
             let has_news = call.said != Said::Nothing || matches!(call.progress, Progress::Repaired | Progress::Failed);
             has_news || call.logged_as.is_some() || call.asked.is_some() || call.write.is_some()
         });
+    }
+
+    /// True only the first time that it is asked of a topic.
+    pub(super) fn is_news(&mut self, topic: &str) -> bool {
+        remember_if_new(&mut self.told, &fingerprint(&[topic]))
     }
 
     pub(super) fn times_bad(&self, call: &str) -> u32 {
@@ -284,4 +288,13 @@ pub fn remember<T>(list: &mut Vec<T>, item: T) {
 pub(super) fn remember_once(list: &mut Vec<String>, item: &str) {
     list.retain(|known| known != item);
     remember(list, item.to_owned());
+}
+
+/// The same, but an item that is known keeps its place. False if it was known.
+pub(super) fn remember_if_new(list: &mut Vec<String>, item: &str) -> bool {
+    let is_new = !list.iter().any(|known| known == item);
+    if is_new {
+        remember(list, item.to_owned());
+    }
+    is_new
 }

@@ -23,7 +23,7 @@ mod unfinished;
 mod workspace;
 
 pub use after::outline;
-pub use capabilities::{Asking, CallOrder, Capabilities, Notes, Uptake, Validated};
+pub use capabilities::{Asking, CallOrder, Capabilities, Notes, Uptake};
 pub use cause::{cause_by_form, failure_cause, is_our_denial};
 pub use decide::{Action, Decision};
 #[cfg(feature = "proxy")]
@@ -51,6 +51,8 @@ pub struct Gate<'a> {
     pub door: Door,
     pub can: &'a Capabilities,
     pub view: &'a dyn DoorView,
+    /// The id of the user's turn, where the harness gives one.
+    pub turn: &'a str,
     pub folder: &'a dyn Workspace,
     /// The folder's files, as they will be when the call runs.
     pub files: &'a dyn Files,
@@ -63,16 +65,6 @@ pub trait DoorView {
 
     /// The harness's own id for the conversation.
     fn session(&self) -> Option<&str>;
-
-    /// The id of the user's turn, where the harness gives one.
-    fn turn(&self) -> &str {
-        ""
-    }
-
-    /// Whether the turn that has ended was going on only because a hook had asked for that.
-    fn is_prolonged(&self) -> bool {
-        false
-    }
 
     /// Asked only if the text that has ended a turn is empty, or looks like a stall.
     fn last_message(&self, _text: &str) -> LastMessage {

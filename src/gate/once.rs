@@ -1,6 +1,6 @@
 //! A call that is stopped once, since it would most likely do harm. Sent again, it goes through.
 
-use super::ledger::remember;
+use super::ledger::remember_if_new;
 use super::{Action, Decision, Gate, SentCall};
 use crate::store::fingerprint;
 use toolsplint_core::engine::{Warning, syntax};
@@ -25,13 +25,7 @@ impl Gate<'_> {
         let Some(warning) = warning.filter(Warning::stops_once) else { return };
         // Of the call as repaired, which is all that a hook behind a plugin sees.
         let call = fingerprint(&[&tool.name, &input]);
-        let is_first = self.conversation.update(|ledger| {
-            let is_first = !ledger.stopped_once.contains(&call);
-            if is_first {
-                remember(&mut ledger.stopped_once, call.clone());
-            }
-            is_first
-        });
+        let is_first = self.conversation.update(|ledger| remember_if_new(&mut ledger.stopped_once, &call));
         // With nowhere to remember it, the promise that a second try goes through could not be kept.
         if is_first.unwrap_or(false) || sent.is_counted {
             decision.action = Action::Deny(warning.stop_note());

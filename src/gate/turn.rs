@@ -49,17 +49,18 @@ pub struct Retry {
 }
 
 impl Gate<'_> {
-    /// For a door that is told of the end of each turn, and has the ledger count the tries.
-    pub fn end_turn(&self, text: &str, agent: Agent) -> Answer {
+    /// For a door that is told of the end of each turn, and has the ledger count the tries. A turn `is_prolonged`
+    /// if it was going on only because a hook had asked for that.
+    pub fn end_turn(&self, text: &str, agent: Agent, is_prolonged: bool) -> Answer {
         let settings = &self.registry.settings;
         let (leak, has_duty) = (self.leak_in(text), agent == Agent::Main && settings.unmet(&[]).is_some());
         let last = self.last_message(text);
         let decided = self.conversation.update(|ledger| {
-            let (has_plugin, turn) = (ledger.has_plugin, ledger.turn(self.view.turn()));
+            let (has_plugin, turn) = (ledger.has_plugin, ledger.turn(self.turn));
             let missing = if has_duty { settings.unmet(&turn.required_called).map(<[_]>::to_vec) } else { None };
             let mut end = TurnEnd { leak: leak.clone(), missing, ..TurnEnd::default() };
             // Another hook may keep a turn going that we have given up on.
-            let has_given_up = turn.has_given_up && self.view.is_prolonged();
+            let has_given_up = turn.has_given_up && is_prolonged;
             // A model that is asked again, and then says nothing, has still stopped in mid-work.
             if end.leak.is_none() && !has_given_up {
                 end.stall = self.stall(last.stall(text, turn.has_worked));

@@ -34,7 +34,6 @@ struct Projects {
 }
 
 impl Stored for Projects {
-    const VERSION: u32 = 1;
     const IS_PRETTY: bool = true;
 }
 
@@ -44,7 +43,6 @@ struct Index {
 }
 
 impl Stored for Index {
-    const VERSION: u32 = 1;
     const IS_PRETTY: bool = true;
 }
 
@@ -58,9 +56,7 @@ struct SavedTool {
     read_only: Option<bool>,
 }
 
-impl Stored for SavedTool {
-    const VERSION: u32 = 1;
-}
+impl Stored for SavedTool {}
 
 #[derive(Serialize, Deserialize)]
 pub struct LearnedServer {

@@ -25,7 +25,6 @@ enum Approval {
 }
 
 impl Stored for Approvals {
-    const VERSION: u32 = 1;
     const IS_PRETTY: bool = true;
 }
 

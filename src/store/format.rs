@@ -7,12 +7,12 @@ use anyhow::{Context, Result};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::lock::{COMMAND_WAIT, Lock};
+use super::lock::{self, COMMAND_WAIT};
 use super::{files, shown};
 
 /// A record that is kept on disk. Its `version` is added and checked here, and is no field of its own.
 pub trait Stored: Serialize + DeserializeOwned {
-    const VERSION: u32;
+    const VERSION: u32 = 1;
     /// Whether it is laid out for people to read.
     const IS_PRETTY: bool = false;
 }
@@ -72,7 +72,7 @@ pub fn read<T: Stored>(path: &Path) -> Result<Option<T>> {
 
 /// Changes the record in a file, under its lock.
 pub fn update<T: Stored + Default, A>(path: &Path, change: impl FnOnce(&mut T) -> Result<A>) -> Result<A> {
-    let _lock = Lock::take(path, COMMAND_WAIT)?;
+    let _lock = lock::take(path, COMMAND_WAIT)?;
     let mut record = read(path)?.unwrap_or_default();
     let answer = change(&mut record)?;
     write(path, &record)?;

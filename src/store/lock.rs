@@ -15,20 +15,14 @@ pub const COMMAND_WAIT: Duration = Duration::from_secs(30);
 const FIRST_PAUSE: Duration = Duration::from_micros(100);
 const LONGEST_PAUSE: Duration = Duration::from_millis(5);
 
-/// The right to change a file, for as long as this is kept.
-pub struct Lock {
-    _file: File,
-}
-
-impl Lock {
-    /// What is locked is `NAME.lock` beside the file, so that the file itself can be replaced.
-    pub fn take(path: &Path, wait: Duration) -> Result<Self> {
-        let cannot = || format!("cannot lock {}", shown(path));
-        let file = files::open_private(&path.with_extension("lock"), File::options().write(true));
-        let file = file.with_context(cannot)?;
-        hold(&file, wait).with_context(cannot)?;
-        Ok(Self { _file: file })
-    }
+/// The right to change a file, for as long as the result is kept. What is locked is `NAME.lock` beside the file, so
+/// that the file itself can be replaced.
+pub fn take(path: &Path, wait: Duration) -> Result<File> {
+    let cannot = || format!("cannot lock {}", shown(path));
+    let file = files::open_private(&path.with_extension("lock"), File::options().write(true));
+    let file = file.with_context(cannot)?;
+    hold(&file, wait).with_context(cannot)?;
+    Ok(file)
 }
 
 /// Locks an open file until it is closed.

@@ -77,6 +77,10 @@ pub fn fingerprint(parts: &[&str]) -> String {
     format!("{:032x}", digest[..16].iter().fold(0, |number, byte| number << 8 | u128::from(*byte)))
 }
 
+pub fn is_fingerprint(text: &str) -> bool {
+    text.len() == 32 && text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
+}
+
 /// A path as it can be shown in a terminal.
 pub fn shown(path: &Path) -> String {
     toolsplint_core::engine::wording::printable(&path.to_string_lossy())

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use super::{DATA, Home};
+use super::{DATA, Home, is_fingerprint};
 
 /// Our files at or below one of the names in the data folder.
 pub struct Owned {
@@ -79,10 +79,6 @@ fn is_ours_in(place: &str, name: &str, path: &Path) -> bool {
 /// A probe's file is named for its time, and four random letters.
 fn time_of(stem: &str) -> &str {
     stem.rsplit_once('-').map_or("", |(time, _)| time)
-}
-
-fn is_fingerprint(text: &str) -> bool {
-    text.len() == 32 && text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
 }
 
 fn is_empty(path: &Path) -> bool {

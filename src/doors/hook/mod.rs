@@ -64,6 +64,7 @@ pub fn answer(home: &Home, harness: &dyn Dialect, payload: &Payload<'_>, event: 
         door: if is_plugin { Door::Plugin } else { Door::Hook },
         can: &harness.about().can,
         view: &view,
+        turn: payload.turn(),
         folder: &folder,
         files: &folder,
     };
@@ -154,7 +155,7 @@ impl HookContext<'_> {
     }
 
     fn end_turn(&self, text: &str, agent: Agent) -> Answer {
-        let mut answer = self.gate.end_turn(text, agent);
+        let mut answer = self.gate.end_turn(text, agent, self.payload.stop_hook_active == Some(true));
         answer.messages.extend(answer.way_out.and_then(|way_out| self.tell_once(way_out, agent)));
         answer
     }

@@ -38,14 +38,6 @@ impl DoorView for HookView<'_> {
         self.payload.session()
     }
 
-    fn turn(&self) -> &str {
-        self.payload.turn()
-    }
-
-    fn is_prolonged(&self) -> bool {
-        self.payload.stop_hook_active == Some(true)
-    }
-
     fn last_message(&self, text: &str) -> LastMessage {
         self.harness.last_message(self.payload, text)
     }

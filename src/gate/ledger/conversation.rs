@@ -7,9 +7,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use super::{Ledger, remember};
+use super::Ledger;
 use crate::store::format::{self, ParseError};
-use crate::store::{Home, files, fingerprint, lock};
+use crate::store::{Home, files, fingerprint, is_fingerprint, lock};
 
 const LOCK_WAIT: Duration = Duration::from_secs(2);
 const KEPT_FOR: Duration = Duration::from_secs(7 * 24 * 3600);
@@ -80,17 +80,6 @@ impl Conversation {
     }
 }
 
-impl Ledger {
-    pub(in crate::gate) fn is_news(&mut self, topic: &str) -> bool {
-        let mark = fingerprint(&[topic]);
-        let is_new = !self.told.contains(&mark);
-        if is_new {
-            remember(&mut self.told, mark);
-        }
-        is_new
-    }
-}
-
 /// Nearly every call passes here, so the file is its own lock, and is written in place. A torn one is started anew.
 /// No file is made for as long as there is nothing to remember.
 fn update_file(path: &Path, is_stuck: &AtomicBool, change: &mut dyn FnMut(&mut Ledger)) -> io::Result<()> {
@@ -141,7 +130,5 @@ fn forget_old_ones(beside: &Path) {
 /// Whether a file in the folder of conversations is a ledger, or a conversation's tools. The folder may be the user's.
 fn is_ours(name: &str) -> bool {
     let Some((id, ending)) = name.split_once('.') else { return false };
-    id.len() == 32
-        && id.bytes().all(|byte| byte.is_ascii_hexdigit())
-        && matches!(ending, "json" | "tools" | "tools.json")
+    is_fingerprint(id) && matches!(ending, "json" | "tools" | "tools.json")
 }

@@ -16,7 +16,7 @@ use super::launch::lookup;
 use super::settings::{self, Places, managed};
 use super::{About, Dialect, Harness, HookReply, Payload, WatchedPlugin, wire};
 use crate::gate::errors::{ErrorWording, Errors, Meaning, Phrases};
-use crate::gate::{Action, Capabilities, LastMessage, Validated};
+use crate::gate::{Action, Capabilities, LastMessage};
 use crate::registry::LiveTools;
 use crate::store::Home;
 use config::MANAGED_FOLDER;
@@ -60,7 +60,11 @@ pub const ABOUT: About = About {
     tools: include_str!("../../../hooks/claude-code/tools.toml"),
     home_folder: ".claude",
     folder_variable: "CLAUDE_CONFIG_DIR",
-    can: Capabilities { validated: Validated::AllButMcp, errors: Errors::of(&[ERRORS]), ..Capabilities::USUAL },
+    can: Capabilities {
+        has_validated: |tool| !tool.starts_with("mcp__"),
+        errors: Errors::of(&[ERRORS]),
+        ..Capabilities::USUAL
+    },
     hook_file: "settings.json",
     has_early_plugin: true,
     project_variable: Some("CLAUDE_PROJECT_DIR"),

@@ -50,9 +50,7 @@ struct Cache {
     tools: LiveTools,
 }
 
-impl Stored for Cache {
-    const VERSION: u32 = 1;
-}
+impl Stored for Cache {}
 
 impl Cache {
     fn read(file: &Path) -> Option<Self> {

@@ -12,7 +12,7 @@ use super::guards;
 use super::settings::Places;
 use super::{About, Dialect, Harness, HookReply, Payload, RenamedShell, wire};
 use crate::gate::errors::{ErrorWording, Errors, Meaning, Phrases};
-use crate::gate::{Capabilities, Notes, Validated};
+use crate::gate::{Capabilities, Notes};
 use toolsplint_core::engine::{Json, Numbers};
 
 const SYSTEM_FILES: [&str; 4] = ["hooks.json", "config.toml", "managed_config.toml", "requirements.toml"];
@@ -58,7 +58,7 @@ pub const ABOUT: About = About {
     folder_variable: "CODEX_HOME",
     can: Capabilities {
         notes: Notes::Never,
-        validated: Validated::Only(&["Bash", "apply_patch"]),
+        has_validated: |tool| matches!(tool, "Bash" | "apply_patch"),
         reports_failures: false,
         numbers: Numbers::Integers64,
         errors: Errors { wordings: &[ERRORS], without_header },

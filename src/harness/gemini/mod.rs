@@ -9,7 +9,7 @@ use super::guards;
 use super::settings::Places;
 use super::{About, Dialect, Harness, HookEvent, HookReply, Payload, wire};
 use crate::gate::errors::{ErrorWording, Errors, Meaning, Phrases};
-use crate::gate::{Action, Capabilities, Notes, Validated};
+use crate::gate::{Action, Capabilities, Notes};
 use toolsplint_core::engine::Json;
 
 pub(super) const ERRORS: ErrorWording =
@@ -23,7 +23,7 @@ pub const ABOUT: About = About {
     home_folder: ".gemini",
     can: Capabilities {
         notes: Notes::WithResult,
-        validated: Validated::All,
+        has_validated: |_| true,
         reports_failures: false,
         errors: Errors::of(&[ERRORS]),
         ..Capabilities::USUAL

@@ -5,7 +5,7 @@ mod setup;
 
 use super::{About, Dialect, Harness};
 use crate::gate::errors::{ErrorWording, Errors, Meaning, Phrases};
-use crate::gate::{CallOrder, Capabilities, Notes, Validated};
+use crate::gate::{CallOrder, Capabilities, Notes};
 
 /// The line before every error in a result.
 const ERROR_MARK: &str = "<system>ERROR: Tool execution failed.</system>\n";
@@ -44,7 +44,7 @@ pub const ABOUT: About = About {
         sees_last_text: false,
         notes: Notes::Never,
         call_order: CallOrder::AllFirst,
-        validated: Validated::All,
+        has_validated: |_| true,
         reports_failures: false,
         errors: Errors { wordings: &[ERRORS], without_header },
         ..Capabilities::USUAL

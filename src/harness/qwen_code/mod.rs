@@ -4,8 +4,8 @@ mod launch;
 mod setup;
 
 use super::{About, Dialect, Harness, HookEvent, Payload, gemini};
+use crate::gate::Capabilities;
 use crate::gate::errors::{ErrorWording, Errors, Meaning, Phrases};
-use crate::gate::{Capabilities, Validated};
 use toolsplint_core::engine::Json;
 
 /// What stands for a last message that has no text.
@@ -32,7 +32,7 @@ pub const ABOUT: About = About {
     // It documents `updatedInput`, and ignores it.
     can: Capabilities {
         rewrites: false,
-        validated: Validated::All,
+        has_validated: |_| true,
         reports_failures: false,
         errors: Errors::of(&[ERRORS, gemini::ERRORS]),
         ..Capabilities::USUAL

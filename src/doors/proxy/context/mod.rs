@@ -203,6 +203,7 @@ impl RequestContext {
             door: Door::Proxy,
             can: &self.can,
             view: self,
+            turn: "",
             folder,
             files: folder,
         }
