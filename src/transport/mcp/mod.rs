@@ -2,8 +2,6 @@
 
 mod client;
 #[cfg(feature = "proxy")]
-mod endpoint;
-#[cfg(feature = "proxy")]
 mod remote;
 mod stdio;
 
