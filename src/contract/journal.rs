@@ -77,8 +77,9 @@ fn sorted(value: &Json) -> Json {
     match value {
         Json::Array(items) => Json::Array(items.iter().map(sorted).collect()),
         Json::Object(members) => {
-            let members = members.iter().map(|(key, value)| (key, sorted(value)));
-            Json::object(members.collect::<std::collections::BTreeMap<_, _>>())
+            let mut keys = Vec::from_iter(members.keys().map(String::as_str));
+            keys.sort_unstable();
+            Json::object(keys.into_iter().map(|key| (key, sorted(value.at(key)))))
         }
         scalar => scalar.clone(),
     }

@@ -1,6 +1,6 @@
 //! Schemas learned from MCP servers: one file for each tool, so that a call reads only its own.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -24,13 +24,13 @@ const UNSAFE_IN_NAMES: &AsciiSet = &NON_ALPHANUMERIC.remove(b'_').remove(b'-');
 pub struct SchemaStore {
     folder: PathBuf,
     /// The servers for which a nearer project has its own of the same name.
-    hidden: BTreeSet<String>,
+    hidden: Vec<String>,
 }
 
 /// The folders that have servers of their own in one harness, with the names of those.
 #[derive(Default, Serialize, Deserialize)]
 struct Projects {
-    projects: BTreeMap<String, BTreeSet<String>>,
+    projects: BTreeMap<String, Vec<String>>,
 }
 
 impl Stored for Projects {
@@ -70,7 +70,7 @@ impl SchemaStore {
     }
 
     fn at(folder: PathBuf) -> Self {
-        Self { folder, hidden: BTreeSet::new() }
+        Self { folder, hidden: Vec::new() }
     }
 
     /// The store for a server that only `project` uses. With no project, it is this one.
@@ -82,7 +82,10 @@ impl SchemaStore {
     /// Records that `project` has its own `server`, so that no other of that name speaks for it.
     pub fn reserve(&self, project: &Path, server: &str) -> Result<()> {
         format::update(&self.projects_file(), |Projects { projects }| {
-            projects.entry(project.to_string_lossy().into_owned()).or_default().insert(server.to_owned());
+            let servers = projects.entry(project.to_string_lossy().into_owned()).or_default();
+            servers.push(server.to_owned());
+            servers.sort_unstable();
+            servers.dedup();
             Ok(())
         })
     }
@@ -110,7 +113,7 @@ impl SchemaStore {
         let Some(harness) = harness else {
             let entries = fs::read_dir(home.data("learned")).into_iter().flatten().flatten();
             let mut paths: Vec<_> = entries.map(|entry| entry.path()).filter(|path| path.is_dir()).collect();
-            paths.sort();
+            paths.sort_unstable();
             let mut stores = Vec::new();
             for path in paths {
                 stores.extend(Self::at(path).with_projects(folder)?);

@@ -13,7 +13,6 @@ mod policy;
 mod settings;
 pub mod trust;
 
-use std::collections::BTreeSet;
 use std::path::Path;
 
 use indexmap::IndexSet;
@@ -185,7 +184,10 @@ impl Registry {
         let builtin = self.builtin.iter().flat_map(Builtin::names).map(str::to_owned);
         let configured = self.configured().filter(|key| !glob::is_glob(key)).cloned();
         let learned = self.stores.iter().flat_map(SchemaStore::names);
-        Vec::from_iter(BTreeSet::from_iter(builtin.chain(configured).chain(learned)))
+        let mut names = Vec::from_iter(builtin.chain(configured).chain(learned));
+        names.sort_unstable();
+        names.dedup();
+        names
     }
 
     /// What cannot be used of the learned schemas.

@@ -69,7 +69,7 @@ impl Toolbox for OfferedTools<'_> {
     fn names(&self) -> Vec<String> {
         let mut names = if self.others == OtherTools::Any { self.registry.names() } else { Vec::new() };
         names.extend(self.live.into_iter().flat_map(LiveTools::keys).cloned());
-        names.sort();
+        names.sort_unstable();
         names.dedup();
         names
     }

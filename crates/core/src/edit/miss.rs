@@ -1,6 +1,6 @@
 //! Why an edit misses, said so that the model need not read the file again.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
 use std::ops::Range;
 
 use super::refused::Refused;
@@ -127,14 +127,15 @@ fn quote(file: &str, old: &str, reason: &Reason) -> String {
     let mut differing = if let Reason::Nearest { differing, .. } = reason { differing.clone() } else { Vec::new() };
     differing.extend(place.clone().filter(|at| !sent.contains(lines[*at])));
 
-    let mut shown = BTreeSet::new();
+    let mut shown = Vec::new();
     let neighbours = differing.iter().flat_map(|at| [at.saturating_sub(1), at + 1]);
     let whole = place.clone().take(if place.len() <= SHORT_PLACE || differing.is_empty() { SHORT_PLACE } else { 0 });
     for at in differing.iter().copied().chain(whole).chain(neighbours).filter(|at| place.contains(at)) {
-        if shown.len() < MOST_QUOTED_LINES {
-            shown.insert(at);
+        if shown.len() < MOST_QUOTED_LINES && !shown.contains(&at) {
+            shown.push(at);
         }
     }
+    shown.sort_unstable();
     let mut quote = String::new();
     for at in shown {
         let (line, longest) = (lines[at], if sent.contains(lines[at]) { LONGEST_CONTEXT } else { LONGEST_DIFFERING });

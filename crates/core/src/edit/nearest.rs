@@ -1,7 +1,7 @@
 //! What an old text that is nowhere in the file is most like. This is for notes alone: nothing is repaired by it.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
@@ -65,7 +65,7 @@ fn by_lines(real: &[&str], old: &[String]) -> Option<usize> {
             positions.push(position);
         }
     }
-    let mut votes = BTreeMap::<usize, usize>::new();
+    let mut votes = HashMap::<usize, usize>::new();
     for (offset, key) in old.iter().enumerate() {
         let telling = positions.get(key.as_str()).filter(|positions| positions.len() <= COMMON);
         for position in telling.into_iter().flatten() {
@@ -73,7 +73,7 @@ fn by_lines(real: &[&str], old: &[String]) -> Option<usize> {
         }
     }
     let mut likeliest = Vec::from_iter(votes);
-    likeliest.sort_by_key(|(_, weight)| Reverse(*weight));
+    likeliest.sort_unstable_by_key(|(first, weight)| (Reverse(*weight), *first));
     let likeness =
         |first: &usize| real[*first..].iter().zip(old).map(|(real, sent)| shared_ends(real, sent)).sum::<usize>();
     likeliest.into_iter().take(COMMON).map(|(first, _)| first).rev().max_by_key(likeness)

@@ -1,6 +1,6 @@
 //! The ways to read an edit: as it is, without one level of escaping, and without the line numbers of a read.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
 
 use super::Replacement;
 use super::lines::{self, Line};
@@ -68,7 +68,8 @@ fn unescaped_like(old: &Unescaped, sent: &str, file: &str) -> Option<String> {
     if !new.escaped.iter().all(is_throughout) || old.escaped.iter().any(|c| new.bare.contains(c)) {
         return None;
     }
-    let old_lines = BTreeSet::from_iter(lines::split(&old.text).iter().map(Line::content));
+    let mut old_lines = Vec::from_iter(lines::split(&old.text).iter().map(Line::content));
+    old_lines.sort_unstable();
     // In `print("a\nb")`, `s/,/\n/` and `split('\t')`, the escape is the code's own.
     let has_own_escape = |line: &Line<'_>| {
         let added = after_longest(&old_lines, line.content());
@@ -81,7 +82,7 @@ fn unescaped_like(old: &Unescaped, sent: &str, file: &str) -> Option<String> {
     // In `# ends in \n here`, it would leave a space at one line's end, and a stray one at the next one's start.
     let indents: HashSet<&str> = lines::split(file).iter().chain(&lines::split(&old.text)).map(Line::indent).collect();
     let is_torn = |line: &Line<'_>| {
-        let has_new_space = !line.trailing_space().is_empty() && !old_lines.contains(line.content());
+        let has_new_space = !line.trailing_space().is_empty() && old_lines.binary_search(&line.content()).is_err();
         !line.is_blank()
             && (has_new_space
                 || (line.indent().len() % 2 == 1 && line.indent().contains(' ') && !indents.contains(line.indent())))
@@ -90,10 +91,10 @@ fn unescaped_like(old: &Unescaped, sent: &str, file: &str) -> Option<String> {
     if is_unclear || may_split_word(sent, file) { None } else { Some(new.text) }
 }
 
-/// What follows the longest of `starts` that `line` starts with.
-fn after_longest<'t>(starts: &BTreeSet<&'t str>, line: &'t str) -> &'t str {
+/// What follows the longest of the sorted `starts` that `line` starts with.
+fn after_longest<'t>(starts: &[&str], line: &'t str) -> &'t str {
     let mut head = line;
-    while let Some(nearest) = starts.range(..=head).next_back() {
+    while let Some(nearest) = starts[..starts.partition_point(|start| *start <= head)].last() {
         if let Some(rest) = line.strip_prefix(nearest) {
             return rest;
         }

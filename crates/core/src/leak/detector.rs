@@ -1,6 +1,5 @@
 //! Walks a message, and stops where a call may start. A text that is still arriving can be walked again as it grows.
 
-use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 
 use super::cursor::{Cursor, is_word_char};
@@ -34,7 +33,7 @@ pub struct Detector {
     answer_at: Option<usize>,
     /// The last character that is no white space, once the text is whole.
     last_visible: Option<char>,
-    names: Arc<OnceLock<BTreeSet<String>>>,
+    names: Arc<OnceLock<Vec<String>>>,
 }
 
 pub(super) struct Found {

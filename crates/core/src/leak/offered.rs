@@ -1,7 +1,6 @@
 //! The names of the tools on offer, in a form that can be asked about every line of a text.
 
 use std::borrow::Cow;
-use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 
 use crate::pipeline::find_tool;
@@ -13,18 +12,22 @@ const PREFIXES: [&str; 3] = ["functions.", "call:", "default_api."];
 
 pub struct Offered<'a> {
     pub tools: &'a dyn Toolbox,
-    /// In lower case. They are listed only when some word might be one of them.
-    pub names: Arc<OnceLock<BTreeSet<String>>>,
+    /// In lower case, and sorted. They are listed only when some word might be one of them.
+    pub names: Arc<OnceLock<Vec<String>>>,
 }
 
 impl<'a> Offered<'a> {
-    fn names(&self) -> &BTreeSet<String> {
-        self.names.get_or_init(|| self.tools.names().iter().map(|name| name.to_lowercase()).collect())
+    fn names(&self) -> &[String] {
+        self.names.get_or_init(|| {
+            let mut names = Vec::from_iter(self.tools.names().iter().map(|name| name.to_lowercase()));
+            names.sort_unstable();
+            names
+        })
     }
 
     /// Whether `word` is a tool's name, in any case, and perhaps as in `functions.NAME:2`.
     pub fn has(&self, word: &str) -> bool {
-        self.names().contains(&bare_name(word).to_lowercase())
+        self.names().binary_search(&bare_name(word).to_lowercase()).is_ok()
     }
 
     /// The tool that [`Self::has`] finds.
@@ -41,8 +44,8 @@ impl<'a> Offered<'a> {
     /// Whether more letters could make `word` one that [`Self::has`].
     pub fn may_grow(&self, word: &str) -> bool {
         let start = bare_name(word).trim_end_matches(':').to_lowercase();
-        PREFIXES.iter().any(|prefix| prefix.starts_with(word))
-            || self.names().range(start.clone()..).next().is_some_and(|name| name.starts_with(&start))
+        let next = || self.names().get(self.names().partition_point(|name| *name < start));
+        PREFIXES.iter().any(|prefix| prefix.starts_with(word)) || next().is_some_and(|name| name.starts_with(&start))
     }
 }
 

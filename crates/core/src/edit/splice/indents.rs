@@ -1,6 +1,6 @@
 //! The file's indentation for each of the model's. Only the old text says which is which: no depth is worked out.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{HashMap, HashSet};
 
 use super::changes::LineChange;
 use crate::edit::lines::{FileLines, Line};
@@ -8,7 +8,7 @@ use crate::edit::refused::Refused;
 
 pub struct Indents<'t> {
     /// `None` if the old text has the file's indentation, so that new lines are written as sent.
-    table: Option<BTreeMap<&'t str, &'t str>>,
+    table: Option<HashMap<&'t str, &'t str>>,
     /// That of the first line, if both texts start after it.
     first: Option<&'t str>,
 }
@@ -45,7 +45,7 @@ impl<'t> Indents<'t> {
         if pairs.iter().all(|(old, real)| old == real) {
             return Ok(Self { table: None, first });
         }
-        let table = BTreeMap::from_iter(pairs.iter().copied());
+        let table = HashMap::<&str, &str>::from_iter(pairs.iter().copied());
         if !is_one_to_one(&pairs) {
             return Err(Refused::OTHER_NESTING);
         }
@@ -83,7 +83,7 @@ impl<'t> Indents<'t> {
 fn is_one_to_one(pairs: &[(&str, &str)]) -> bool {
     let width = |indent: &str| indent.len() + 3 * indent.matches('\t').count();
     let mut pairs = pairs.to_vec();
-    pairs.sort_by_key(|(old, _)| width(old));
+    pairs.sort_unstable_by_key(|(old, _)| width(old));
     pairs.dedup();
     pairs.is_sorted_by(|outer, inner| width(outer.0) < width(inner.0) && width(outer.1) < width(inner.1))
 }
