@@ -81,7 +81,7 @@ impl Proxy {
         let working = super::working_folder()?;
         let Some(workspace) = &self.workspace else { return Ok(working) };
         // The project's file is looked for in the folders above, which `..` would confuse.
-        match working.join(workspace).canonicalize() {
+        match dunce::canonicalize(working.join(workspace)) {
             Ok(path) if path.is_dir() => Ok(path),
             _ => bail!(
                 "{} is not a folder\nhint: give --workspace the folder that the client works in",

@@ -58,7 +58,7 @@ impl Places {
         if let Ok(Some(link)) = files::read(&root.join(".git"))
             && let Some((main, _)) = link.trim_start_matches("gitdir:").trim().split_once("/.git/worktrees/")
         {
-            return real_path(&root.join(main));
+            return files::real_path(&root.join(main));
         }
         root.to_owned()
     }
@@ -88,11 +88,6 @@ pub(super) fn text_of(value: &Json) -> String {
 /// The members of a table, if there is one.
 pub(super) fn members(table: Option<&Json>) -> impl Iterator<Item = (&String, &Json)> {
     table.and_then(Json::as_object).into_iter().flatten()
-}
-
-/// `path` with its links followed, if it exists.
-pub(super) fn real_path(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or_else(|_| path.to_owned())
 }
 
 /// `name` with an underscore for each character that is neither a letter, a digit nor one of `also`.

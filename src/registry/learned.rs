@@ -76,13 +76,13 @@ impl SchemaStore {
     /// The store for a server that only `project` uses. With no project, it is this one.
     pub fn for_project(&self, project: Option<&Path>) -> Self {
         let Some(project) = project else { return self.clone() };
-        Self::at(self.folder.join("projects").join(fingerprint(&[&project.to_string_lossy()])))
+        Self::at(self.folder.join("projects").join(fingerprint(&[&project_key(project)])))
     }
 
     /// Records that `project` has its own `server`, so that no other of that name speaks for it.
     pub fn reserve(&self, project: &Path, server: &str) -> Result<()> {
         format::update(&self.projects_file(), |Projects { projects }| {
-            let servers = projects.entry(project.to_string_lossy().into_owned()).or_default();
+            let servers = projects.entry(project_key(project)).or_default();
             servers.push(server.to_owned());
             servers.sort_unstable();
             servers.dedup();
@@ -96,7 +96,7 @@ impl SchemaStore {
             return Ok(());
         }
         format::update(&self.projects_file(), |Projects { projects }| {
-            let Some(servers) = projects.get_mut(&*project.to_string_lossy()) else { return Ok(()) };
+            let Some(servers) = projects.get_mut(&project_key(project)) else { return Ok(()) };
             for server in servers.extract_if(.., |server| !kept.contains(&server.as_str())) {
                 let store = self.for_project(Some(project));
                 format::update(&store.index_file(), |Index { servers }| {
@@ -131,7 +131,7 @@ impl SchemaStore {
         let listed = format::read::<Projects>(&path).map_err(|error| Mistake::unreadable(&path, &error))?;
         let Some(Projects { mut projects }) = listed else { return Ok(vec![self]) };
         let mut stores = Vec::new();
-        for project in folder.canonicalize().as_deref().unwrap_or(folder).ancestors() {
+        for project in files::real_path(folder).ancestors() {
             if let Some(servers) = projects.remove(&*project.to_string_lossy()) {
                 stores.push(Self { hidden: self.hidden.clone(), ..self.for_project(Some(project)) });
                 self.hidden.extend(servers);
@@ -205,4 +205,9 @@ impl SchemaStore {
         }
         Ok(())
     }
+}
+
+/// On Windows a working folder keeps the links and the capitals that the user typed.
+fn project_key(project: &Path) -> String {
+    files::real_path(project).to_string_lossy().into_owned()
 }

@@ -118,6 +118,11 @@ pub fn write_scratch(path: &Path, text: &str) -> Result<()> {
     written.with_context(|| format!("cannot write {}", shown(path)))
 }
 
+/// `path` with its links followed, if it exists. On Windows it is spelt as other programs spell it, with no `\\?\`.
+pub fn real_path(path: &Path) -> PathBuf {
+    dunce::canonicalize(path).unwrap_or_else(|_| path.to_owned())
+}
+
 /// Where a chain of links ends, whether or not a file is there yet.
 pub fn link_target(path: &Path) -> PathBuf {
     let next = |link: &PathBuf| Some(link.parent()?.join(fs::read_link(link).ok()?));

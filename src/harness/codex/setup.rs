@@ -14,6 +14,7 @@ use crate::harness::settings::obstacle::{self, Obstacle};
 use crate::harness::settings::server::Overlap;
 use crate::harness::settings::{self, Layers, Places, Server, members};
 use crate::setup;
+use crate::store::files::real_path;
 use crate::transport::mcp::Transport;
 use toolsplint_core::engine::Json;
 
@@ -142,7 +143,7 @@ fn unapproved(own: &Layers, hooks: &Path) -> Result<Vec<Obstacle>> {
 
 /// What Codex has recorded of the hook at `position` in a file, by whichever path it knows the file.
 fn record_of<'l>(own: &'l Layers, hooks: &Path, position: &str) -> &'l Json {
-    let is_same_file = |path: &str| settings::real_path(path.as_ref()) == settings::real_path(hooks);
+    let is_same_file = |path: &str| real_path(path.as_ref()) == real_path(hooks);
     let records = own.0.iter().flat_map(|layer| members(layer.get(&["hooks", "state"])));
     let found = records.filter(|(key, _)| key.strip_suffix(position).is_some_and(is_same_file)).last();
     found.map_or(&Json::Null, |(_, record)| record)

@@ -10,6 +10,7 @@ use crate::harness::Setup;
 use crate::harness::settings::obstacle::{self, Obstacle};
 use crate::harness::settings::variables::Syntax;
 use crate::harness::settings::{self, Layers, Places, Server, managed};
+use crate::store::files::real_path;
 use crate::transport::mcp::Transport;
 
 /// The last has the last word.
@@ -100,5 +101,5 @@ fn managed_layers() -> Result<Layers> {
 fn trusts_project(own: &Layers, places: &Places) -> bool {
     let folders = [own.all_texts(&["trustedFolders"]), own.all_texts(&["trusted_folders"])].concat();
     env::var("COPILOT_ALLOW_ALL").is_ok_and(|value| value == "true")
-        || folders.iter().any(|folder| places.project.starts_with(settings::real_path(folder.as_ref())))
+        || folders.iter().any(|folder| real_path(&places.project).starts_with(real_path(folder.as_ref())))
 }

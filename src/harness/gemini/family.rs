@@ -7,6 +7,7 @@ use anyhow::Result;
 
 use crate::harness::About;
 use crate::harness::settings::{self, Layers, Places, members, variables};
+use crate::store::files::real_path;
 use crate::store::folder_from_env;
 
 pub struct Family {
@@ -63,8 +64,8 @@ impl Family {
                 Some("DO_NOT_TRUST") => (path, Trust::Refused),
                 _ => continue,
             };
-            let folder = settings::real_path(folder);
-            if places.project.starts_with(&folder) {
+            let folder = real_path(folder);
+            if real_path(&places.project).starts_with(&folder) {
                 nearest = nearest.max((folder.components().count(), trust));
             }
         }

@@ -52,7 +52,7 @@ pub fn launch(launch: &mut Launch) -> Result<()> {
         wording::name(&id)
     );
     let url = launch.forward_to(configured.map(|url| Syntax::Braces.expand(&url)));
-    let real_path = path.canonicalize().with_context(|| format!("cannot read {}", shown(&path)))?;
+    let real_path = dunce::canonicalize(&path).with_context(|| format!("cannot read {}", shown(&path)))?;
     let mut config = Json::object([("$include", Json::from(&*real_path.to_string_lossy()))]);
     put(&mut config, &keys, url.into());
     let mut roots = Vec::from_iter(real_path.parent().map(Path::to_owned));

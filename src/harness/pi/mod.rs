@@ -10,6 +10,7 @@ use super::settings::{self, Places};
 use super::{About, Dialect, Harness, guards};
 use crate::gate::errors::{ErrorWording, Errors, Meaning, Phrases};
 use crate::gate::{CallOrder, Capabilities};
+use crate::store::files::real_path;
 use toolsplint_core::engine::Json;
 
 pub(super) use transcript::read_row;
@@ -77,7 +78,7 @@ impl Dialect for Pi {
 fn is_trusted(places: &Places) -> bool {
     let read = |name: &str| settings::read(&ABOUT.folder(places).join(name)).unwrap_or_default();
     let decisions = read("trust.json");
-    for folder in settings::real_path(&places.project).ancestors() {
+    for folder in real_path(&places.project).ancestors() {
         if let Json::Bool(is_trusted) = decisions.at(&folder.to_string_lossy()) {
             return *is_trusted;
         }
