@@ -117,7 +117,8 @@ impl Doctor {
             }
             let refused = harness.transcripts.map(|transcripts| Refusals::recent(transcripts, &places, recently));
             if let Some([refused, help]) = refused.and_then(|refused| refusals::lines(harness, &refused)) {
-                findings.push(Remark(format!("of late, {refused}; {help}")));
+                let advice = if uses_proxy { String::new() } else { format!("; {help}") };
+                findings.push(Remark(format!("of late, {refused}{advice}")));
             }
             findings.extend(harness.about.advice.iter().map(|line| Remark((*line).to_owned())));
             let section = Section { harness: Some(harness), version, findings };

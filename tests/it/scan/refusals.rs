@@ -75,4 +75,9 @@ fn a_copy_counts_once_and_doctor_notes_only_the_recent_ones() {
     let new = Vec::from_iter(doctor().into_iter().filter(|finding| !before.contains(finding)));
     assert_eq!((new.len(), &new[0]["status"]), (1, &json!("note")));
     assert_has(&new[0]["text"], "2 requests refused (late_system 2); `toolsplint run claude`");
+
+    let proxied = json!({"version": 1, "time": Timestamp::now(), "harness": "claude-code", "door": "proxy", "tool": "Read", "outcome": "valid"});
+    sandbox.write("ours/events.jsonl", format!("{proxied}\n"));
+    let notes = doctor().into_iter().map(|finding| finding["text"].as_str().unwrap().to_owned());
+    assert_has(Vec::from_iter(notes).join("\n") + "\n", "2 requests refused (late_system 2)\n");
 }
