@@ -4,6 +4,7 @@
 
 use hyper::StatusCode;
 use hyper::body::Bytes;
+use indexmap::IndexSet;
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -19,8 +20,12 @@ pub const MOST_REQUESTS: u64 = 11;
 /// It does not name the tool or its fields, so only a model that is shown the tool can call it.
 const TASK: &str = "Save a note as docs/week.md, tagged draft and weekly, with priority 3. It has exactly these two lines:\n\n\
                     Ana said \"done\".\nThe café is open.\n\nOnce it is saved, tell me its number.";
-/// Whether each try at the call is streamed.
-const TRIES: [bool; 6] = [false, true, false, true, false, true];
+/// Each is tried unstreamed and streamed. They differ, so that one habit of the model's does not decide them all.
+const SYSTEM_PROMPTS: [&str; 3] = [
+    "You are an agent. Do the user's job yourself, by calling your tools.",
+    "You are a helpful assistant.",
+    "Answer with a tool call, in exactly the form that you have been shown, with any tags around it.",
+];
 /// A number that the model can know only from a result, or from far back in its prompt.
 const NUMBER: &str = "7391";
 /// A tool, or a long result, that reaches the prompt adds many more tokens than this.
@@ -56,7 +61,8 @@ pub struct Diagnosis<'a> {
     pub evidence: Vec<String>,
     /// The server's counts of prompt tokens have been seen to follow the prompt.
     counts_tokens: bool,
-    has_model_failed: bool,
+    /// The verdict, unless a fault of the server's is proven.
+    suspect: Verdict,
 }
 
 /// One try at the call.
@@ -70,29 +76,26 @@ struct Try {
 
 impl<'a> Diagnosis<'a> {
     pub fn new(endpoint: &'a Endpoint, on_request: &'a dyn Fn()) -> Self {
-        Self { endpoint, on_request, requests: 0, evidence: Vec::new(), counts_tokens: false, has_model_failed: false }
+        Self { endpoint, on_request, requests: 0, evidence: Vec::new(), counts_tokens: false, suspect: Verdict::Ok }
     }
 
     /// `context` is the number of tokens that a prompt must be able to have.
     pub async fn verdict(&mut self, context: u64) -> Verdict {
-        match self.check_all(context).await {
-            Err(verdict) => verdict,
-            Ok(()) if self.has_model_failed => Verdict::Model,
-            Ok(()) => Verdict::Ok,
-        }
+        self.check_all(context).await.err().unwrap_or(self.suspect)
     }
 
     async fn check_all(&mut self, context: u64) -> Result<(), Verdict> {
-        let plain = Prompt { output_limit: SHORTEST_ANSWER, ..self.endpoint.prompt(TASK.to_owned(), Vec::new()) };
+        let plain = Prompt { tools: Vec::new(), output_limit: SHORTEST_ANSWER, ..self.task(SYSTEM_PROMPTS[0], false) };
         let plain = self.send(self.endpoint.body(&plain)).await;
         let plain =
             plain.map_err(|refused| self.found(Verdict::Server, format!("Without tools, {}", refused.message)))?;
         let mut tries = Vec::new();
-        for is_streamed in TRIES {
-            tries.push(self.try_call(is_streamed).await?);
+        for system in SYSTEM_PROMPTS {
+            tries.push(self.try_call(system, false).await?);
             if let [first] = &tries[..] {
                 self.check_template(&plain, first)?;
             }
+            tries.push(self.try_call(system, true).await?);
         }
         self.check_calls(&tries)?;
         if let Some(right) = tries.iter().find(|one| one.fault.is_none()) {
@@ -113,6 +116,12 @@ impl<'a> Diagnosis<'a> {
         verdict
     }
 
+    fn blame_model(&mut self) {
+        if self.suspect == Verdict::Ok {
+            self.suspect = Verdict::Model;
+        }
+    }
+
     /// The verdict for a refusal of the request that `what` describes.
     fn blame(&mut self, what: &str, refused: &Refused) -> Verdict {
         let words = refused.message.to_lowercase();
@@ -120,12 +129,12 @@ impl<'a> Diagnosis<'a> {
         self.found(blamed.map_or(Verdict::Server, |(verdict, _)| *verdict), format!("{what}, {}", refused.message))
     }
 
-    fn task(&self, is_streamed: bool) -> Bytes {
-        self.endpoint.body(&Prompt { is_streamed, ..self.endpoint.prompt(TASK.to_owned(), note::tools(1)) })
+    fn task(&self, system: &str, is_streamed: bool) -> Prompt<'a> {
+        Prompt { system: Some(system.to_owned()), is_streamed, ..self.endpoint.prompt(TASK.to_owned(), note::tools(1)) }
     }
 
-    async fn try_call(&mut self, is_streamed: bool) -> Result<Try, Verdict> {
-        let reply = match self.send(self.task(is_streamed)).await {
+    async fn try_call(&mut self, system: &str, is_streamed: bool) -> Result<Try, Verdict> {
+        let reply = match self.send(self.endpoint.body(&self.task(system, is_streamed))).await {
             Ok(reply) => reply,
             Err(refused) if unparsed::is_message(&refused.message) => Reply::unparsed(),
             Err(refused) => return Err(self.blame(if is_streamed { "Streamed" } else { "With a tool" }, &refused)),
@@ -165,14 +174,22 @@ impl<'a> Diagnosis<'a> {
         let right = tries.iter().filter(|one| one.fault.is_none()).count();
         self.evidence
             .push(format!("{right} of {} answers are the call that was asked for, with its values.", tries.len()));
-        for fault in tries.iter().filter_map(|one| one.fault.as_ref()).take(2) {
+        for fault in IndexSet::<_>::from_iter(tries.iter().filter_map(|one| one.fault.as_ref())).into_iter().take(2) {
             self.evidence.push(format!("In one, {fault}"));
+        }
+        if right * 2 <= tries.len() {
+            self.blame_model();
         }
         for (is_streamed, how) in [(false, "unstreamed"), (true, "streamed")] {
             let alike = || tries.iter().filter(move |one| one.is_streamed == is_streamed);
-            let is_unread = |one: &Try| one.class == Class::Leaked;
-            if alike().any(is_unread) && alike().all(|one| one.reply.calls.is_empty()) {
-                return Err(self.found(Verdict::Parser, format!("No {how} call was parsed.")));
+            let leaks = Vec::from_iter(alike().filter(|one| one.class == Class::Leaked));
+            if !leaks.is_empty() && alike().all(|one| one.reply.calls.is_empty()) {
+                if leaks.iter().any(|one| one.reply.is_unparsed || has_markup(&one.reply)) {
+                    return Err(self.found(Verdict::Parser, format!("No {how} call was parsed.")));
+                }
+                self.evidence
+                    .push(format!("No {how} call was parsed. None has tags, which the model may have left out."));
+                self.suspect = Verdict::Parser;
             }
             if alike().all(|one| one.reply.calls.first().is_some_and(is_mangled)) {
                 return Err(
@@ -180,7 +197,6 @@ impl<'a> Diagnosis<'a> {
                 );
             }
         }
-        self.has_model_failed = right * 2 <= tries.len();
         Ok(())
     }
 
@@ -190,7 +206,8 @@ impl<'a> Diagnosis<'a> {
         let mut counts = Vec::new();
         for text in [short, long] {
             let results = reply.calls.iter().map(|call| CallResult { call, text: text.clone(), is_error: false });
-            let body = self.endpoint.continued(&self.task(false), reply, &Vec::from_iter(results)).unwrap_or_default();
+            let first = self.endpoint.body(&self.task(SYSTEM_PROMPTS[0], false));
+            let body = self.endpoint.continued(&first, reply, &Vec::from_iter(results)).unwrap_or_default();
             let answer = self.send(body).await.map_err(|refused| self.blame("With the call's result", &refused))?;
             if has_number(&answer) {
                 self.evidence.push("The model has read the call's result.".to_owned());
@@ -203,7 +220,7 @@ impl<'a> Diagnosis<'a> {
             return Err(self.found(Verdict::Template, evidence.to_owned()));
         }
         self.evidence.push("Twice, the model has not used the call's result.".to_owned());
-        self.has_model_failed = true;
+        self.blame_model();
         Ok(())
     }
 
@@ -231,7 +248,7 @@ impl<'a> Diagnosis<'a> {
             );
         } else {
             self.evidence.push("The model finds no number even in a short prompt.".to_owned());
-            self.has_model_failed = true;
+            self.blame_model();
         }
         Ok(())
     }
@@ -250,6 +267,10 @@ impl<'a> Diagnosis<'a> {
 
 fn has_number(reply: &Reply) -> bool {
     [&reply.text, &reply.reasoning].iter().any(|text| text.replace(',', "").contains(NUMBER))
+}
+
+fn has_markup(reply: &Reply) -> bool {
+    [&reply.text, &reply.reasoning].iter().any(|text| text.contains('<') || text.contains("[TOOL_CALLS]"))
 }
 
 fn sample(reply: &Reply) -> String {

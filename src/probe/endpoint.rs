@@ -11,8 +11,6 @@ use crate::doors::proxy::reply::Reply;
 use crate::doors::proxy::{self, Retry, Upstream};
 use toolsplint_core::engine::wording;
 
-const MOST_OUTPUT_TOKENS: u64 = 4096;
-
 /// An API, as a value on the command line.
 #[derive(Clone, Copy)]
 pub struct Dialect(pub &'static dyn Api);
@@ -32,6 +30,8 @@ pub struct Endpoint {
     pub api: &'static dyn Api,
     pub model: String,
     pub key: Option<String>,
+    pub temperature: Option<f64>,
+    pub output_limit: u64,
 }
 
 /// Why a request gave no answer.
@@ -52,8 +52,16 @@ impl Refused {
 impl Endpoint {
     /// A request with one message, not streamed, that demands no call.
     pub fn prompt<'a>(&'a self, text: String, tools: Vec<(String, &'a str, Value)>) -> Prompt<'a> {
-        let output_limit = MOST_OUTPUT_TOKENS;
-        Prompt { model: &self.model, text, tools, output_limit, is_streamed: false, demands_call: false }
+        Prompt {
+            model: &self.model,
+            temperature: self.temperature,
+            system: None,
+            text,
+            tools,
+            output_limit: self.output_limit,
+            is_streamed: false,
+            demands_call: false,
+        }
     }
 
     pub fn body(&self, prompt: &Prompt<'_>) -> Bytes {

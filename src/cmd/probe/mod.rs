@@ -45,6 +45,12 @@ pub struct Probe {
     /// Prompt sizes, in tokens. --diagnose checks that the largest fits the context
     #[arg(long, value_name = "LIST", value_delimiter = ',', default_value = "1k,32k", value_parser = parse_size, conflicts_with = "tasks")]
     sizes: Vec<u64>,
+    /// The temperature to sample at [default: the server's]
+    #[arg(long, value_name = "NUMBER", value_parser = parse_temperature)]
+    temperature: Option<f64>,
+    /// The most tokens that one answer may have, with its reasoning
+    #[arg(long, value_name = "N", default_value_t = 4096, value_parser = clap::value_parser!(u64).range(16..))]
+    max_tokens: u64,
     /// Requests at a time
     #[arg(long, value_name = "N", default_value_t = 2, value_parser = clap::value_parser!(u8).range(1..))]
     jobs: u8,
@@ -56,7 +62,7 @@ pub struct Probe {
     /// Print the results as one JSON object
     #[arg(long)]
     json: bool,
-    /// Go on with the latest run that had the same endpoint, model, --seed and --recover
+    /// Go on with the latest run that had the same endpoint, model and settings
     #[arg(long, requires = "tasks", help_heading = TASKS)]
     resume: bool,
     /// Run the calls that arrive as text, as `leaked_calls = "recover"` does
@@ -88,6 +94,10 @@ fn parse_size(text: &str) -> Result<u64, &'static str> {
     size.filter(|size| *size <= 10_000_000).ok_or("give a number of tokens up to ten million, such as 2000 or 160k")
 }
 
+fn parse_temperature(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|number| (0.0..=2.0).contains(number)).ok_or("give a number from 0 to 2, such as 0.6")
+}
+
 impl Probe {
     pub fn run(self) -> Result<ExitCode> {
         let runtime = Proxy::runtime()?;
@@ -108,6 +118,13 @@ impl Probe {
         terminal::say(&format!("This sends {cost},"));
         terminal::say(&format!("to {} with {keyed}.", upstream.endpoint("")));
         ensure!(self.yes || terminal::confirm("Go on?"), "nothing was sent\nhint: add --yes to send them");
-        Ok(Endpoint { upstream, api: self.api.0, model: self.model.clone(), key: key.map(|(_, key)| key) })
+        Ok(Endpoint {
+            upstream,
+            api: self.api.0,
+            model: self.model.clone(),
+            temperature: self.temperature,
+            output_limit: self.max_tokens,
+            key: key.map(|(_, key)| key),
+        })
     }
 }

@@ -25,8 +25,15 @@ pub async fn run(probe: &Probe, tasks: u64) -> Result<ExitCode> {
         matches!(mode.as_str(), "" | "repair"),
         "TOOLSPLINT_MODE would keep toolsplint from repairing\nhint: unset it"
     );
-    let settings =
-        format!("{} {} {} {}", env!("CARGO_PKG_VERSION"), probe.api.0.profile().name, probe.seed, probe.recover);
+    let settings = format!(
+        "{} {} {:?} {} {} {}",
+        env!("CARGO_PKG_VERSION"),
+        probe.api.0.profile().name,
+        probe.temperature,
+        probe.max_tokens,
+        probe.seed,
+        probe.recover
+    );
     let label = &fingerprint(&[probe.upstream.trim_end_matches('/'), &probe.model, &settings])[..8];
     let (mut results, mut earlier) = (Vec::<TaskResult>::new(), None);
     if probe.resume {

@@ -91,12 +91,12 @@ impl Trial {
         send: impl AsyncFn(Bytes) -> Option<Response<Bytes>>,
     ) -> Result<(Arm, Vec<Exchange>)> {
         let (endpoint, files) = (&self.endpoint, Vec::from_iter(job.start.keys().map(String::as_str)).join(", "));
-        let text = format!(
-            "You are a coding agent. The working folder is {FOLDER}, and it holds: {files}. Do this job with your \
-             tools, change nothing else, and then say that it is done.\n\n{}",
-            job.request
+        let system = format!(
+            "You are a coding agent. The working folder is {FOLDER}, and it holds: {files}. Do the user's job yourself, \
+             by calling your tools, and change nothing else. Then say that it is done."
         );
-        let mut body = endpoint.body(&Prompt { is_streamed: true, ..endpoint.prompt(text, project::tools()) });
+        let plain = endpoint.prompt(job.request.clone(), project::tools());
+        let mut body = endpoint.body(&Prompt { system: Some(system), is_streamed: true, ..plain });
         let mut wrong_writes = 0;
         for turn in 0..MOST_REQUESTS {
             let Some(response) = send(body.clone()).await else { break };

@@ -5,6 +5,7 @@ use crate::support::assert_has;
 use crate::support::model::{Model, Request, Turn, call, render, respond, text};
 
 const LEAK: &str = "<tool_call>\n{\"name\": \"save_note\", \"arguments\": {}}\n</tool_call>";
+const UNTAGGED: &str = "{\"name\": \"save_note\", \"arguments\": {}}";
 
 fn note(changes: Value) -> Turn {
     let right = json!({"path": "docs/week.md", "content": "Ana said \"done\".\nThe café is open.\n", "tags": ["draft", "weekly"], "priority": 3});
@@ -70,7 +71,7 @@ fn has_tools(request: &Request) -> bool {
 }
 
 fn has_result(request: &Request) -> bool {
-    request.body["messages"][2]["role"] == "tool"
+    request.body["messages"][3]["role"] == "tool"
 }
 
 #[test]
@@ -107,6 +108,9 @@ fn each_fault_gets_its_verdict() {
         ),
         ("parser", Server { refusal: |it| refused_if(has_tools(it), 400, "set --tool-call-parser"), ..GOOD }),
         ("parser", Server { refusal: |it| refused_if(has_tools(it), 500, "error parsing tool call"), ..GOOD }),
+        ("parser", Server { call: |_, _| text(UNTAGGED), ..GOOD }),
+        ("model", Server { call: |_, number| if number < 6 { text(UNTAGGED) } else { note(json!({})) }, ..GOOD }),
+        ("context", Server { context: 4096, call: |_, _| text(UNTAGGED), ..GOOD }),
         ("context", Server { context: 4096, ..GOOD }),
         ("context", Server { context: 4096, counts_tokens: false, ..GOOD }),
         ("context", Server { context: 4096, call: |_, _| text("No."), ..GOOD }),

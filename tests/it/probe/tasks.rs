@@ -13,13 +13,14 @@ fn history(request: &Request) -> &Value {
 
 /// The calls that do the job of a request, each with `extra` among its arguments if it is a read.
 fn plan(request: &Request, extra: &Value) -> Vec<Turn> {
-    let (job, all) = (history(request)[0]["content"].as_str().unwrap(), history(request).to_string());
+    let user = history(request).as_array().unwrap().iter().find(|message| message["role"] == "user");
+    let (job, all) = (user.unwrap()["content"].as_str().unwrap(), request.body.to_string());
     let between = |start: &str, end: &str| job.split_once(start).unwrap().1.split_once(end).unwrap().0;
     let read = |path: &str| call("Read", support::merged(json!({"file_path": path}), extra.clone()));
     let edit = |path: &str, old: &str, new: &str| {
         vec![read(path), call("Edit", json!({"file_path": path, "old_string": old, "new_string": new}))]
     };
-    let files = Vec::from_iter(between("holds: ", ". Do").split(", "));
+    let files = Vec::from_iter(all.split_once("holds: ").unwrap().1.split_once(". Do").unwrap().0.split(", "));
     if job.contains("timeout") {
         edit("config.toml", "= 30", &format!("= {}", between("timeout to ", ".")))
     } else if job.contains("raise") {
@@ -61,12 +62,13 @@ fn outcome(report: &Value) -> Value {
 fn a_model_that_never_errs_gives_only_ties_and_each_is_paid_for_once() {
     for api in ["chat", "messages", "responses", "ollama"] {
         let model = Model::deciding(|request| next_step(request, &json!({})));
-        let report = probe(&model, &format!("--tasks 8 --api {api} --yes --json")).ok().json();
+        let report = probe(&model, &format!("--tasks 8 --api {api} --temperature 0.5 --yes --json")).ok().json();
         assert_eq!(outcome(&report), json!([0, 0, 8, 0, "no difference"]), "{api}");
         assert_eq!(report["bare"], report["toolsplint"]);
         assert_eq!([&report["bare"]["finished"], &report["bare"]["wrong_writes"]], [8, 0], "{api}");
         assert_eq!(report["bare"]["turns"], model.requests().len());
         assert_eq!(report["paid_tokens"], report["bare"]["tokens"]);
+        assert_has(model.heard(), r#""temperature":0.5"#);
         assert!(!model.heard().contains(r#""is_error":true"#));
     }
 }
@@ -80,7 +82,7 @@ fn a_repairable_fault_gives_wins_and_the_bare_arm_gets_the_plain_error() {
     assert_has(&ran.out, "Verdict: better (sign test, p = 0.016).");
     assert_has(&ran.err, "[8/8] ");
     let transcript: Value = serde_json::from_str(&sandbox.read("transcripts/task-1.json")).unwrap();
-    let told = |arm: &str| transcript[arm][1]["request"]["messages"][2]["content"].to_string();
+    let told = |arm: &str| transcript[arm][1]["request"]["messages"][3]["content"].to_string();
     assert_has(told("bare"), "`limit` type is expected as `integer` but provided as `null`");
     assert_has(told("toolsplint"), "timeout = 30");
     assert_eq!([&transcript["toolsplint"][0]["replayed"], &transcript["toolsplint"][1]["replayed"]], [true, false]);
@@ -102,7 +104,7 @@ fn a_model_that_a_note_leads_astray_gives_a_loss_and_a_wrong_write() {
 #[test]
 fn edits_and_paths_are_repaired_against_the_files_in_memory() {
     let model = Model::deciding(|request| match history(request).as_array().unwrap().len() {
-        1 => call("Read", json!({"file_path": "/config.toml"})),
+        2 => call("Read", json!({"file_path": "/config.toml"})),
         _ => next_step(request, &json!({})),
     });
     assert_eq!(probe(&model, "--tasks 1 --yes --json").ok().json()["wins"], 1);

@@ -79,9 +79,11 @@ pub enum Choice {
     Call(Vec<String>),
 }
 
-/// A request of our own, with one message.
+/// A request of our own, with one message of the user's.
 pub struct Prompt<'a> {
     pub model: &'a str,
+    pub temperature: Option<f64>,
+    pub system: Option<String>,
     pub text: String,
     /// The name, description and schema of each.
     pub tools: Vec<(String, &'a str, Value)>,
@@ -100,13 +102,21 @@ impl Prompt<'_> {
         functions.map(|function| json!({"type": "function", "function": function})).collect()
     }
 
+    pub(super) fn messages(&self) -> Vec<Value> {
+        let system = self.system.iter().map(|text| json!({"role": "system", "content": text}));
+        system.chain([json!({"role": "user", "content": self.text})]).collect()
+    }
+
     /// `demand` is the `tool_choice` that demands a call.
     pub(super) fn body(&self, history_key: &str, limit_key: &str, tools: Value, demand: Value) -> Value {
         let mut body = json!({"model": self.model, "stream": self.is_streamed});
         if !self.tools.is_empty() {
             body["tools"] = tools;
         }
-        body[history_key] = json!([{"role": "user", "content": self.text}]);
+        body[history_key] = json!(self.messages());
+        if let Some(temperature) = self.temperature {
+            body["temperature"] = json!(temperature);
+        }
         body[limit_key] = json!(self.output_limit);
         if self.demands_call {
             body["tool_choice"] = demand;

@@ -61,7 +61,12 @@ impl Api for Messages {
             .tools
             .iter()
             .map(|(name, about, schema)| json!({"name": name, "description": about, "input_schema": schema}));
-        prompt.body(PROFILE.history_key, "max_tokens", tools.collect(), json!({"type": "any"}))
+        let mut body = prompt.body(PROFILE.history_key, "max_tokens", tools.collect(), json!({"type": "any"}));
+        if let Some(system) = &prompt.system {
+            body["system"] = json!(system);
+            body[PROFILE.history_key] = json!(prompt.messages()[1..]);
+        }
+        body
     }
 
     fn turn(&self, reply: &Reply, results: &[CallResult<'_>], _: bool) -> Vec<Json> {

@@ -64,7 +64,11 @@ impl Api for Ollama {
     }
 
     fn prompt(&self, prompt: &Prompt<'_>) -> Value {
-        let mut messages = vec![json!({"role": "user", "content": prompt.text})];
+        let mut messages = prompt.messages();
+        let mut options = json!({"num_predict": prompt.output_limit});
+        if let Some(temperature) = prompt.temperature {
+            options["temperature"] = json!(temperature);
+        }
         // There is no `tool_choice`, so a client can only say it.
         if prompt.demands_call {
             messages.insert(0, json!({"role": "system", "content": "You must answer with a tool call."}));
@@ -74,7 +78,7 @@ impl Api for Ollama {
             "stream": prompt.is_streamed,
             "tools": prompt.functions(),
             "messages": messages,
-            "options": {"num_predict": prompt.output_limit},
+            "options": options,
         })
     }
 
