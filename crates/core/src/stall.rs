@@ -17,7 +17,7 @@ pub enum Stall {
     /// Its text ends on a colon, or promises an action now.
     Announcement,
     OnlyReasoning,
-    /// It has nothing at all, after a tool that reads, edits or runs.
+    /// It has nothing at all, after a tool that reads, edits or runs, or although the server has counted tokens.
     Nothing,
     /// The server says that it could not parse the call.
     Unparsed,
@@ -25,14 +25,15 @@ pub enum Stall {
 
 impl Stall {
     /// The stall of a response that has stopped normally with this text and no call, although tools were on offer.
-    pub fn of(text: &str, has_reasoning: bool, follows_work: bool) -> Option<Self> {
+    /// `owes_answer` says that silence cannot be meant.
+    pub fn of(text: &str, has_reasoning: bool, owes_answer: bool) -> Option<Self> {
         let answer = after_reasoning(text).trim();
         if !answer.is_empty() {
             return if announcement::announces(answer) { Some(Self::Announcement) } else { None };
         }
         if has_reasoning || !text.trim().is_empty() {
             Some(Self::OnlyReasoning)
-        } else if follows_work {
+        } else if owes_answer {
             Some(Self::Nothing)
         } else {
             None

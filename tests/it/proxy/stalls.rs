@@ -201,3 +201,14 @@ fn no_call_is_demanded_after_a_possible_example_or_against_the_clients_choice() 
         assert_eq!((proxy.model.requests().len(), &proxy.last_heard()["tool_choice"]), (2, &choice));
     }
 }
+
+#[test]
+fn an_empty_first_reply_is_asked_again_only_if_the_server_has_swallowed_tokens() {
+    for (counted, requests) in [("\"completion_tokens\":50", 2), ("\"completion_tokens\":5", 1)] {
+        for is_streamed in [false, true] {
+            let proxy = proxy("", vec![Altered(Vec::new(), "\"completion_tokens\":5", counted), Says(reads())]);
+            let seen = proxy.ask(Api::Chat, &Api::Chat.request(is_streamed));
+            assert_eq!(seen.calls().len(), requests - 1, "{counted}");
+        }
+    }
+}

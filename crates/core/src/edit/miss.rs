@@ -102,7 +102,10 @@ impl Miss {
         match self.reason {
             Reason::Several(_) => "Add lines around it until it fits only one.",
             Reason::Applied(_) => "If that is the change that you meant, go on without it.",
-            _ => "Read the file, and copy the text exactly.",
+            // Told only to read a file that it has just read, a small model recites it and makes no call.
+            _ => {
+                "Make the call again, with text that is copied exactly from the file. If you have not read it, do so first."
+            }
         }
     }
 

@@ -72,7 +72,10 @@ fn in_edit(tool: &Tool, arguments: &Json, read: impl Fn(&str) -> Option<String>)
     let (at, _) = edits(&role, arguments).into_iter().find(|(_, edit)| role.text(Slot::Old, edit) == Some(""))?;
     // That is how many a tool is told to make a new file.
     read(role.text(Slot::Path, arguments)?)?;
-    let sign = Sign::new("empty_old_text", "is empty, though the file has text", "the text that is to be replaced");
+    // A model that sends this mostly means to add a line.
+    let remedy = "the text that is to be replaced. To add a line, send the line before it as the old text, and both \
+                  lines as the new text";
+    let sign = Sign::new("empty_old_text", "is empty, though the file has text", remedy);
     Some(Warning { stops_once: true, ..Warning::new(tool, at.key(role.field(Slot::Old)?), sign) })
 }
 

@@ -9,6 +9,8 @@ use crate::gate::ledger::{Tries, spend};
 use toolsplint_core::engine::Stall;
 
 const MOST_REFUSALS: u8 = 2;
+/// A model that means to say nothing writes no more than its template's tags.
+const MOST_SILENT_TOKENS: u64 = 16;
 
 impl ResponseDecision<'_> {
     /// What to ask the model, if it is to be asked again.
@@ -54,7 +56,9 @@ impl ResponseDecision<'_> {
         if !reply.has_stopped_normally() {
             return None;
         }
-        Stall::of(&reply.text, reply.has_reasoning(), context.follows_work())
+        // Ollama drops a call that it cannot read, and gives no sign but the tokens that it has counted.
+        let has_lost_output = reply.output_tokens > Some(MOST_SILENT_TOKENS);
+        Stall::of(&reply.text, reply.has_reasoning(), has_lost_output || context.follows_work())
     }
 
     /// The stall for which [`Self::retry`] asks, if it is for one.
