@@ -104,7 +104,6 @@ impl Rig {
     }
 
     /// Strict providers refuse a history of Chat Completions in which anything stands between a call and its result.
-    #[cfg(feature = "proxy")]
     pub fn assert_paired(&self) {
         for request in self.model.requests() {
             let mut waiting = 0;
