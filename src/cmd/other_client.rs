@@ -8,7 +8,7 @@ use clap::{Arg, Command, Error};
 
 pub const RECIPE: &str = "for any other client, start `toolsplint proxy --upstream URL`, and make \
     http://127.0.0.1:7433 the client's base URL. That cannot reach one whose cloud makes its requests, as Cursor's does. \
-    See \"Any other client\" in docs/proxy.md";
+    See \"Any other client\" in docs/reference/proxy.md";
 
 /// A parser of harnesses' names, whose error for any other name has the recipe.
 #[derive(Clone)]

@@ -18,7 +18,7 @@ fn code(cell: &str) -> String {
 
 /// The catalogue's configuration, and the cells of the rows that have code in their second column.
 fn catalogue() -> (Sandbox, Vec<Vec<String>>) {
-    let page = fixture("docs/repairs.md");
+    let page = fixture("docs/reference/repairs.md");
     let config = page.split("```toml\n").nth(1).unwrap().split("```").next().unwrap();
     let rows = page
         .lines()
@@ -28,7 +28,7 @@ fn catalogue() -> (Sandbox, Vec<Vec<String>>) {
 }
 
 fn rules_shown_with_roles() -> Vec<String> {
-    let (sandbox, page) = (Sandbox::new(), fixture("docs/roles.md"));
+    let (sandbox, page) = (Sandbox::new(), fixture("docs/reference/roles.md"));
     sandbox.write("project/a.py", "if a:\n\tx = 1\n");
     let mut rules = Vec::new();
     for row in page.lines().take_while(|line| !line.starts_with("## ")).filter(|line| line.starts_with("| `")) {
@@ -63,7 +63,7 @@ fn the_catalogue_has_a_working_example_of_every_rule() {
         shown.insert(rule);
     }
     shown.extend(rules_shown_with_roles());
-    let mends = fixture("docs/requests.md");
+    let mends = fixture("docs/reference/requests.md");
     shown.extend(mends.lines().filter_map(|row| Some(row.strip_prefix("| `")?.split('`').next()?.to_owned())));
     let schema = sandbox.run(&["check", "--print-schema"]).json();
     assert_eq!(shown, serde_json::from_value(schema["definitions"]["RuleName"]["enum"].clone()).unwrap());

@@ -1,4 +1,4 @@
-//! Imports point down the table of modules in docs/architecture.md.
+//! Imports point down the table of modules in docs/reference/architecture.md.
 
 use std::fs;
 use std::path::Path;

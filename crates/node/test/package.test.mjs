@@ -39,7 +39,7 @@ test("a missing platform package is named, with what to do", (context) => {
   assert.match(stderr, message);
 });
 
-for (const page of ["README.md", "docs/libraries.md", "crates/node/README.md"]) {
+for (const page of ["README.md", "docs/building-an-agent.md", "docs/reference/libraries.md", "crates/node/README.md"]) {
   test(`the examples in ${page} print what their comments say`, () => {
     const blocks = Array.from(readFromCheckout(page).matchAll(/```[jt]s\n(.*?)```/gs), ([, code]) => code);
     const examples = blocks.filter((code) => code.includes("console.log"));

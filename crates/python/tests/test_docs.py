@@ -8,7 +8,9 @@ import pytest
 ROOT = Path(__file__).parents[3]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/libraries.md", "crates/python/README.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/building-an-agent.md", "docs/reference/libraries.md", "crates/python/README.md"]
+)
 def test_the_examples_print_what_their_comments_say(page: str) -> None:
     examples = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
     assert examples

@@ -1,4 +1,4 @@
-//! The recipes of `docs/gateways.md`, with the real LiteLLM.
+//! The recipes of `docs/reference/gateways.md`, with the real LiteLLM.
 
 use std::fs::File;
 use std::net::{TcpListener, TcpStream};
@@ -22,7 +22,7 @@ struct LiteLlm {
 
 /// The first block in `language` under a heading.
 fn recipe(heading: &str, language: &str) -> String {
-    let page = fixture("docs/gateways.md");
+    let page = fixture("docs/reference/gateways.md");
     let section = page.split_once(&format!("## {heading}")).unwrap().1;
     section.split_once(&format!("```{language}\n")).unwrap().1.split_once("```").unwrap().0.to_owned()
 }

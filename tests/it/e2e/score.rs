@@ -1,4 +1,4 @@
-//! The table of `docs/harnesses.md`: how many of ten faulty calls end as the model meant, at each door.
+//! The table of `docs/reference/harnesses.md`: how many of ten faulty calls end as the model meant, at each door.
 
 mod hermes_and_cline;
 
@@ -160,17 +160,17 @@ impl Dialect {
 #[test]
 #[ignore = "needs the real harnesses: tests/e2e.sh"]
 fn each_door_saves_what_the_manual_says() {
-    assert_has(fixture("docs/harnesses.md"), &String::from_iter(DIALECTS.iter().map(Dialect::row)));
+    assert_has(fixture("docs/reference/harnesses.md"), &String::from_iter(DIALECTS.iter().map(Dialect::row)));
 }
 
 #[test]
 #[ignore = "needs the real harnesses: tests/e2e.sh"]
 fn each_door_of_dsh_saves_what_the_manual_says() {
-    assert_has(fixture("docs/harnesses.md"), &DSH.row());
+    assert_has(fixture("docs/reference/harnesses.md"), &DSH.row());
 }
 
 #[test]
 #[ignore = "needs the real harnesses: tests/e2e.sh"]
 fn run_saves_what_the_manual_says_in_openclaw() {
-    assert_has(fixture("docs/harnesses.md"), &OPENCLAW.row());
+    assert_has(fixture("docs/reference/harnesses.md"), &OPENCLAW.row());
 }

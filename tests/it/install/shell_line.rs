@@ -104,6 +104,6 @@ fn any_other_client_is_shown_the_recipe() {
     for arguments in [&["install", "cursor"][..], &["install"], &["doctor", "goose"]] {
         assert_has(sandbox.run(arguments).err, "toolsplint proxy --upstream URL");
     }
-    assert_has(sandbox.run(&["doctor"]).ok().out, "\"Any other client\" in docs/proxy.md");
-    assert_has(support::fixture("docs/proxy.md"), "\n## Any other client\n");
+    assert_has(sandbox.run(&["doctor"]).ok().out, "\"Any other client\" in docs/reference/proxy.md");
+    assert_has(support::fixture("docs/reference/proxy.md"), "\n## Any other client\n");
 }

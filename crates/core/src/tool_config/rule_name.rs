@@ -18,7 +18,7 @@ impl TryFrom<String> for RuleName {
         }
         Err(match wording::nearest(&name, rule_names()) {
             Some(nearest) => format!("unknown repair `{name}`; did you mean `{nearest}`?"),
-            None => format!("unknown repair `{name}`; docs/repairs.md lists them"),
+            None => format!("unknown repair `{name}`; docs/reference/repairs.md lists them"),
         })
     }
 }

@@ -72,7 +72,7 @@ fn assert_row(harness: &'static str, title: &str) {
             .map(|wrapper| scope.spawn(move || score(harness, wrapper)))
             .map(|run| run.join().unwrap())
     });
-    assert_has(fixture("docs/harnesses.md"), &format!("| {title} | {bare} | No hook | {run} |\n"));
+    assert_has(fixture("docs/reference/harnesses.md"), &format!("| {title} | {bare} | No hook | {run} |\n"));
 }
 
 #[test]

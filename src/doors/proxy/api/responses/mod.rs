@@ -28,7 +28,7 @@ const PROFILE: Profile = Profile {
     if_absent: Some(
         "the provider has no Responses API there. Check the base URL, which often ends in /v1. If the provider has only \
          Chat Completions, run a bridge such as LiteLLM and give its address as the base URL: see \"Codex with a \
-         provider that has only Chat Completions\" in docs/gateways.md",
+         provider that has only Chat Completions\" in docs/reference/gateways.md",
     ),
     vendor: super::OPENAI,
     history_key: "input",
